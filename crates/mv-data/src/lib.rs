@@ -1,0 +1,1 @@
+//! Readers and writers for images, arrays and data set layouts.

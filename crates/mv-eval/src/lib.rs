@@ -1,0 +1,1 @@
+//! Protocols and figures of merit for similarity scorers.

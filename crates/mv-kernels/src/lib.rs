@@ -1,0 +1,1 @@
+//! Vectorised CPU kernels for convolutional networks, forward and backward.

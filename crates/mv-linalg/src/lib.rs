@@ -1,0 +1,1 @@
+//! Labelled embeddings, class statistics and Fisher analysis.

@@ -1,0 +1,1 @@
+//! The multiverse loss: several orthogonal softmax heads for any candle model.

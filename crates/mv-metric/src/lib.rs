@@ -1,0 +1,1 @@
+//! Similarity scorers for embeddings.

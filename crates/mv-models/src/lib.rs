@@ -1,0 +1,1 @@
+//! Embedding networks on candle, with tuned CPU layers.

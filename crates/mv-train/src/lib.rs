@@ -1,0 +1,1 @@
+//! Training and embedding with the multiverse loss.

@@ -1,0 +1,2 @@
+//! Project tasks: fetching data and reproducing experiments.
+fn main() {}
