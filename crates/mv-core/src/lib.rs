@@ -1,1 +1,33 @@
 //! Progress, seeded random streams, atomic writes and the model file shared by the multiverse crates.
+//!
+//! ```
+//! use mv_core::{ModelFile, stream};
+//! use rand::Rng;
+//!
+//! let mut random = stream(7, "weights", 0);
+//! let weights: Vec<f32> = (0..6).map(|_| random.random()).collect();
+//!
+//! let folder = tempfile::tempdir()?;
+//! let path = folder.path().join("linear.safetensors");
+//! let mut file = ModelFile::new("linear", &["cat", "dog"])?;
+//! file.insert_f32("weights", &[2, 3], &weights)?;
+//! file.save(&path)?;
+//!
+//! let file = ModelFile::open(&path)?;
+//! file.expect_kind("linear")?;
+//! assert_eq!(file.settings::<Vec<String>>()?, ["cat", "dog"]);
+//! assert_eq!(file.f32("weights", &[2, 3])?, weights);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod atomic_file;
+mod error;
+mod model_file;
+mod observer;
+mod random;
+
+pub use atomic_file::{AtomicFile, write_atomically};
+pub use error::{Error, Result};
+pub use model_file::ModelFile;
+pub use observer::{Event, Observer, Silent};
+pub use random::{Stream, stream};

@@ -1,0 +1,57 @@
+//! What can go wrong with output files and saved models.
+
+use std::io;
+use std::path::PathBuf;
+
+/// A result whose error is this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure to write a file, or to save or load a model. Each message is complete without its sources.
+///
+/// A `model` field holds the model's path, or its kind if it was not read from a file.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message shows what its fields mean")]
+pub enum Error {
+    #[error("cannot read {path}: {cause}; check the path and its permissions")]
+    Read { path: PathBuf, cause: io::Error },
+
+    #[error("cannot write {path}: {cause}; check that its folder exists, is writable and has space")]
+    Write { path: PathBuf, cause: io::Error },
+
+    #[error("cannot write {path}: it is a folder or a device; give the name of a file")]
+    NotAFile { path: PathBuf },
+
+    #[error("{path} is truncated: it has {found} bytes and needs at least {expected}; copy or download it again")]
+    Truncated { path: PathBuf, expected: u64, found: u64 },
+
+    #[error("{path} is not a multiverse model: {reason}; give a model file that multiverse saved")]
+    Foreign { path: PathBuf, reason: &'static str },
+
+    #[error(
+        "{path} was saved by a newer multiverse (format {found}; this one reads up to {supported}); \
+         upgrade to open it"
+    )]
+    Newer { path: PathBuf, found: u64, supported: u64 },
+
+    #[error("{path} is damaged: {reason}; copy it again or save the model anew")]
+    Damaged { path: PathBuf, reason: String },
+
+    #[error("{model} is of kind `{found}`, not `{expected}`; give a file of kind `{expected}`")]
+    WrongKind { model: String, expected: String, found: String },
+
+    #[error("the settings of {model} are not usable: {reason}; save the model anew with this version")]
+    Settings { model: String, reason: String },
+
+    #[error("{model} has no tensor `{name}`; save the model anew with this version")]
+    MissingTensor { model: String, name: String },
+
+    #[error("tensor `{name}` of {model} is {found}, but {expected} is needed; save the model anew with this version")]
+    TensorMismatch { model: String, name: String, expected: String, found: String },
+
+    #[error("tensor `{name}` of {model} holds NaN or infinity at position {position}; train or fit the model again")]
+    NonFinite { model: String, name: String, position: usize },
+
+    #[error("cannot add tensor `{name}` to {model}: {reason}")]
+    InvalidTensor { model: String, name: String, reason: String },
+}

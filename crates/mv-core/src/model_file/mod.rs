@@ -1,0 +1,194 @@
+//! The one container that every saved model uses.
+
+mod read;
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use safetensors::Dtype;
+use safetensors::tensor::TensorView;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result, write_atomically};
+
+/// A single key, because safetensors writes several in hash order, and equal models must give equal bytes.
+const METADATA_KEY: &str = "multiverse";
+const FORMAT_VERSION: u64 = 1;
+
+/// A saved model: a kind, its settings and named tensors, all finite.
+///
+/// On disk it is a safetensors file. The metadata key `multiverse` holds the JSON object
+/// `{"format_version": 1, "kind": ..., "settings": ...}`. Equal models give equal bytes.
+#[derive(Clone)]
+pub struct ModelFile {
+    manifest: Manifest,
+    tensors: BTreeMap<String, Tensor>,
+    source: Option<PathBuf>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Manifest {
+    format_version: u64,
+    kind: String,
+    settings: serde_json::Value,
+}
+
+#[derive(Clone)]
+struct Tensor {
+    dtype: Dtype,
+    shape: Vec<usize>,
+    little_endian: Vec<u8>,
+}
+
+impl ModelFile {
+    /// A model with no tensors yet. `settings` should hold all that is needed to rebuild it, preprocessing included.
+    pub fn new(kind: &str, settings: &impl Serialize) -> Result<Self> {
+        let mut settings = serde_json::to_value(settings)
+            .map_err(|error| Error::Settings { model: unsaved(kind), reason: error.to_string() })?;
+        // Another crate in the build may have switched serde_json to insertion order.
+        settings.sort_all_objects();
+        let manifest = Manifest { format_version: FORMAT_VERSION, kind: kind.to_owned(), settings };
+        Ok(Self { manifest, tensors: BTreeMap::new(), source: None })
+    }
+
+    /// Reads a model, telling truncated, foreign, newer and damaged files apart.
+    pub fn open(path: &Path) -> Result<Self> {
+        read::model_file(path)
+    }
+
+    /// Writes the model atomically.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        let bytes = self.to_bytes().map_err(|cause| Error::Write { path: path.to_owned(), cause })?;
+        write_atomically(path, &bytes)
+    }
+
+    /// What sort of model this is.
+    pub fn kind(&self) -> &str {
+        &self.manifest.kind
+    }
+
+    /// Fails unless the model is of this kind.
+    pub fn expect_kind(&self, kind: &str) -> Result<()> {
+        if self.kind() == kind {
+            return Ok(());
+        }
+        Err(Error::WrongKind { model: self.description(), expected: kind.to_owned(), found: self.kind().to_owned() })
+    }
+
+    /// The settings given to [`new`](Self::new).
+    pub fn settings<T: DeserializeOwned>(&self) -> Result<T> {
+        T::deserialize(&self.manifest.settings)
+            .map_err(|error| Error::Settings { model: self.description(), reason: error.to_string() })
+    }
+
+    /// Adds a row-major `f32` tensor under a name not yet used.
+    pub fn insert_f32(&mut self, name: &str, shape: &[usize], values: &[f32]) -> Result<()> {
+        self.check_finite(name, values)?;
+        self.insert(name, Dtype::F32, shape, values.iter().map(|value| value.to_le_bytes()).collect())
+    }
+
+    /// Adds a row-major `f64` tensor under a name not yet used.
+    pub fn insert_f64(&mut self, name: &str, shape: &[usize], values: &[f64]) -> Result<()> {
+        self.check_finite(name, values)?;
+        self.insert(name, Dtype::F64, shape, values.iter().map(|value| value.to_le_bytes()).collect())
+    }
+
+    /// The shape of a tensor.
+    pub fn shape(&self, name: &str) -> Result<&[usize]> {
+        Ok(&self.tensor(name)?.shape)
+    }
+
+    /// The values of an `f32` tensor, which must have the expected shape.
+    pub fn f32(&self, name: &str, expected_shape: &[usize]) -> Result<Vec<f32>> {
+        self.decode(name, Dtype::F32, expected_shape, f32::from_le_bytes)
+    }
+
+    /// The values of an `f64` tensor, which must have the expected shape.
+    pub fn f64(&self, name: &str, expected_shape: &[usize]) -> Result<Vec<f64>> {
+        self.decode(name, Dtype::F64, expected_shape, f64::from_le_bytes)
+    }
+
+    fn insert<const N: usize>(
+        &mut self,
+        name: &str,
+        dtype: Dtype,
+        shape: &[usize],
+        values: Vec<[u8; N]>,
+    ) -> Result<()> {
+        let invalid = |reason| Error::InvalidTensor { model: self.description(), name: name.to_owned(), reason };
+        if shape.iter().try_fold(1_usize, |product, &size| product.checked_mul(size)) != Some(values.len()) {
+            return Err(invalid(format!("{} values do not have the shape {shape:?}", values.len())));
+        }
+        if name == "__metadata__" || self.tensors.contains_key(name) {
+            return Err(invalid("the name is taken; choose another".to_owned()));
+        }
+        let tensor = Tensor { dtype, shape: shape.to_vec(), little_endian: values.into_flattened() };
+        self.tensors.insert(name.to_owned(), tensor);
+        Ok(())
+    }
+
+    fn decode<T: Copy + Into<f64>, const N: usize>(
+        &self,
+        name: &str,
+        dtype: Dtype,
+        shape: &[usize],
+        from_bytes: impl Fn([u8; N]) -> T,
+    ) -> Result<Vec<T>> {
+        let tensor = self.tensor(name)?;
+        if tensor.dtype != dtype || tensor.shape != shape {
+            return Err(Error::TensorMismatch {
+                model: self.description(),
+                name: name.to_owned(),
+                expected: format!("{dtype} {shape:?}"),
+                found: format!("{} {:?}", tensor.dtype, tensor.shape),
+            });
+        }
+        let values: Vec<T> = tensor.little_endian.as_chunks().0.iter().map(|&bytes| from_bytes(bytes)).collect();
+        self.check_finite(name, &values)?;
+        Ok(values)
+    }
+
+    fn tensor(&self, name: &str) -> Result<&Tensor> {
+        self.tensors.get(name).ok_or_else(|| Error::MissingTensor { model: self.description(), name: name.to_owned() })
+    }
+
+    fn check_finite<T: Copy + Into<f64>>(&self, name: &str, values: &[T]) -> Result<()> {
+        match values.iter().position(|&value| !value.into().is_finite()) {
+            Some(position) => Err(Error::NonFinite { model: self.description(), name: name.to_owned(), position }),
+            None => Ok(()),
+        }
+    }
+
+    fn to_bytes(&self) -> std::io::Result<Vec<u8>> {
+        let metadata = HashMap::from([(METADATA_KEY.to_owned(), serde_json::to_string(&self.manifest)?)]);
+        self.tensors
+            .iter()
+            .map(|(name, tensor)| {
+                Ok((name, TensorView::new(tensor.dtype, tensor.shape.clone(), &tensor.little_endian)?))
+            })
+            .collect::<Result<Vec<_>, _>>()
+            .and_then(|views| safetensors::serialize(views, Some(metadata)))
+            .map_err(std::io::Error::other)
+    }
+
+    fn description(&self) -> String {
+        self.source.as_ref().map_or_else(|| unsaved(self.kind()), |path| path.display().to_string())
+    }
+}
+
+impl fmt::Debug for ModelFile {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("ModelFile")
+            .field("kind", &self.manifest.kind)
+            .field("settings", &self.manifest.settings)
+            .field("tensors", &self.tensors.keys())
+            .finish()
+    }
+}
+
+fn unsaved(kind: &str) -> String {
+    format!("the `{kind}` model")
+}

@@ -1,0 +1,111 @@
+//! A table of vectors that is validated once.
+
+use faer::MatRef;
+
+use crate::{Error, Labels, Result};
+
+/// One finite vector per row, all of one length, with optional class labels and ids.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Embeddings {
+    values: Vec<f64>,
+    dimensions: usize,
+    labels: Option<Labels>,
+    ids: Option<Vec<String>>,
+}
+
+impl Embeddings {
+    /// Checks row-major `values` and takes them as rows of `dimensions` numbers.
+    pub fn new(values: Vec<f64>, dimensions: usize) -> Result<Self> {
+        if dimensions == 0 {
+            return Err(Error::NoDimensions);
+        }
+        if !values.len().is_multiple_of(dimensions) {
+            return Err(Error::Ragged { values: values.len(), dimensions });
+        }
+        if let Some(at) = values.iter().position(|value| !value.is_finite()) {
+            return Err(Error::NonFinite { row: at / dimensions, column: at % dimensions, value: values[at] });
+        }
+        Ok(Self { values, dimensions, labels: None, ids: None })
+    }
+
+    /// Like [`new`](Self::new), for a network's single-precision output.
+    pub fn from_f32(values: &[f32], dimensions: usize) -> Result<Self> {
+        Self::new(values.iter().copied().map(f64::from).collect(), dimensions)
+    }
+
+    /// Attaches one label per row.
+    pub fn with_labels(self, labels: Labels) -> Result<Self> {
+        self.expect_one_per_row("labels", labels.len())?;
+        Ok(Self { labels: Some(labels), ..self })
+    }
+
+    /// Attaches one id per row.
+    pub fn with_ids(self, ids: Vec<String>) -> Result<Self> {
+        self.expect_one_per_row("ids", ids.len())?;
+        Ok(Self { ids: Some(ids), ..self })
+    }
+
+    /// The number of vectors.
+    pub fn rows(&self) -> usize {
+        self.values.len() / self.dimensions
+    }
+
+    /// The length of each vector, at least 1.
+    pub fn dimensions(&self) -> usize {
+        self.dimensions
+    }
+
+    /// One vector.
+    ///
+    /// # Panics
+    /// Like slice indexing, if there is no such row.
+    pub fn row(&self, row: usize) -> &[f64] {
+        &self.values[row * self.dimensions..][..self.dimensions]
+    }
+
+    /// All vectors, one after another.
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// All vectors, as the rows of a matrix.
+    pub fn matrix(&self) -> MatRef<'_, f64> {
+        MatRef::from_row_major_slice(&self.values, self.rows(), self.dimensions)
+    }
+
+    /// The class of each row, if known.
+    pub fn labels(&self) -> Option<&Labels> {
+        self.labels.as_ref()
+    }
+
+    /// The class of each row, or an error that asks for them.
+    pub fn require_labels(&self) -> Result<&Labels> {
+        self.labels().ok_or(Error::Unlabelled)
+    }
+
+    /// The id of each row, if known.
+    pub fn ids(&self) -> Option<&[String]> {
+        self.ids.as_deref()
+    }
+
+    /// A copy of these rows, in this order, with their labels (see [`Labels::select`]) and ids.
+    ///
+    /// # Panics
+    /// Like slice indexing, if there is no such row.
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let mut values = Vec::with_capacity(rows.len() * self.dimensions);
+        for &row in rows {
+            values.extend_from_slice(self.row(row));
+        }
+        Self {
+            values,
+            dimensions: self.dimensions,
+            labels: self.labels().map(|labels| labels.select(rows)),
+            ids: self.ids().map(|ids| rows.iter().map(|&row| ids[row].clone()).collect()),
+        }
+    }
+
+    fn expect_one_per_row(&self, what: &'static str, found: usize) -> Result<()> {
+        if found == self.rows() { Ok(()) } else { Err(Error::LengthMismatch { what, rows: self.rows(), found }) }
+    }
+}

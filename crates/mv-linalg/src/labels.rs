@@ -1,0 +1,118 @@
+//! The class of each row.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::{Error, Result};
+
+/// The class of each row, as an index into a list of distinct class names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Labels {
+    indices: Vec<u32>,
+    names: Vec<String>,
+}
+
+impl Labels {
+    /// Labels from each row's class name. Classes are sorted by name, numerically when every name is a number.
+    pub fn from_names(names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let mut first_seen = HashMap::<String, u32>::new();
+        let mut indices = Vec::new();
+        for name in names {
+            let name = name.as_ref();
+            indices.push(first_seen.get(name).copied().unwrap_or_else(|| {
+                let index = first_seen.len() as u32;
+                first_seen.insert(name.to_owned(), index);
+                index
+            }));
+        }
+        Self::with_sorted_classes(indices, first_seen.into_iter().collect())
+    }
+
+    /// Labels from each row's position in `names`, whose order is kept. A class may have no rows.
+    pub fn from_indices(indices: Vec<u32>, names: Vec<String>) -> Result<Self> {
+        if let Some(row) = indices.iter().position(|&index| index as usize >= names.len()) {
+            return Err(Error::UnknownClass { row, index: indices[row], classes: names.len() });
+        }
+        let mut seen = HashSet::new();
+        if let Some(name) = names.iter().find(|name| !seen.insert(name.as_str())) {
+            return Err(Error::DuplicateClass { name: name.clone() });
+        }
+        Ok(Self { indices, names })
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.indices.len()
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.indices.is_empty()
+    }
+
+    /// The number of named classes.
+    pub fn class_count(&self) -> usize {
+        self.names.len()
+    }
+
+    /// Each row's position in [`class_names`](Self::class_names).
+    pub fn indices(&self) -> &[u32] {
+        &self.indices
+    }
+
+    /// The name of each class.
+    pub fn class_names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// The class name of a row.
+    ///
+    /// # Panics
+    /// Like slice indexing, if there is no such row.
+    pub fn name_of(&self, row: usize) -> &str {
+        &self.names[self.indices[row] as usize]
+    }
+
+    /// The rows of each class, ascending.
+    pub fn rows_by_class(&self) -> Vec<Vec<usize>> {
+        let mut rows = vec![Vec::new(); self.names.len()];
+        for (row, &class) in self.indices.iter().enumerate() {
+            rows[class as usize].push(row);
+        }
+        rows
+    }
+
+    /// The labels of these rows. Classes left with no row are dropped, and the others keep their order.
+    ///
+    /// # Panics
+    /// Like slice indexing, if there is no such row.
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let mut used = vec![false; self.names.len()];
+        for &row in rows {
+            used[self.indices[row] as usize] = true;
+        }
+        let mut renumbered = vec![0; self.names.len()];
+        let mut names = Vec::new();
+        for class in (0..used.len()).filter(|&class| used[class]) {
+            renumbered[class] = names.len() as u32;
+            names.push(self.names[class].clone());
+        }
+        Self { indices: rows.iter().map(|&row| renumbered[self.indices[row] as usize]).collect(), names }
+    }
+
+    fn with_sorted_classes(mut indices: Vec<u32>, mut classes: Vec<(String, u32)>) -> Self {
+        // Text order comes first even for numbers: it settles ties such as "1" and "01".
+        classes.sort_unstable();
+        let number = |name: &str| name.parse::<f64>().ok().filter(|number| number.is_finite());
+        if classes.iter().all(|(name, _)| number(name).is_some()) {
+            classes.sort_by(|(a, _), (b, _)| number(a).partial_cmp(&number(b)).unwrap_or(std::cmp::Ordering::Equal));
+        }
+        let mut renumbered = vec![0; classes.len()];
+        for (position, &(_, index)) in classes.iter().enumerate() {
+            renumbered[index as usize] = position as u32;
+        }
+        for index in &mut indices {
+            *index = renumbered[*index as usize];
+        }
+        Self { indices, names: classes.into_iter().map(|(name, _)| name).collect() }
+    }
+}
