@@ -1,1 +1,47 @@
-//! Vectorised CPU kernels for convolutional networks, forward and backward.
+//! Vectorised CPU kernels for convolutional networks, forward and backward, on `f32` slices.
+//!
+//! Activations are channels-last ([`Shape`]) and convolution weights are `[row, column, input, output]`.
+//! Work is cut up by shape alone and summed in a fixed order, so a result depends neither on the number of
+//! threads nor, for a forward pass, on the other images in the batch.
+//!
+//! ```
+//! use mv_kernels::{Conv, Cpu, Shape};
+//!
+//! let shape = Shape { batch: 1, height: 2, width: 2, channels: 1 };
+//! let box_blur = Conv { input: shape, size: 3, outputs: 1, relu: false };
+//! let sums = box_blur.forward(&Cpu::detect(), &[1.0, 2.0, 3.0, 4.0], &[1.0; 9], None);
+//! assert_eq!(*sums, [10.0; 4]);
+//! ```
+//!
+//! This is the engine room of `mv-models` and `mv-loss`, which check shapes before they call it. A slice whose
+//! length contradicts its shape is a bug in the caller, and panics.
+#![allow(unsafe_code)]
+
+#[macro_use]
+mod cpu;
+
+mod average;
+mod batch_norm;
+mod buffer;
+mod conv;
+mod dropout;
+mod gemm;
+mod head_products;
+mod lanes;
+mod max_pool;
+mod partials;
+mod shape;
+mod softmax;
+#[cfg(test)]
+mod testing;
+
+pub use average::GlobalAverage;
+pub use batch_norm::{BatchNorm, Moments};
+pub use buffer::Buffer;
+pub use conv::Conv;
+pub use cpu::Cpu;
+pub use dropout::Dropout;
+pub use head_products::HeadProducts;
+pub use max_pool::MaxPool;
+pub use shape::Shape;
+pub use softmax::CrossEntropy;

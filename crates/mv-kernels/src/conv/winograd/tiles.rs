@@ -1,0 +1,169 @@
+//! Moves tiles of images to and from the Winograd domain.
+
+use std::ops::Range;
+
+use pulp::Simd;
+
+use super::transforms::{Gather, Transform, transform_square};
+use crate::buffer::LINE;
+use crate::gemm::TILE_ROWS;
+use crate::{Shape, lanes};
+
+/// A batch cut into square tiles. A band is one row of tiles, and bands are numbered through the whole batch.
+#[derive(Clone, Copy)]
+pub(super) struct Tiling {
+    pub shape: Shape,
+    pub side: usize,
+}
+
+/// Where a block of transformed tiles lies: `[point][tile][channel]`.
+///
+/// Both strides are an odd number of cache lines, or the many streams would compete for a few cache sets.
+#[derive(Clone, Copy)]
+pub(super) struct Planes {
+    pub tile_stride: usize,
+    pub point_stride: usize,
+}
+
+impl Planes {
+    pub fn new(tiles: usize, channels: usize) -> Self {
+        let tile_stride = odd_lines(channels);
+        Self { tile_stride, point_stride: odd_lines(tiles * tile_stride) }
+    }
+}
+
+pub(super) fn odd_lines(values: usize) -> usize {
+    (values.div_ceil(LINE) | 1) * LINE
+}
+
+impl Tiling {
+    pub fn band_tiles(self) -> usize {
+        self.shape.width.div_ceil(self.side)
+    }
+
+    fn image_bands(self) -> usize {
+        self.shape.height.div_ceil(self.side)
+    }
+
+    /// Runs of bands with about `tiles` tiles each, filling the matrix product's row tiles where that is cheap.
+    pub fn blocks(self, tiles: usize) -> Vec<Range<usize>> {
+        let least = tiles.div_ceil(self.band_tiles());
+        let idle_rows = |bands: &usize| (TILE_ROWS - bands * self.band_tiles() % TILE_ROWS) % TILE_ROWS;
+        let bands = (least..=least + least / 2).min_by_key(idle_rows).unwrap_or(least);
+        let total = self.shape.batch * self.image_bands();
+        (0..total).step_by(bands).map(|first| first..total.min(first + bands)).collect()
+    }
+
+    /// Where a band starts in the batch's values.
+    pub fn band_start(self, band: usize) -> usize {
+        let row = band / self.image_bands() * self.shape.height + band % self.image_bands() * self.side;
+        row * self.shape.width * self.shape.channels
+    }
+
+    /// The offsets of the pixels of a tile grown by `margin` on every side; `None` outside the image.
+    #[inline(always)]
+    fn window<const SIDE: usize>(self, band: usize, tile: usize, margin: usize) -> [[Option<usize>; SIDE]; SIDE] {
+        let Shape { height, width, channels, .. } = self.shape;
+        let (image, top) = (band / self.image_bands(), band % self.image_bands() * self.side);
+        let mut window = [[None; SIDE]; SIDE];
+        for (r, row) in window.iter_mut().enumerate() {
+            let y = (top + r).wrapping_sub(margin);
+            for (c, pixel) in row.iter_mut().enumerate() {
+                let x = (tile * self.side + c).wrapping_sub(margin);
+                if y < height && x < width {
+                    *pixel = Some(((image * height + y) * width + x) * channels);
+                }
+            }
+        }
+        window
+    }
+
+    /// Transforms the `SIDE`-wide window around each tile of `bands` to `N` by `N` points.
+    #[inline(always)]
+    pub fn transform<S: Simd, T: Transform<SIDE, N>, const SIDE: usize, const N: usize>(
+        self,
+        simd: S,
+        images: &[f32],
+        bands: Range<usize>,
+        planes: Planes,
+        out: &mut [f32],
+    ) {
+        let channels = self.shape.channels;
+        let zeros = vec![0.0; channels];
+        for (index, (band, tile)) in self.tiles(bands).enumerate() {
+            let mut pixels = [[zeros.as_ptr(); SIDE]; SIDE];
+            let window = self.window::<SIDE>(band, tile, (SIDE - self.side) / 2);
+            for (pixel, offset) in pixels.as_flattened_mut().iter_mut().zip(window.as_flattened()) {
+                if let Some(offset) = *offset {
+                    *pixel = images[offset..offset + channels].as_ptr();
+                }
+            }
+            let points = out[index * planes.tile_stride..][..(N * N - 1) * planes.point_stride + channels].as_mut_ptr();
+            for at in overlapping_starts(simd, channels) {
+                // SAFETY: every pixel and every point was sliced to hold `channels` values, and the vector at
+                // `at` lies within those.
+                unsafe {
+                    transform_square!(simd, T, SIDE => N,
+                        |r, c| pixels[r][c].add(at).cast::<S::f32s>().read_unaligned(),
+                        |value| points.add((r * N + c) * planes.point_stride + at).cast::<S::f32s>().write_unaligned(value)
+                    );
+                }
+            }
+        }
+    }
+
+    /// Turns the products at the points into the output pixels of `bands`; `out` starts at the first band.
+    #[inline(always)]
+    pub fn restore<S: Simd, const N: usize, const M: usize>(
+        self,
+        simd: S,
+        (products, planes): (&[f32], Planes),
+        bands: Range<usize>,
+        (bias, relu): (&[f32], bool),
+        out: &mut [f32],
+    ) {
+        let (channels, start) = (self.shape.channels, self.band_start(bands.start));
+        let mut outside = vec![0.0; channels];
+        let (out_len, out) = (out.len(), out.as_mut_ptr());
+        for (index, (band, tile)) in self.tiles(bands).enumerate() {
+            let mut pixels = [[outside.as_mut_ptr(); M]; M];
+            let window = self.window::<M>(band, tile, 0);
+            for (pixel, offset) in pixels.as_flattened_mut().iter_mut().zip(window.as_flattened()) {
+                if let Some(offset) = *offset {
+                    assert!(offset >= start && offset - start + channels <= out_len);
+                    *pixel = out.wrapping_add(offset - start);
+                }
+            }
+            let points =
+                products[index * planes.tile_stride..][..(N * N - 1) * planes.point_stride + channels].as_ptr();
+            for at in overlapping_starts(simd, channels) {
+                let bias = lanes::load(simd, bias, at);
+                // SAFETY: every pixel and every point was checked to hold `channels` values, and the vector at
+                // `at` lies within those.
+                unsafe {
+                    transform_square!(simd, Gather, N => M,
+                        |r, c| points.add((r * N + c) * planes.point_stride + at).cast::<S::f32s>().read_unaligned(),
+                        |value| {
+                            let value = simd.add_f32s(value, bias);
+                            let value = if relu { lanes::relu(simd, value) } else { value };
+                            pixels[r][c].add(at).cast::<S::f32s>().write_unaligned(value)
+                        }
+                    );
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn tiles(self, bands: Range<usize>) -> impl Iterator<Item = (usize, usize)> {
+        let band_tiles = self.band_tiles();
+        bands.flat_map(move |band| (0..band_tiles).map(move |tile| (band, tile)))
+    }
+}
+
+/// Whole vectors that cover `len` values. The last steps back over its neighbour, which is cheaper than a mask.
+#[inline(always)]
+fn overlapping_starts<S: Simd>(simd: S, len: usize) -> impl Iterator<Item = usize> {
+    assert!(len >= S::F32_LANES);
+    lanes::starts(simd, len).map(move |at| at.min(len - S::F32_LANES))
+}

@@ -1,0 +1,54 @@
+use rand::Rng;
+use rayon::prelude::*;
+
+use crate::Cpu;
+
+/// Values that draw from one random stream.
+const CHUNK: usize = 4096;
+
+/// Zeroes values at random and scales up the rest, keeping the expectation.
+///
+/// The mask follows from the seed, so the backward pass is the same call on the gradient.
+#[derive(Clone, Copy, Debug)]
+pub struct Dropout {
+    /// The probability of a zero, below 1.
+    pub rate: f32,
+    /// Fixes the mask.
+    pub seed: u64,
+}
+
+impl Dropout {
+    /// Applies the mask in place.
+    pub fn apply(&self, cpu: &Cpu, values: &mut [f32]) {
+        let (threshold, scale) = ((self.rate * 65536.0).round() as u16, 1.0 / (1.0 - self.rate));
+        values.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, values)| {
+            let mut draws = [0_u16; CHUNK];
+            mv_core::stream(self.seed, "dropout", chunk as u64).fill(&mut draws[..values.len()]);
+            vectorised!(cpu, |_simd| {
+                for (value, &draw) in values.iter_mut().zip(&draws) {
+                    *value *= if draw < threshold { 0.0 } else { scale };
+                }
+            });
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn drops_the_given_share_independently_and_keeps_the_mean() {
+        let mask = |seed| {
+            let mut values = vec![1.0; 25 * CHUNK + 7];
+            Dropout { rate: 0.3, seed }.apply(&Cpu::detect(), &mut values);
+            values
+        };
+        let values = mask(1);
+        let dropped = values.iter().filter(|&&value| value == 0.0).count() as f32 / values.len() as f32;
+        assert!((dropped - 0.3).abs() < 0.005, "{dropped}");
+        assert!((values.iter().sum::<f32>() / values.len() as f32 - 1.0).abs() < 0.01);
+        assert!(values[..CHUNK] != values[CHUNK..2 * CHUNK]);
+        assert!(values == mask(1) && values != mask(2));
+    }
+}

@@ -1,0 +1,221 @@
+//! The single-threaded matrix product under every convolution.
+//!
+//! The left matrix is read in place through a table of row offsets, so image patches are never copied out.
+//! Each output is one chain of multiply-adds in depth order, whichever tile it falls in.
+
+use pulp::Simd;
+
+use crate::{Cpu, lanes};
+
+/// Six rows of two vectors fill 12 of AVX2's 16 registers, leaving two for the right operand and one for the
+/// broadcast. With 32 registers a row is four vectors.
+pub(crate) const TILE_ROWS: usize = 6;
+/// How much of the right matrix is swept at a time: it has to stay in a 512 KiB L2 cache beside the left one.
+const RIGHT_BLOCK_VALUES: usize = 56 * 1024;
+
+/// Entry `(i, run * run_len + k)` is `values[rows[i] + run * run_stride + k * step]`.
+#[derive(Clone, Copy)]
+pub(crate) struct Left<'a> {
+    pub values: &'a [f32],
+    pub rows: &'a [usize],
+    pub runs: usize,
+    pub run_stride: usize,
+    pub run_len: usize,
+    pub step: usize,
+}
+
+/// Entry `(k, panel * panel_width + j)` is `values[panel * panel_stride + k * step + j]`.
+/// Rows must be readable up to the next whole vector.
+#[derive(Clone, Copy)]
+pub(crate) struct Right<'a> {
+    pub values: &'a [f32],
+    pub columns: usize,
+    pub panel_stride: usize,
+    pub step: usize,
+}
+
+/// What becomes of the product.
+#[derive(Clone, Copy)]
+pub(crate) enum Output<'a> {
+    Overwrite { bias: Option<&'a [f32]>, relu: bool },
+    Add,
+}
+
+impl<'a> Left<'a> {
+    /// Rows of `depth` entries that lie `step` apart.
+    pub fn strided(values: &'a [f32], rows: &'a [usize], depth: usize, step: usize) -> Self {
+        Self { values, rows, runs: 1, run_stride: 0, run_len: depth, step }
+    }
+}
+
+/// The offsets of `rows` rows that lie `stride` apart.
+pub(crate) fn row_offsets(rows: usize, stride: usize) -> Vec<usize> {
+    (0..rows).map(|row| row * stride).collect()
+}
+
+#[inline(always)]
+fn tile_vectors<S: Simd>(_: S) -> usize {
+    if S::REGISTER_COUNT >= 32 || S::F32_LANES >= 16 { 4 } else { 2 }
+}
+
+#[inline(always)]
+fn tile_columns<S: Simd>(simd: S) -> usize {
+    tile_vectors(simd) * S::F32_LANES
+}
+
+/// Columns in a panel of the right matrix.
+pub(crate) fn panel_width(cpu: &Cpu) -> usize {
+    vectorised!(cpu, |simd| tile_columns(simd))
+}
+
+/// The room that [`pack`] needs.
+pub(crate) fn packed_len(cpu: &Cpu, depth: usize, columns: usize) -> usize {
+    depth * columns.next_multiple_of(panel_width(cpu))
+}
+
+/// Copies a row-major matrix into panels that the product reads from start to end.
+pub(crate) fn pack<'a>(cpu: &Cpu, matrix: &[f32], columns: usize, packed: &'a mut [f32]) -> Right<'a> {
+    let (depth, width) = (matrix.len() / columns, panel_width(cpu));
+    vectorised!(cpu, |simd| {
+        let width = tile_columns(simd);
+        for (k, row) in matrix.chunks_exact(columns).enumerate() {
+            for at in lanes::starts(simd, columns) {
+                let place = (at / width * depth + k) * width + at % width;
+                lanes::store(simd, packed, place, lanes::load(simd, row, at));
+            }
+        }
+    });
+    Right { values: packed, columns, panel_stride: depth * width, step: width }
+}
+
+/// Writes `left * right` to the rows of `out`, which lie `out_stride` apart.
+pub(crate) fn multiply(cpu: &Cpu, left: Left, right: Right, out: &mut [f32], out_stride: usize, output: Output) {
+    vectorised!(cpu, |simd| multiply_with(simd, left, right, out, out_stride, output));
+}
+
+#[inline(always)]
+fn multiply_with<S: Simd>(simd: S, left: Left, right: Right, out: &mut [f32], out_stride: usize, output: Output) {
+    let (depth, width) = (left.runs * left.run_len, tile_columns(simd));
+    let Some(&furthest_row) = left.rows.iter().max() else { return };
+    assert!(depth > 0 && right.columns > 0);
+    assert!(furthest_row + (left.runs - 1) * left.run_stride + (left.run_len - 1) * left.step < left.values.len());
+    assert!((left.rows.len() - 1) * out_stride + right.columns <= out.len());
+
+    let panels = right.columns.div_ceil(width);
+    let block_panels = panels.div_ceil((panels * width * depth).div_ceil(RIGHT_BLOCK_VALUES));
+    for first_panel in (0..panels).step_by(block_panels) {
+        for (tile, rows) in left.rows.chunks(TILE_ROWS).enumerate() {
+            for panel in first_panel..panels.min(first_panel + block_panels) {
+                let column = panel * width;
+                let columns = width.min(right.columns - column);
+                let vectors = columns.div_ceil(S::F32_LANES);
+                let tile = Tile {
+                    left: Left { rows, ..left },
+                    right: &right.values[panel * right.panel_stride..]
+                        [..(depth - 1) * right.step + vectors * S::F32_LANES],
+                    right_step: right.step,
+                    out: &mut out[tile * TILE_ROWS * out_stride + column..][..(rows.len() - 1) * out_stride + columns],
+                    out_stride,
+                    column,
+                    columns,
+                    output,
+                };
+                // SAFETY: the assertion on `furthest_row` covers the left matrix, and the slicing above the others.
+                unsafe {
+                    match vectors {
+                        1 => tile.compute::<S, 1>(simd),
+                        3 if tile_vectors(simd) == 4 => tile.compute::<S, 3>(simd),
+                        4 if tile_vectors(simd) == 4 => tile.compute::<S, 4>(simd),
+                        _ => tile.compute::<S, 2>(simd),
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// The part of a product that is held in registers.
+struct Tile<'a> {
+    left: Left<'a>,
+    right: &'a [f32],
+    right_step: usize,
+    out: &'a mut [f32],
+    out_stride: usize,
+    column: usize,
+    columns: usize,
+    output: Output<'a>,
+}
+
+impl Tile<'_> {
+    /// # Safety
+    /// Every entry of `left` is in bounds, `right` holds `VECTORS` vectors for each of them, `columns` fills all
+    /// but the last of those vectors, and `out` holds `columns` values for each row.
+    #[inline(always)]
+    unsafe fn compute<S: Simd, const VECTORS: usize>(self, simd: S) {
+        let left = self.left;
+        let zero = simd.splat_f32s(0.0);
+        let mut initial = [zero; VECTORS];
+        if let Output::Overwrite { bias: Some(bias), .. } = self.output {
+            for (vector, initial) in initial.iter_mut().enumerate() {
+                *initial = lanes::load(simd, bias, self.column + vector * S::F32_LANES);
+            }
+        }
+        let mut sums = [initial; TILE_ROWS];
+
+        // A short tile repeats its last row, and drops the copies when storing.
+        let mut rows = [left.values.as_ptr(); TILE_ROWS];
+        for (index, row) in rows.iter_mut().enumerate() {
+            *row = row.wrapping_add(left.rows[index.min(left.rows.len() - 1)]);
+        }
+        let mut right = self.right.as_ptr();
+        for run in 0..left.runs {
+            let mut at = run * left.run_stride;
+            for _ in 0..left.run_len {
+                // SAFETY: the caller vouches for `VECTORS` vectors at each depth.
+                let factors = unsafe { right.cast::<[S::f32s; VECTORS]>().read_unaligned() };
+                for (row, sums) in rows.iter().zip(&mut sums) {
+                    // SAFETY: the caller vouches for every entry of `left`.
+                    let value = simd.splat_f32s(unsafe { *row.add(at) });
+                    for (sum, &factor) in sums.iter_mut().zip(&factors) {
+                        *sum = simd.mul_add_e_f32s(value, factor, *sum);
+                    }
+                }
+                right = right.wrapping_add(self.right_step);
+                at += left.step;
+            }
+        }
+
+        if let Output::Overwrite { relu: true, .. } = self.output {
+            for sum in sums.as_flattened_mut() {
+                *sum = lanes::relu(simd, *sum);
+            }
+        }
+        let adding = matches!(self.output, Output::Add);
+        if left.rows.len() == TILE_ROWS && self.columns == VECTORS * S::F32_LANES {
+            for (row, mut sums) in sums.into_iter().enumerate() {
+                // SAFETY: the tile is whole, so `out` holds `VECTORS` vectors for each of its rows.
+                unsafe {
+                    let place = self.out.as_mut_ptr().add(row * self.out_stride).cast::<S::f32s>();
+                    for (vector, sum) in sums.iter_mut().enumerate() {
+                        if adding {
+                            *sum = simd.add_f32s(place.add(vector).read_unaligned(), *sum);
+                        }
+                        place.add(vector).write_unaligned(*sum);
+                    }
+                }
+            }
+        } else {
+            // Indexing a copy lets the compiler keep `sums` in registers.
+            let spilled = std::hint::black_box(sums);
+            for (row, sums) in spilled.iter().take(left.rows.len()).enumerate() {
+                let out = &mut self.out[row * self.out_stride..][..self.columns];
+                for (vector, &sum) in sums.iter().enumerate() {
+                    match adding {
+                        true => lanes::add_to(simd, out, vector * S::F32_LANES, sum),
+                        false => lanes::store(simd, out, vector * S::F32_LANES, sum),
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,45 @@
+use rayon::prelude::*;
+
+use crate::{Buffer, Cpu};
+
+const MAX_GROUPS: usize = 32;
+/// Bounds the time spent clearing and adding up the groups' sums.
+const MAX_VALUES: usize = 1 << 20;
+
+/// A parallel sum over items, in groups that depend on the sizes alone so that rounding is reproducible.
+pub(crate) struct Partials {
+    sums: Buffer,
+    len: usize,
+    /// Items in each group but the last.
+    pub(crate) group_items: usize,
+}
+
+impl Partials {
+    /// Zeroed sums of `len` values each, for `items` items.
+    pub(crate) fn new(cpu: &Cpu, items: usize, len: usize) -> Self {
+        let group_items = items.div_ceil((MAX_VALUES / len).clamp(2, MAX_GROUPS)).max(1);
+        let mut sums = cpu.buffer(items.div_ceil(group_items) * Self::stride(len));
+        sums.par_chunks_mut(Self::stride(len)).for_each(|sum| sum.fill(0.0));
+        Self { sums, len, group_items }
+    }
+
+    /// Keeps two threads off one cache line, and off the neighbour that is fetched with it.
+    fn stride(len: usize) -> usize {
+        len.next_multiple_of(2 * crate::buffer::LINE) + 2 * crate::buffer::LINE
+    }
+
+    /// Each group's sum, in order.
+    pub(crate) fn groups(&mut self) -> impl IndexedParallelIterator<Item = &mut [f32]> {
+        let len = self.len;
+        self.sums.par_chunks_mut(Self::stride(len)).map(move |sum| &mut sum[..len])
+    }
+
+    /// Overwrites `total` with the sum of the groups.
+    pub(crate) fn total(self, total: &mut [f32]) {
+        assert_eq!(total.len(), self.len);
+        total.fill(0.0);
+        for sum in self.sums.chunks(Self::stride(self.len)) {
+            total.iter_mut().zip(sum).for_each(|(total, part)| *total += part);
+        }
+    }
+}
