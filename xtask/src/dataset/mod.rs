@@ -1,0 +1,13 @@
+//! Data sets: what each consists of, where its copies are, and how to download one.
+
+mod copies;
+mod download;
+mod fetch;
+mod manifest;
+mod progress;
+mod structure;
+mod unpack;
+
+pub use copies::{CopiesArgument, Located, locate};
+pub use fetch::{FetchArguments, fetch};
+pub use manifest::Manifest;

@@ -1,0 +1,105 @@
+//! Building and calling the `multiverse` binary.
+
+use std::ffi::OsString;
+use std::path::{self, Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::console;
+use crate::project::{Project, command_outside_cargo};
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Device {
+    Cpu,
+    Cuda,
+    Metal,
+}
+
+impl Device {
+    /// The value of `--device`, and for a GPU the cargo feature too.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cpu => "cpu",
+            Self::Cuda => "cuda",
+            Self::Metal => "metal",
+        }
+    }
+}
+
+pub struct Binary {
+    path: PathBuf,
+}
+
+/// The part of cargo's build messages that we need.
+#[derive(Deserialize)]
+struct BuildMessage {
+    executable: Option<PathBuf>,
+}
+
+impl Binary {
+    pub fn existing(path: &Path) -> Result<Self> {
+        ensure!(path.is_file(), "{} is not a file; correct --binary, or leave it out to build one", path.display());
+        // A bare file name would otherwise be looked up on the PATH.
+        Ok(Self { path: path::absolute(path)? })
+    }
+
+    pub fn build(project: &Project, device: Option<Device>) -> Result<Self> {
+        console::note("Building the multiverse binary");
+        let mut cargo = command_outside_cargo(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+        cargo.args(["build", "--release", "-p", "mv-cli", "--message-format=json-render-diagnostics"]);
+        cargo.arg("--manifest-path").arg(project.path("Cargo.toml"));
+        if let Some(gpu) = device.filter(|&device| device != Device::Cpu) {
+            cargo.args(["--features", gpu.name()]);
+        }
+        let output = cargo.stderr(Stdio::inherit()).output().context("cannot run cargo; put it on the PATH")?;
+        ensure!(output.status.success(), "the build failed; fix the error above, or name a binary with --binary PATH");
+
+        // Asking cargo for the path honours every way of moving the target folder.
+        let path = String::from_utf8_lossy(&output.stdout)
+            .lines()
+            .filter_map(|line| serde_json::from_str::<BuildMessage>(line).ok()?.executable)
+            .find(|path| path.file_stem().is_some_and(|stem| stem == "multiverse"))
+            .context("cargo built no binary called multiverse; name one with --binary PATH")?;
+        Ok(Self { path })
+    }
+
+    /// Runs one command with its progress on our stderr, and reads the JSON that it prints.
+    pub fn run<T: DeserializeOwned>(&self, arguments: &[OsString], out: &Path) -> Result<T> {
+        let line = command_line(arguments);
+        console::note(format!("Running {line}"));
+        let output = Command::new(&self.path)
+            .args(arguments)
+            .arg("--out")
+            // Joining an empty subfolder leaves a trailing separator; this drops it.
+            .arg(out.components().as_path())
+            .arg("--json")
+            .stderr(Stdio::inherit())
+            .output()
+            .with_context(|| format!("cannot run {}", self.path.display()))?;
+        ensure!(
+            output.status.success(),
+            "`{line}` failed ({}); see its message above\n\
+             Finished runs and any earlier table are kept, so repeating the command continues from here.",
+            output.status
+        );
+        serde_json::from_slice(&output.stdout).with_context(|| {
+            format!("{} did not print the expected JSON; use a binary built from this checkout", self.path.display())
+        })
+    }
+}
+
+/// The command as it would be typed in a POSIX shell.
+pub fn command_line(arguments: &[OsString]) -> String {
+    let words = arguments.iter().map(|argument| {
+        let word = argument.to_string_lossy();
+        if word.chars().all(|letter| letter.is_alphanumeric() || "-_.,/:=+".contains(letter)) {
+            word.into_owned()
+        } else {
+            format!("'{}'", word.replace('\'', r"'\''"))
+        }
+    });
+    format!("multiverse {}", Vec::from_iter(words).join(" "))
+}

@@ -1,0 +1,107 @@
+//! The `xtask/recipes/NAME.toml` files.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::dataset::Located;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Recipe {
+    pub title: String,
+    pub description: String,
+    /// The name of a manifest in `datasets/`.
+    pub dataset: String,
+    /// The arguments that name the source and the target.
+    data: String,
+    #[serde(rename = "profile")]
+    pub profiles: BTreeMap<String, Profile>,
+    pub published: Option<Published>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Profile {
+    /// How the profile differs from the paper. It is printed with the table.
+    pub note: String,
+    /// Shared by all its calls.
+    arguments: String,
+    #[serde(rename = "transfer")]
+    pub transfers: Vec<Transfer>,
+}
+
+/// One call of `multiverse transfer`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Transfer {
+    pub folder: String,
+    arguments: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Published {
+    pub source: String,
+    pub rows: Vec<PublishedRow>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct PublishedRow {
+    pub heads: u32,
+    /// Absent for one head, which has nothing to be orthogonal to.
+    pub orthogonality: Option<String>,
+    pub validation_error: f64,
+    pub cosine_accuracy: f64,
+    pub joint_bayesian_accuracy: f64,
+}
+
+impl Recipe {
+    /// The call's arguments, with each `{part}` replaced by that part's path.
+    pub fn arguments(&self, profile: &Profile, transfer: &Transfer, parts: &Located) -> Result<Vec<OsString>> {
+        // Splitting comes first, so that a path may hold spaces.
+        ["transfer", &self.data, &profile.arguments, &transfer.arguments]
+            .into_iter()
+            .flat_map(str::split_whitespace)
+            .map(|word| match word.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+                Some(name) => parts
+                    .get(name)
+                    .map(OsString::from)
+                    .with_context(|| format!("the data set {} has no part called `{name}`", self.dataset)),
+                None => Ok(word.into()),
+            })
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+    use crate::dataset::Manifest;
+    use crate::project::Project;
+
+    #[test]
+    fn shipped_recipes_name_real_parts_and_give_each_call_its_own_folder() {
+        let project = Project::locate();
+        let names = project.recipes().names().unwrap();
+        assert!(!names.is_empty());
+        for name in names {
+            let recipe: Recipe = project.recipes().read(&name).unwrap();
+            let manifest = Manifest::load(&project, &recipe.dataset).unwrap();
+            let parts = manifest.parts.into_iter().map(|part| (part.name, part.path.into())).collect();
+            assert!(recipe.profiles.contains_key("cpu"), "{name} lacks the default profile");
+            for profile in recipe.profiles.values() {
+                let mut folders = HashSet::new();
+                for transfer in &profile.transfers {
+                    assert!(recipe.arguments(profile, transfer, &parts).unwrap().contains(&"--heads".into()));
+                    assert!(folders.insert(&transfer.folder), "{name} uses {} twice", transfer.folder);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! The tasks as a user runs them, in a scratch checkout whose only data set lives on a loopback server.
+
+mod checkout;
+mod fetch;
+// The stand-in for the `multiverse` binary is a shell script.
+#[cfg(unix)]
+mod reproduce;
+mod server;
