@@ -1,1 +1,40 @@
-//! Readers and writers for images, arrays and data set layouts.
+//! Readers and writers for labelled images and embeddings.
+//!
+//! | To | Use |
+//! |---|---|
+//! | List a folder of images, a zip of one, or CIFAR-100 | [`ImageSource`] |
+//! | Decode it for a model | [`ImageSource::load`], [`ImageSpec`], [`ImageSet`] |
+//! | Work with no data at hand | [`generate_glyphs`] |
+//! | Exchange embeddings with NumPy or PyTorch | [`read_embeddings`], [`write_embeddings`] |
+//!
+//! ```
+//! use mv_linalg::Embeddings;
+//!
+//! // Three generated characters, written four times each.
+//! let images = mv_data::generate_glyphs(0, 3, 4, 16, 7)?;
+//! let mut pixels = vec![0; images.len() * 16 * 16];
+//! for (row, image) in pixels.chunks_mut(16 * 16).enumerate() {
+//!     images.read(row, image)?;
+//! }
+//!
+//! // Raw pixels are the simplest embedding there is.
+//! let embeddings = Embeddings::new(pixels.into_iter().map(f64::from).collect(), 16 * 16)?
+//!     .with_labels(images.labels().clone())?;
+//! let folder = tempfile::tempdir()?;
+//! let path = folder.path().join("pixels.npz");
+//! mv_data::write_embeddings(&path, &embeddings)?;
+//! assert_eq!(mv_data::read_embeddings(&path)?, embeddings);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod archive;
+mod arrays;
+mod error;
+mod file;
+mod glyphs;
+mod images;
+
+pub use arrays::{check_embeddings_path, read_embeddings, write_embeddings};
+pub use error::{Error, Result, UnreadableImage};
+pub use glyphs::generate_glyphs;
+pub use images::{ImageSet, ImageSource, ImageSpec};

@@ -1,0 +1,115 @@
+//! From a container's arrays to checked embeddings.
+
+use std::path::Path;
+
+use mv_linalg::{Embeddings, Labels};
+
+use super::array::{Array, Container};
+use super::{CLASS_NAMES, EMBEDDINGS, IDS, LABELS};
+use crate::error::reserve;
+use crate::{Error, Result};
+
+/// How many array names a message shows; a model file has hundreds.
+const NAMES_SHOWN: usize = 8;
+
+pub(super) fn embeddings(path: &Path, container: &mut impl Container) -> Result<Embeddings> {
+    let names = container.names();
+    let array = container.array(EMBEDDINGS)?.ok_or_else(|| no_embeddings(path, &names))?;
+    let mut embeddings = matrix(path, array)?;
+    let rows = embeddings.rows();
+    let invalid = |cause| Error::Invalid { path: path.into(), cause };
+    if let Some(labels) = labels(path, container, rows)? {
+        embeddings = embeddings.with_labels(labels).map_err(invalid)?;
+    }
+    if let Some(ids) = column(path, container, IDS, Some(rows))? {
+        embeddings = embeddings.with_ids(ids.into_names()?).map_err(invalid)?;
+    }
+    Ok(embeddings)
+}
+
+fn matrix(path: &Path, mut array: Array<'_>) -> Result<Embeddings> {
+    let refuse = |problem: String, remedy| Err(Error::unusable(path, format!("`{EMBEDDINGS}` {problem}"), remedy));
+    let (rows, columns) = match array.layout.shape[..] {
+        _ if array.layout.element.is_text() => {
+            return refuse("holds text".into(), "save it as `X.astype(np.float32)`");
+        }
+        [rows, columns] if rows > 0 && columns > 0 => (rows, columns),
+        ref shape if shape.contains(&0) => return refuse("is empty".into(), "save at least one row and one column"),
+        ref shape => {
+            return refuse(
+                format!("has the shape {shape:?}, not rows x dimensions"),
+                "save one row for each sample, as `X.reshape(n, -1)` gives",
+            );
+        }
+    };
+
+    let what = || format!("the {rows} x {columns} embeddings of {}", path.display());
+    let mut values = reserve(rows * columns, what)?;
+    array.read_numbers(rows * columns, &mut values)?;
+    if array.layout.column_major {
+        let by_column = std::mem::replace(&mut values, reserve(rows * columns, what)?);
+        for row in 0..rows {
+            values.extend(by_column[row..].iter().step_by(rows));
+        }
+    }
+    Embeddings::new(values, columns).map_err(|cause| Error::Invalid { path: path.into(), cause })
+}
+
+fn labels(path: &Path, container: &mut impl Container, rows: usize) -> Result<Option<Labels>> {
+    let Some(array) = column(path, container, LABELS, Some(rows))? else { return Ok(None) };
+    let is_text = array.layout.element.is_text();
+    let labels = array.into_names()?;
+    if !is_text && let Some(names) = column(path, container, CLASS_NAMES, None)? {
+        return look_up(path, &labels, names.into_names()?).map(Some);
+    }
+    Ok(Some(Labels::from_names(labels)))
+}
+
+/// An optional array of names, flat or as a single column, with its length checked.
+fn column<'a>(
+    path: &Path,
+    container: &'a mut impl Container,
+    name: &'static str,
+    rows: Option<usize>,
+) -> Result<Option<Array<'a>>> {
+    let Some(array) = container.array(name)? else { return Ok(None) };
+    let ([length] | [length, 1]) = array.layout.shape[..] else {
+        let problem = format!("`{name}` has the shape {:?}, not one value for each row", array.layout.shape);
+        return Err(Error::unusable(path, problem, "save a flat array; for one-hot labels, `y.argmax(axis=1)`"));
+    };
+    if let Some(rows) = rows.filter(|&rows| rows != length) {
+        return Err(Error::unusable(
+            path,
+            format!("`{name}` has {length} values but `{EMBEDDINGS}` has {rows} rows"),
+            format!("save them again with `{EMBEDDINGS}` as samples x dimensions and one of `{name}` for each sample"),
+        ));
+    }
+    Ok(Some(array))
+}
+
+fn look_up(path: &Path, labels: &[String], names: Vec<String>) -> Result<Labels> {
+    let position = |(row, label): (usize, &String)| {
+        label.parse().ok().filter(|&position: &u32| (position as usize) < names.len()).ok_or_else(|| {
+            Error::unusable(
+                path,
+                format!("row {row} (counting from 0) has label {label}, but `{CLASS_NAMES}` has {} names", names.len()),
+                format!("number the classes from 0, or leave `{CLASS_NAMES}` out"),
+            )
+        })
+    };
+    let positions = labels.iter().enumerate().map(position).collect::<Result<_>>()?;
+    Labels::from_indices(positions, names).map_err(|cause| Error::Invalid { path: path.into(), cause })
+}
+
+fn no_embeddings(path: &Path, names: &[String]) -> Error {
+    let found = match names.len() {
+        0 => "none".into(),
+        1..=NAMES_SHOWN => names.join(", "),
+        count => format!("{} and {} more", names[..NAMES_SHOWN].join(", "), count - NAMES_SHOWN),
+    };
+    Error::unusable(
+        path,
+        format!("it has no array called `{EMBEDDINGS}` (found: {found})"),
+        "name the arrays when saving, as in `np.savez(file, embeddings=X, labels=y)`",
+    )
+}

@@ -1,0 +1,127 @@
+//! What can go wrong, worded for the person who supplied the file.
+
+use std::fmt::Write;
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// The result of this crate's fallible functions.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure to read, write or build data. Each message is complete, so no variant has a `source`.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file or folder does not exist.
+    #[error("{} does not exist; check the path, or download the data first", path.display())]
+    Missing {
+        /// What was looked for.
+        path: PathBuf,
+    },
+    /// The operating system refused a read.
+    #[error("cannot read {}: {cause}", path.display())]
+    Read {
+        /// What was being read.
+        path: PathBuf,
+        /// The system's reason.
+        cause: io::Error,
+    },
+    /// A write failed. Any earlier file at the path is unchanged.
+    #[error(transparent)]
+    Write(#[from] mv_core::Error),
+    /// A file is cut short or corrupt.
+    #[error("{} is truncated or damaged: {problem}; download, copy or save it again", path.display())]
+    Damaged {
+        /// The file.
+        path: PathBuf,
+        /// How the damage shows.
+        problem: String,
+    },
+    /// A file or folder is intact, but does not hold what was asked of it.
+    #[error("{}: {problem}; {remedy}", path.display())]
+    Unusable {
+        /// The file or folder.
+        path: PathBuf,
+        /// What is wrong with it.
+        problem: String,
+        /// What to do about it.
+        remedy: String,
+    },
+    /// A file's values are not valid embeddings or labels.
+    #[error("{}: {cause}", path.display())]
+    Invalid {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong, and where.
+        cause: mv_linalg::Error,
+    },
+    /// Some images do not decode.
+    #[error("{}: {} of its images cannot be read; replace or remove these:{}", path.display(), images.len(), list(images))]
+    UnreadableImages {
+        /// The folder or archive that holds them.
+        path: PathBuf,
+        /// Each such image, in listing order.
+        images: Vec<UnreadableImage>,
+    },
+    /// The data cannot be held in memory.
+    #[error("not enough memory for {what}; use less data or a smaller size")]
+    OutOfMemory {
+        /// What did not fit.
+        what: String,
+    },
+    /// An argument is out of range, or does not fit another.
+    #[error("{0}")]
+    InvalidArgument(String),
+    /// The observer asked for the work to stop.
+    #[error("cancelled")]
+    Cancelled,
+}
+
+/// An image that does not decode.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct UnreadableImage {
+    /// Its id in the source.
+    pub id: String,
+    /// Why it does not decode.
+    pub cause: String,
+}
+
+impl Error {
+    pub(crate) fn reading(path: &Path, cause: io::Error) -> Self {
+        use io::ErrorKind::{InvalidData, InvalidInput, NotFound, UnexpectedEof};
+        match cause.kind() {
+            NotFound => Self::Missing { path: path.into() },
+            UnexpectedEof => Self::damaged(path, "it ends early"),
+            // These are how a broken deflate stream and a wrong checksum arrive.
+            InvalidData | InvalidInput => Self::damaged(path, cause.to_string()),
+            _ => Self::Read { path: path.into(), cause },
+        }
+    }
+
+    pub(crate) fn writing(path: &Path, cause: io::Error) -> Self {
+        // An atomic file's own errors already name the path.
+        Self::Write(cause.downcast().unwrap_or_else(|cause| mv_core::Error::Write { path: path.into(), cause }))
+    }
+
+    pub(crate) fn damaged(path: &Path, problem: impl Into<String>) -> Self {
+        Self::Damaged { path: path.into(), problem: problem.into() }
+    }
+
+    pub(crate) fn unusable(path: &Path, problem: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self::Unusable { path: path.into(), problem: problem.into(), remedy: remedy.into() }
+    }
+}
+
+fn list(images: &[UnreadableImage]) -> String {
+    images.iter().fold(String::new(), |mut lines, image| {
+        let _ = write!(lines, "\n  {}: {}", image.id, image.cause);
+        lines
+    })
+}
+
+/// An empty vector with room for `length` values, or an error where `with_capacity` would abort.
+pub(crate) fn reserve<T>(length: usize, what: impl FnOnce() -> String) -> Result<Vec<T>> {
+    let mut values = Vec::new();
+    values.try_reserve_exact(length).map_err(|_| Error::OutOfMemory { what: what() })?;
+    Ok(values)
+}

@@ -1,0 +1,84 @@
+//! From an encoded file to an image, within the limits that [`ImageSpec`](super::ImageSpec) documents.
+
+use std::io::{Cursor, Read};
+
+use image::metadata::Orientation;
+use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
+
+use super::store::Decoded;
+use crate::archive::MAX_DEFLATE_RATIO;
+
+const MAX_BYTES: u64 = 1 << 30;
+const MAX_PIXELS: u64 = 1 << 28;
+/// How far a claimed length is trusted before the bytes arrive.
+const MAX_RESERVED_BYTES: u64 = 1 << 24;
+
+/// Decodes a file that claims to be `length` bytes long. Content decides the format, as extensions often lie.
+pub(super) fn decode(file: impl Read, length: u64) -> Result<Decoded, String> {
+    if length > MAX_BYTES {
+        return Err(format!("the file has {length} bytes, past the limit of 1 GiB"));
+    }
+    let mut bytes = Vec::with_capacity(length.min(MAX_RESERVED_BYTES) as usize);
+    // Asking for one byte more reaches the end, which is where a zip checks its checksum.
+    file.take(length + 1).read_to_end(&mut bytes).map_err(|cause| cause.to_string())?;
+    if bytes.is_empty() {
+        return Err("the file is empty".into());
+    }
+    let format = image::guess_format(&bytes).map_err(|_| "the file is not a JPEG, PNG, PGM, BMP or WebP image")?;
+    if format == ImageFormat::Jpeg && !jpeg_is_complete(&bytes) {
+        return Err("the JPEG data is cut short".into());
+    }
+
+    let mut reader = ImageReader::with_format(Cursor::new(&bytes), format);
+    let mut limits = Limits::default();
+    limits.max_alloc = Some(MAX_BYTES);
+    reader.limits(limits);
+    let mut decoder = reader.into_decoder().map_err(one_line)?;
+    let (width, height) = decoder.dimensions();
+    let pixels = u64::from(width) * u64::from(height);
+    if pixels == 0 {
+        return Err("the image has no pixels".into());
+    }
+    if pixels > MAX_PIXELS || decoder.total_bytes() > MAX_BYTES {
+        return Err(format!("{width}x{height} is past the limit of {MAX_PIXELS} pixels and 1 GiB decoded"));
+    }
+    if pixels > most_pixels_per_byte(format).saturating_mul(bytes.len() as u64) {
+        return Err(format!("the header claims {width}x{height} pixels, more than {} bytes can hold", bytes.len()));
+    }
+    // Broken metadata is no reason to refuse good pixels.
+    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
+    Ok(Decoded { image: DynamicImage::from_decoder(decoder).map_err(one_line)?, orientation })
+}
+
+fn most_pixels_per_byte(format: ImageFormat) -> u64 {
+    match format {
+        ImageFormat::Pnm => 8,
+        ImageFormat::Png => 8 * MAX_DEFLATE_RATIO,
+        // Every 8x8 block costs at least a bit; doubled for unusual subsampling.
+        ImageFormat::Jpeg => 2 * 8 * 64,
+        // BMP's run lengths and WebP can describe any flat area in a few bytes.
+        _ => u64::MAX,
+    }
+}
+
+/// Whether an end marker follows the first scan. The decoder would fill a missing remainder with grey, silently.
+fn jpeg_is_complete(bytes: &[u8]) -> bool {
+    const START_OF_SCAN: u8 = 0xda;
+    const END_OF_IMAGE: [u8; 2] = [0xff, 0xd9];
+    let mut rest = bytes.get(2..).unwrap_or_default();
+    loop {
+        rest = match rest {
+            [0xff, START_OF_SCAN, scans @ ..] => return scans.windows(2).rev().any(|pair| pair == END_OF_IMAGE),
+            // Segments are skipped whole, because a thumbnail inside one has markers of its own.
+            [0xff, 0xc0..=0xcf | 0xdb..=0xfe, high, low, ..] => {
+                rest.get(2 + usize::from(u16::from_be_bytes([*high, *low]))..).unwrap_or_default()
+            }
+            [_, after_padding @ ..] => after_padding,
+            [] => return false,
+        };
+    }
+}
+
+fn one_line(error: ImageError) -> String {
+    error.to_string().split_whitespace().collect::<Vec<_>>().join(" ")
+}

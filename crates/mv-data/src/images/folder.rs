@@ -1,0 +1,56 @@
+//! A folder of image files.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use super::decode::decode;
+use super::store::{Decoded, Opened, Store};
+use super::tree::{Tree, is_clutter};
+use crate::{Error, Result};
+
+struct Folder {
+    files: Vec<PathBuf>,
+}
+
+pub(super) fn open(root: &Path) -> Result<Opened> {
+    let mut tree = Tree::default();
+    let mut files = Vec::new();
+    // Links are followed because splits of a large collection are often made of them.
+    let walk = WalkDir::new(root).follow_links(true).min_depth(1).into_iter();
+    for found in walk.filter_entry(|entry| !is_clutter(&entry.file_name().to_string_lossy())) {
+        let file = match found {
+            Ok(entry) if entry.file_type().is_file() => entry.into_path(),
+            Ok(_) => continue,
+            Err(error) => {
+                let path = error.path().unwrap_or(root).to_owned();
+                match error.into_io_error() {
+                    // A dangling link stays listed, to be reported with the other unreadable images.
+                    Some(_) if path.is_symlink() && !path.exists() => path,
+                    Some(cause) => return Err(Error::reading(&path, cause)),
+                    // A link to a folder above it leads to nothing new.
+                    None => continue,
+                }
+            }
+        };
+        let names: Vec<_> =
+            file.strip_prefix(root).unwrap_or(&file).iter().map(|name| name.to_string_lossy()).collect();
+        if tree.offer(&names.iter().map(AsRef::as_ref).collect::<Vec<&str>>(), files.len()) {
+            files.push(file);
+        }
+    }
+    // A path such as "." has no name until it is resolved.
+    let resolved = root.canonicalize().map_err(|cause| Error::reading(root, cause))?;
+    let name = root.file_name().or(resolved.file_name()).unwrap_or(resolved.as_os_str());
+    let (listing, warnings) = tree.finish(root, &name.to_string_lossy())?;
+    Ok(Opened { store: Box::new(Folder { files }), listing, warnings })
+}
+
+impl Store for Folder {
+    fn decode(&self, entry: usize) -> Result<Decoded, String> {
+        let file = File::open(&self.files[entry]).map_err(|cause| cause.to_string())?;
+        let length = file.metadata().map_err(|cause| cause.to_string())?.len();
+        decode(file, length)
+    }
+}

@@ -1,0 +1,34 @@
+//! Telling which layout a path holds.
+
+use std::path::Path;
+
+use super::store::Opened;
+use super::{cifar, folder, tree, zipped};
+use crate::file::{SharedFile, has_extension};
+use crate::{Error, Result, archive};
+
+pub(super) fn open(path: &Path) -> Result<Opened> {
+    if let Some(records) = cifar::find_records(path) {
+        return cifar::open(&records);
+    }
+    if path.is_dir() {
+        return folder::open(path);
+    }
+    let file = SharedFile::open(path)?;
+    let (problem, remedy) = if has_extension(path, &["npz", "npy", "safetensors"]) {
+        ("it holds arrays, not images", ACCEPTED)
+    } else if archive::is_archive(&file) {
+        return zipped::open(path, file);
+    } else if has_extension(path, &["zip"]) {
+        ("it is not a zip archive, despite its name", "download or zip it again")
+    } else if has_extension(path, &["tar", "gz", "tgz", "bz2", "xz", "zst", "7z", "rar"]) {
+        ("only zip archives are read in place", "unpack it and give the folder")
+    } else if has_extension(path, tree::IMAGE_EXTENSIONS) {
+        ("it is a single image", "give the folder that holds it")
+    } else {
+        ("it is not a known layout of images", ACCEPTED)
+    };
+    Err(Error::unusable(path, problem, remedy))
+}
+
+const ACCEPTED: &str = "give a folder of images, a .zip of one, or the cifar-100-binary folder";

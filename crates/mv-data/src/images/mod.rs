@@ -1,0 +1,18 @@
+//! Labelled images: listed by an [`ImageSource`], decoded into an [`ImageSet`].
+
+mod cifar;
+mod decode;
+mod folder;
+mod layout;
+mod listing;
+mod pixels;
+mod set;
+mod source;
+mod spec;
+mod store;
+mod tree;
+mod zipped;
+
+pub use set::ImageSet;
+pub use source::ImageSource;
+pub use spec::ImageSpec;

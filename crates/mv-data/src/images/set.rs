@@ -1,0 +1,117 @@
+//! Images of one shape, ready for a model.
+
+use std::fmt;
+use std::sync::Arc;
+
+use mv_linalg::Labels;
+use sha2::{Digest, Sha256};
+
+use super::ImageSpec;
+use super::listing::Listing;
+use crate::{Error, Result};
+
+/// Labelled images that all have the shape of one [`ImageSpec`]. Clones and selections share their pixels.
+#[derive(Clone)]
+pub struct ImageSet {
+    spec: ImageSpec,
+    // Callers get copies and never slices, so that a set may also decode on demand.
+    pixels: Arc<Vec<u8>>,
+    listing: Arc<Listing>,
+}
+
+impl ImageSet {
+    /// Takes one image for each label, laid out as [`read`](Self::read) gives them. Ids are the row numbers.
+    pub fn from_pixels(spec: ImageSpec, pixels: Vec<u8>, labels: Labels) -> Result<Self> {
+        spec.check()?;
+        if labels.len().checked_mul(spec.image_bytes()) != Some(pixels.len()) {
+            return Err(Error::InvalidArgument(format!(
+                "{} bytes of pixels do not match {} labels; give {} bytes for each label",
+                pixels.len(),
+                labels.len(),
+                spec.image_bytes(),
+            )));
+        }
+        Ok(Self { spec, pixels: Arc::new(pixels), listing: Arc::new(Listing::numbered(labels)) })
+    }
+
+    pub(crate) fn new(spec: ImageSpec, pixels: Vec<u8>, labels: Labels, ids: Vec<String>) -> Self {
+        let listing = Listing { entries: (0..ids.len()).collect(), labels, ids };
+        Self { spec, pixels: Arc::new(pixels), listing: Arc::new(listing) }
+    }
+
+    /// The number of images.
+    pub fn len(&self) -> usize {
+        self.listing.entries.len()
+    }
+
+    /// Whether there are no images.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The shape of every image.
+    pub fn spec(&self) -> &ImageSpec {
+        &self.spec
+    }
+
+    /// The class of each image.
+    pub fn labels(&self) -> &Labels {
+        &self.listing.labels
+    }
+
+    /// The id of each image.
+    pub fn ids(&self) -> &[String] {
+        &self.listing.ids
+    }
+
+    /// These rows, in this order. Classes left with no image are dropped, as in [`Labels::select`].
+    ///
+    /// # Panics
+    /// Like slice indexing, if there is no such row.
+    pub fn select(&self, rows: &[usize]) -> Self {
+        Self { listing: Arc::new(self.listing.select(rows)), ..self.clone() }
+    }
+
+    /// Fills `out` with one image: height x width x channels, channels last. Many threads may read at once.
+    pub fn read(&self, row: usize, out: &mut [u8]) -> Result<()> {
+        let Some(&entry) = self.listing.entries.get(row) else {
+            return Err(Error::InvalidArgument(format!("there is no row {row} in a set of {} images", self.len())));
+        };
+        let image = self.image(entry);
+        if out.len() != image.len() {
+            return Err(Error::InvalidArgument(format!("an image takes {} bytes, not {}", image.len(), out.len())));
+        }
+        out.copy_from_slice(image);
+        Ok(())
+    }
+
+    /// The SHA-256, in hexadecimal, of the shape, the labels and the pixels in row order. Ids do not count.
+    pub fn fingerprint(&self) -> String {
+        let number = |value: usize| (value as u64).to_le_bytes();
+        let labels = self.labels();
+        let mut digest = Sha256::new();
+        for count in [self.spec.size, self.spec.channels, self.len(), labels.class_count()] {
+            digest.update(number(count));
+        }
+        for name in labels.class_names() {
+            digest.update(number(name.len()));
+            digest.update(name);
+        }
+        for (&entry, class) in self.listing.entries.iter().zip(labels.indices()) {
+            digest.update(class.to_le_bytes());
+            digest.update(self.image(entry));
+        }
+        digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    fn image(&self, entry: usize) -> &[u8] {
+        let length = self.spec.image_bytes();
+        &self.pixels[entry * length..][..length]
+    }
+}
+
+impl fmt::Debug for ImageSet {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("ImageSet").field("spec", &self.spec).field("len", &self.len()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,176 @@
+//! Images that are listed but not yet decoded.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use mv_core::{Event, Observer};
+use mv_linalg::Labels;
+use rayon::prelude::*;
+
+use super::listing::Listing;
+use super::store::{Opened, Store};
+use super::{ImageSet, ImageSpec, layout, pixels};
+use crate::{Error, Result, UnreadableImage};
+
+/// How many images [`ImageSource::is_grey`] looks at.
+const GREY_SAMPLE: usize = 64;
+/// Images decoded by each thread between two progress reports.
+const IMAGES_PER_THREAD: usize = 32;
+
+/// A listing of labelled images, in an order that does not depend on the file system. Cheap to clone.
+///
+/// | Path | Class | Id |
+/// |---|---|---|
+/// | A folder of JPEG, PNG, PGM, BMP or WebP files | The folder that holds the image: `greek/alpha` | `greek/alpha/1.png` |
+/// | A `.zip` of such a folder, read in place | The same | The same |
+/// | `cifar-100-binary` or its parent (meaning `train.bin`), or a `.bin` file in it | The fine label | The record's number, from 0 |
+///
+/// Folders common to all images are left out of names and ids, so a zip and its unpacked folder agree. If one folder
+/// holds every image, it names the only class; images that lie beside class folders form the class `.`.
+/// Hidden files, `__MACOSX` and whatever has no image extension (in any letter case) are ignored.
+///
+/// ```no_run
+/// use mv_data::{ImageSource, ImageSpec};
+///
+/// let source = ImageSource::open("images_background.zip".as_ref())?;
+/// let channels = if source.is_grey()? { 1 } else { 3 };
+/// let images = source.load(&ImageSpec::new(32, channels), &mv_core::Silent)?;
+/// # Ok::<(), mv_data::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct ImageSource {
+    path: Arc<Path>,
+    store: Arc<dyn Store>,
+    listing: Arc<Listing>,
+    warnings: Arc<[String]>,
+}
+
+impl ImageSource {
+    /// Lists the images at `path`, without decoding any.
+    pub fn open(path: &Path) -> Result<Self> {
+        let Opened { store, listing, warnings } = layout::open(path)?;
+        Ok(Self { path: path.into(), store: store.into(), listing: listing.into(), warnings: warnings.into() })
+    }
+
+    /// The number of images.
+    pub fn len(&self) -> usize {
+        self.listing.entries.len()
+    }
+
+    /// Whether there are no images, which only a selection can cause.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The class of each image.
+    pub fn labels(&self) -> &Labels {
+        &self.listing.labels
+    }
+
+    /// The id of each image.
+    pub fn ids(&self) -> &[String] {
+        &self.listing.ids
+    }
+
+    /// These rows, in this order. Classes left with no image are dropped, as in [`Labels::select`].
+    ///
+    /// # Panics
+    /// Like slice indexing, if there is no such row.
+    pub fn select(&self, rows: &[usize]) -> Self {
+        Self { listing: Arc::new(self.listing.select(rows)), ..self.clone() }
+    }
+
+    /// Whether an evenly spread sample of 64 images shows no colour, judged by their pixels and not their format.
+    ///
+    /// Images that do not decode are passed over, for loading to report. It is an error only if none of them decodes.
+    pub fn is_grey(&self) -> Result<bool> {
+        let count = self.len().min(GREY_SAMPLE);
+        let rows: Vec<usize> = (0..count).map(|step| step * self.len() / count).collect();
+        let look = |&row: &usize| match self.store.decode(self.listing.entries[row]) {
+            Ok(decoded) => Ok(pixels::looks_grey(decoded.image)),
+            Err(cause) => Err(self.unreadable(row, cause)),
+        };
+        let verdicts: Vec<Result<bool, UnreadableImage>> = rows.par_iter().map(look).collect();
+        if count > 0 && verdicts.iter().all(Result::is_err) {
+            return Err(self.refusal(verdicts.into_iter().filter_map(Result::err).collect()));
+        }
+        Ok(verdicts.into_iter().flatten().all(|is_grey| is_grey))
+    }
+
+    /// Decodes every image, in parallel, into memory. If any does not decode, the error lists all that do not.
+    pub fn load(&self, spec: &ImageSpec, observer: &dyn Observer) -> Result<ImageSet> {
+        let (images, failures) = self.decode_all(spec, observer)?;
+        if failures.is_empty() {
+            return Ok(images);
+        }
+        Err(self.refusal(failures.into_iter().map(|(_, image)| image).collect()))
+    }
+
+    /// Like [`load`](Self::load), but leaves out the images that do not decode and returns them, unless that is all.
+    pub fn load_skipping_unreadable(
+        &self,
+        spec: &ImageSpec,
+        observer: &dyn Observer,
+    ) -> Result<(ImageSet, Vec<UnreadableImage>)> {
+        let (images, failures) = self.decode_all(spec, observer)?;
+        let (failed_rows, skipped): (Vec<usize>, Vec<_>) = failures.into_iter().unzip();
+        let kept: Vec<usize> = (0..self.len()).filter(|row| failed_rows.binary_search(row).is_err()).collect();
+        match (kept.len(), skipped.len()) {
+            (_, 0) => Ok((images, skipped)),
+            (0, _) => Err(self.refusal(skipped)),
+            _ => Ok((images.select(&kept), skipped)),
+        }
+    }
+
+    /// All rows, and the ascending list of those whose pixels are missing.
+    fn decode_all(
+        &self,
+        spec: &ImageSpec,
+        observer: &dyn Observer,
+    ) -> Result<(ImageSet, Vec<(usize, UnreadableImage)>)> {
+        let mut all_pixels = spec.allocate(self.len())?;
+        for warning in self.warnings.iter() {
+            observer.on_event(Event::Warning(warning));
+        }
+        observer.on_event(Event::Started { task: "Loading images", total: self.len() as u64 });
+        let mut failures = Vec::new();
+        let mut done = 0;
+        for block in all_pixels.chunks_mut(IMAGES_PER_THREAD * rayon::current_num_threads() * spec.image_bytes()) {
+            if observer.is_cancelled() {
+                break;
+            }
+            let rows = done..done + block.len() / spec.image_bytes();
+            done = rows.end;
+            failures.par_extend(block.par_chunks_mut(spec.image_bytes()).zip(rows).filter_map(|(out, row)| {
+                let decoded = self.store.decode(self.listing.entries[row]);
+                let cause = decoded.and_then(|decoded| pixels::conform(decoded, spec, out)).err()?;
+                Some((row, self.unreadable(row, cause)))
+            }));
+            observer.on_event(Event::Advanced { done: done as u64 });
+        }
+        observer.on_event(Event::Finished);
+        if done < self.len() {
+            return Err(Error::Cancelled);
+        }
+        Ok((ImageSet::new(spec.clone(), all_pixels, self.labels().clone(), self.ids().to_vec()), failures))
+    }
+
+    fn unreadable(&self, row: usize, cause: String) -> UnreadableImage {
+        UnreadableImage { id: self.listing.ids[row].clone(), cause }
+    }
+
+    fn refusal(&self, images: Vec<UnreadableImage>) -> Error {
+        Error::UnreadableImages { path: self.path.to_path_buf(), images }
+    }
+}
+
+impl fmt::Debug for ImageSource {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("ImageSource")
+            .field("path", &self.path)
+            .field("len", &self.len())
+            .finish_non_exhaustive()
+    }
+}

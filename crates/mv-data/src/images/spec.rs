@@ -1,0 +1,60 @@
+//! The shape that images are brought to.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::reserve;
+use crate::{Error, Result};
+
+/// The shape of a model's input, and so of every image in an [`ImageSet`](crate::ImageSet).
+///
+/// Each image is turned upright by its EXIF orientation, composed on white, brought to 8 bits and to the number of
+/// channels (grey by the BT.601 weights), and stretched to a square with an antialiasing bilinear filter.
+///
+/// | Limit | Value |
+/// |---|---|
+/// | `size` | 1 to 4,096 |
+/// | Encoded image | 1 GiB |
+/// | Decoded image, before resizing | 1 GiB and 268 million (2^28) pixels |
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ImageSpec {
+    /// Height and width in pixels.
+    pub size: usize,
+    /// 1 for grey, 3 for red, green and blue.
+    pub channels: usize,
+}
+
+const MAX_SIZE: usize = 4096;
+
+impl ImageSpec {
+    /// Images of `size` x `size` pixels with 1 or 3 `channels`. The values are checked where they are used.
+    pub fn new(size: usize, channels: usize) -> Self {
+        Self { size, channels }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        let Self { size, channels } = *self;
+        if !(1..=MAX_SIZE).contains(&size) {
+            return Err(Error::InvalidArgument(format!("the image size must be from 1 to {MAX_SIZE}, not {size}")));
+        }
+        if !matches!(channels, 1 | 3) {
+            return Err(Error::InvalidArgument(format!("images have 1 or 3 channels, not {channels}")));
+        }
+        Ok(())
+    }
+
+    /// The bytes in one image. Only a checked spec is safe from overflow.
+    pub(crate) fn image_bytes(&self) -> usize {
+        self.size * self.size * self.channels
+    }
+
+    /// Zeroed pixels for `count` images.
+    pub(crate) fn allocate(&self, count: usize) -> Result<Vec<u8>> {
+        self.check()?;
+        let Self { size, channels } = *self;
+        let length = count.saturating_mul(self.image_bytes());
+        let mut pixels = reserve(length, || format!("{count} images of {size}x{size}x{channels}"))?;
+        pixels.resize(length, 0);
+        Ok(pixels)
+    }
+}

@@ -1,0 +1,26 @@
+//! The seam between a listing of images and wherever their bytes live.
+
+use image::DynamicImage;
+use image::metadata::Orientation;
+
+use super::listing::Listing;
+
+/// Random access to images, from any thread. A new layout implements this and gets a branch in `layout::open`.
+pub(super) trait Store: Send + Sync {
+    /// Decodes one entry at its own size. The error is a cause, to be shown after the image's id.
+    fn decode(&self, entry: usize) -> Result<Decoded, String>;
+}
+
+/// An image as stored, and how to turn it upright.
+pub(super) struct Decoded {
+    pub image: DynamicImage,
+    pub orientation: Orientation,
+}
+
+/// What opening a layout yields.
+pub(super) struct Opened {
+    pub store: Box<dyn Store>,
+    pub listing: Listing,
+    /// Oddities that are no reason to stop. They are reported on loading, when there is an observer.
+    pub warnings: Vec<String>,
+}

@@ -1,0 +1,106 @@
+//! Classes and ids from the paths in a folder or an archive, so that both give the same ones.
+
+use std::path::Path;
+
+use mv_linalg::Labels;
+
+use super::listing::Listing;
+use crate::file::has_extension;
+use crate::{Error, Result};
+
+pub(super) const IMAGE_EXTENSIONS: &[&str] =
+    &["jpg", "jpeg", "jpe", "jfif", "png", "pgm", "ppm", "pbm", "pnm", "bmp", "webp"];
+/// Images that the user surely meant to include, so leaving them out deserves a word.
+const UNSUPPORTED_EXTENSIONS: &[&str] = &["gif", "tif", "tiff", "heic", "heif", "avif", "jxl", "jp2"];
+const FORMATS: &str = "JPEG, PNG, PGM, BMP or WebP";
+/// The class of images that lie beside the class folders.
+const TOP_CLASS: &str = ".";
+
+/// Whether a file or folder is an operating system's clutter. `Thumbs.db` needs no rule, being no image.
+pub(super) fn is_clutter(name: &str) -> bool {
+    name.starts_with('.') || name == "__MACOSX"
+}
+
+/// The images found so far, in any order.
+#[derive(Default)]
+pub(super) struct Tree {
+    images: Vec<Image>,
+    unsupported: Vec<String>,
+}
+
+struct Image {
+    folder: String,
+    name: String,
+    entry: usize,
+}
+
+impl Tree {
+    /// Lists the file with these path components as `entry` if it is an image, and says whether it was.
+    pub fn offer(&mut self, components: &[&str], entry: usize) -> bool {
+        let Some((name, folders)) = components.split_last() else { return false };
+        if components.iter().any(|component| is_clutter(component)) {
+            return false;
+        }
+        let is_image = has_extension(name, IMAGE_EXTENSIONS);
+        if is_image {
+            let folder = folders.iter().flat_map(|folder| [folder, "/"]).collect();
+            self.images.push(Image { folder, name: name.to_string(), entry });
+        } else if has_extension(name, UNSUPPORTED_EXTENSIONS) {
+            self.unsupported.push(components.join("/"));
+        }
+        is_image
+    }
+
+    /// The sorted listing, and warnings. `root_name` names the class when no image is in a folder.
+    pub fn finish(mut self, path: &Path, root_name: &str) -> Result<(Listing, Vec<String>)> {
+        let unsupported = self.unsupported.iter().min().map(|example| {
+            format!("{} in a format that cannot be read, such as {example}", files(self.unsupported.len()))
+        });
+        if self.images.is_empty() {
+            return Err(match unsupported {
+                Some(found) => Error::unusable(path, format!("it holds only {found}"), format!("convert to {FORMATS}")),
+                None => Error::unusable(
+                    path,
+                    "it holds no images",
+                    format!("put {FORMATS} files in one folder for each class"),
+                ),
+            });
+        }
+
+        self.images.sort_by(|a, b| (&a.folder, &a.name).cmp(&(&b.folder, &b.name)));
+        let top = common_folder(&self.images);
+        let is_one_class = self.images.iter().all(|image| image.folder == top);
+        let top_class = if is_one_class { top.rsplit('/').nth(1).unwrap_or(root_name) } else { TOP_CLASS };
+        let folders = self.images.iter().map(|image| &image.folder[top.len()..]);
+        let classes: Vec<&str> = folders.clone().map(|folder| folder.strip_suffix('/').unwrap_or(top_class)).collect();
+        let ids: Vec<String> =
+            folders.zip(&self.images).map(|(folder, image)| [folder, &image.name].concat()).collect();
+
+        let mut warnings = Vec::new();
+        if let Some(found) = unsupported {
+            warnings.push(format!("{}: left out {found}; convert to {FORMATS}", path.display()));
+        }
+        let loose = classes.iter().filter(|&&class| class == TOP_CLASS).count();
+        if loose > 0 {
+            warnings.push(format!(
+                "{}: found {} beside the class folders, such as {}, and made a class \"{TOP_CLASS}\" for such images",
+                path.display(),
+                files(loose),
+                ids[0],
+            ));
+        }
+        let entries = self.images.iter().map(|image| image.entry).collect();
+        Ok((Listing { entries, labels: Labels::from_names(&classes), ids }, warnings))
+    }
+}
+
+/// The deepest folder above all of the sorted `images`, with its closing slash.
+fn common_folder(images: &[Image]) -> &str {
+    let (Some(first), Some(last)) = (images.first(), images.last()) else { return "" };
+    let pairs = first.folder.split_inclusive('/').zip(last.folder.split_inclusive('/'));
+    &first.folder[..pairs.take_while(|(a, b)| a == b).map(|(shared, _)| shared.len()).sum()]
+}
+
+fn files(count: usize) -> String {
+    if count == 1 { "1 file".into() } else { format!("{count} files") }
+}

@@ -1,0 +1,9 @@
+//! The crate as its users see it. `fixtures/make.py` shows how each fixture was made.
+
+mod cifar;
+mod damage;
+mod embeddings;
+mod folders;
+mod glyphs;
+mod pixels;
+mod support;
