@@ -6,13 +6,13 @@ use rand_distr::StandardNormal;
 use super::stroke::{Point, Stroke, add, bounds, fit, rotate, scale, subtract};
 
 // Standard deviations, as shares of the image or in radians. They set how hard the classes are to tell apart.
-const POINT_JITTER: f32 = 0.025;
-const STROKE_SHIFT: f32 = 0.03;
-const STROKE_TURN: f32 = 0.12;
-const STROKE_GROWTH: f32 = 0.12;
-const SLANT: f32 = 0.16;
-const TURN: f32 = 0.10;
-const STRETCH: f32 = 0.12;
+const POINT_JITTER: f32 = 0.032;
+const STROKE_SHIFT: f32 = 0.045;
+const STROKE_TURN: f32 = 0.17;
+const STROKE_GROWTH: f32 = 0.16;
+const SLANT: f32 = 0.2;
+const TURN: f32 = 0.14;
+const STRETCH: f32 = 0.16;
 const SHIFT: f32 = 0.025;
 
 const PAPER: u8 = 255;
