@@ -2,6 +2,7 @@
 
 use faer::MatRef;
 
+use crate::statistics::write_mean;
 use crate::{Error, Labels, Result};
 
 /// One finite vector per row, all of one length, with optional class labels and ids.
@@ -73,6 +74,14 @@ impl Embeddings {
         MatRef::from_row_major_slice(&self.values, self.rows(), self.dimensions)
     }
 
+    /// The mean of the rows, or zero if there are none.
+    pub fn mean(&self) -> Vec<f64> {
+        let mut mean = vec![0.0; self.dimensions];
+        let rows: Vec<usize> = (0..self.rows()).collect();
+        write_mean(&rows, &|row, vector| vector.copy_from_slice(self.row(row)), &mut mean);
+        mean
+    }
+
     /// The class of each row, if known.
     pub fn labels(&self) -> Option<&Labels> {
         self.labels.as_ref()
@@ -103,6 +112,11 @@ impl Embeddings {
             labels: self.labels().map(|labels| labels.select(rows)),
             ids: self.ids().map(|ids| rows.iter().map(|&row| ids[row].clone()).collect()),
         }
+    }
+
+    /// Takes the labels and ids of the rows that these were computed from.
+    pub(crate) fn described_like(self, source: &Self) -> Self {
+        Self { labels: source.labels.clone(), ids: source.ids.clone(), ..self }
     }
 
     fn expect_one_per_row(&self, what: &'static str, found: usize) -> Result<()> {

@@ -68,3 +68,10 @@ pub enum Error {
     #[error("{name} is {value}; it must be {requirement}")]
     InvalidSetting { name: &'static str, value: f64, requirement: &'static str },
 }
+
+impl Error {
+    /// A value computed from finite input is non-finite by overflow, and its position would mislead.
+    pub(crate) fn of_computed_values(self) -> Self {
+        if matches!(self, Self::NonFinite { .. }) { Self::Overflow } else { self }
+    }
+}

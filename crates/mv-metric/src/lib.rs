@@ -1,1 +1,37 @@
-//! Similarity scorers for embeddings.
+//! Similarity scorers for embeddings: [`Cosine`] and [`JointBayesian`], behind one [`Scorer`] trait.
+//!
+//! ```
+//! use mv_metric::{Embeddings, JointBayesianSettings, Labels, Scorer, Silent};
+//!
+//! // The first feature tells the classes apart; the second is noise.
+//! let values = vec![0.0, 5.0, 0.2, -4.0, 0.3, 1.0, 3.0, -5.0, 3.1, 4.0, 2.8, 0.0, 6.0, 3.0, 6.2, -3.0];
+//! let labels = Labels::from_names(["a", "a", "a", "b", "b", "b", "c", "c"]);
+//! let training = Embeddings::new(values, 2)?.with_labels(labels)?;
+//! let (scorer, report) = JointBayesianSettings::raw().fit(&training, &Silent)?;
+//! assert_eq!(report.rank, 2);
+//!
+//! // Rows 0 and 1 are far apart, but only in the way that members of one class are.
+//! let unseen = scorer.prepare(&Embeddings::new(vec![1.5, 4.0, 1.6, -4.0, 4.5, 4.0], 2)?)?;
+//! let scores = scorer.score_pairs(&unseen, &unseen, &[(0, 1), (0, 2)])?;
+//! assert!(scores[0] > 0.0 && scores[1] < 0.0);
+//! # Ok::<(), mv_metric::Error>(())
+//! ```
+
+mod cosine;
+mod error;
+mod joint_bayesian;
+mod prepared;
+mod preprocessing;
+mod report;
+mod scorer;
+mod vector;
+
+pub use cosine::Cosine;
+pub use error::{Error, Result};
+pub use joint_bayesian::{JointBayesian, JointBayesianSettings};
+// Re-exported so that fitting and scoring take this one dependency.
+pub use mv_core::{Event, Observer, Silent};
+pub use mv_linalg::{Embeddings, Labels};
+pub use prepared::{Prepared, PreparedBlock, PreparedRow};
+pub use report::{FitReport, StopReason};
+pub use scorer::Scorer;

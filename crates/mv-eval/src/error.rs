@@ -1,0 +1,43 @@
+//! What can go wrong in making pairs or running a protocol.
+
+/// A result whose error is this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A protocol that cannot be run. Pairs and folds count from 0.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message shows what its fields mean")]
+pub enum Error {
+    /// The scorer could not score the pairs.
+    #[error(transparent)]
+    Scoring(#[from] mv_metric::Error),
+
+    #[error("no not-same pair can be made from {found} class(es); give at least two classes")]
+    TooFewClasses { found: usize },
+
+    #[error("no same pair can be made, as no class has two samples; give several samples of some classes")]
+    NoRepeatedClass,
+
+    #[error("{found} fold(s) cannot keep the threshold apart from the pairs it is tested on; use at least two")]
+    TooFewFolds { found: usize },
+
+    #[error("{requested} pairs of each kind cannot fill {folds} folds; ask for at least one per fold")]
+    TooFewPairsRequested { requested: usize, folds: usize },
+
+    #[error(
+        "only {available} distinct {kind} pairs exist, too few for {folds} folds; give more samples or use fewer folds"
+    )]
+    TooFewPairsExist { kind: &'static str, available: u64, folds: usize },
+
+    #[error("{requested} pairs of each kind are more than the limit of {limit}; ask for fewer")]
+    TooManyPairs { requested: usize, limit: usize },
+
+    #[error("there are {found} {what} for {pairs} pairs; give exactly one per pair")]
+    LengthMismatch { what: &'static str, pairs: usize, found: usize },
+
+    #[error("fold {fold} (counting from 0) has no {missing} pairs; give every fold pairs of both kinds")]
+    OneSidedFold { fold: usize, missing: &'static str },
+
+    #[error("the score of pair {pair} (counting from 0) is {score}; give finite scores")]
+    NonFiniteScore { pair: usize, score: f64 },
+}

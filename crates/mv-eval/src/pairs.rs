@@ -1,0 +1,67 @@
+//! Pairs of rows with their answers and folds.
+
+use std::collections::BTreeMap;
+
+use crate::{Error, Result};
+
+/// Pairs of rows, each marked same or not-same and given to a fold. There are at least two folds, and each has
+/// pairs of both kinds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PairSet {
+    rows: Vec<(usize, usize)>,
+    same: Vec<bool>,
+    folds: Vec<usize>,
+}
+
+impl PairSet {
+    /// Checks listed pairs. Each list has one entry per pair.
+    pub fn new(rows: Vec<(usize, usize)>, same: Vec<bool>, folds: Vec<usize>) -> Result<Self> {
+        checked_folds(rows.len(), &same, &folds)?;
+        Ok(Self { rows, same, folds })
+    }
+
+    /// The number of pairs, of both kinds together.
+    #[allow(clippy::len_without_is_empty, reason = "a pair set is never empty")]
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// The two rows of each pair.
+    pub fn rows(&self) -> &[(usize, usize)] {
+        &self.rows
+    }
+
+    /// Whether each pair is of one class.
+    pub fn same(&self) -> &[bool] {
+        &self.same
+    }
+
+    /// The fold of each pair.
+    pub fn folds(&self) -> &[usize] {
+        &self.folds
+    }
+}
+
+/// The distinct folds, ascending, if they can support cross-validation.
+pub(crate) fn checked_folds(pairs: usize, same: &[bool], folds: &[usize]) -> Result<Vec<usize>> {
+    for (what, found) in [("same/not-same answers", same.len()), ("fold numbers", folds.len())] {
+        if found != pairs {
+            return Err(Error::LengthMismatch { what, pairs, found });
+        }
+    }
+    let mut kinds_seen = BTreeMap::<usize, [bool; 2]>::new();
+    for (&fold, &same) in folds.iter().zip(same) {
+        kinds_seen.entry(fold).or_default()[usize::from(same)] = true;
+    }
+    if kinds_seen.len() < 2 {
+        return Err(Error::TooFewFolds { found: kinds_seen.len() });
+    }
+    if let Some((&fold, &[_, has_same])) = kinds_seen.iter().find(|(_, seen)| seen.contains(&false)) {
+        return Err(Error::OneSidedFold { fold, missing: kind_name(!has_same) });
+    }
+    Ok(kinds_seen.into_keys().collect())
+}
+
+pub(crate) fn kind_name(same: bool) -> &'static str {
+    if same { "same" } else { "not-same" }
+}

@@ -1,0 +1,110 @@
+//! Draws same and not-same pairs from labels.
+
+use std::collections::HashSet;
+
+use mv_core::{Stream, stream};
+use mv_linalg::Labels;
+use rand::Rng;
+use rand::seq::SliceRandom;
+
+use crate::pairs::kind_name;
+use crate::{Error, PairSet, Result};
+
+/// Far above real use; drawing this many takes several gigabytes.
+const MAX_PER_KIND: usize = 100_000_000;
+
+/// Draws `per_kind` same pairs and as many not-same pairs, and deals both evenly into `folds` folds.
+///
+/// Each kind is drawn uniformly and without repeats from all the unordered pairs of that kind, so large classes
+/// weigh more. If one kind has too few pairs, both are cut to its number. The result depends only on the arguments.
+///
+/// The folds share classes and rows. That is sound for choosing a threshold and lets two classes suffice, but a
+/// scorer must not be fitted on them.
+pub fn sample_pairs(labels: &Labels, per_kind: usize, folds: usize, seed: u64) -> Result<PairSet> {
+    if folds < 2 {
+        return Err(Error::TooFewFolds { found: folds });
+    }
+    if per_kind < folds {
+        return Err(Error::TooFewPairsRequested { requested: per_kind, folds });
+    }
+    let mut classes = labels.rows_by_class();
+    classes.retain(|rows| !rows.is_empty());
+    if classes.len() < 2 {
+        return Err(Error::TooFewClasses { found: classes.len() });
+    }
+    if classes.len() == labels.len() {
+        return Err(Error::NoRepeatedClass);
+    }
+
+    let kinds = [true, false].map(|same| Numbering::new(&classes, same));
+    let mut count = per_kind;
+    for kind in &kinds {
+        if kind.total < folds as u64 {
+            return Err(Error::TooFewPairsExist { kind: kind_name(kind.same), available: kind.total, folds });
+        }
+        count = kind.total.min(count as u64) as usize;
+    }
+    if count > MAX_PER_KIND {
+        return Err(Error::TooManyPairs { requested: per_kind, limit: MAX_PER_KIND });
+    }
+
+    let lineup = classes.concat();
+    let (mut rows, mut same, mut fold_of) = (Vec::new(), Vec::new(), Vec::new());
+    for kind in &kinds {
+        let numbers = distinct_below(kind.total, count, &mut stream(seed, "pairs", kind.same.into()));
+        for (drawn, number) in numbers.into_iter().enumerate() {
+            let (first, second) = kind.places(number);
+            rows.push((lineup[first], lineup[second]));
+            same.push(kind.same);
+            fold_of.push(drawn % folds);
+        }
+    }
+    PairSet::new(rows, same, fold_of)
+}
+
+/// Numbers all pairs of one kind without listing them, so that drawing never has to reject a pair.
+///
+/// Line the rows up class by class. The later partners of any place are then consecutive: the rest of its class,
+/// or everything after its class.
+struct Numbering {
+    same: bool,
+    /// For each place, the number of its first pair and the place of its first partner.
+    starts: Vec<(u64, usize)>,
+    total: u64,
+}
+
+impl Numbering {
+    fn new(classes: &[Vec<usize>], same: bool) -> Self {
+        let places = classes.iter().map(Vec::len).sum();
+        let (mut starts, mut total) = (Vec::with_capacity(places), 0);
+        for class in classes {
+            let class_end = starts.len() + class.len();
+            for place in starts.len()..class_end {
+                let partners = if same { place + 1..class_end } else { class_end..places };
+                starts.push((total, partners.start));
+                total += partners.len() as u64;
+            }
+        }
+        Self { same, starts, total }
+    }
+
+    fn places(&self, number: u64) -> (usize, usize) {
+        let place = self.starts.partition_point(|&(first_number, _)| first_number <= number) - 1;
+        let (first_number, first_partner) = self.starts[place];
+        (place, first_partner + (number - first_number) as usize)
+    }
+}
+
+/// `count` distinct numbers below `total` in random order, by Floyd's algorithm, in memory for `count` only.
+fn distinct_below(total: u64, count: usize, random: &mut Stream) -> Vec<u64> {
+    let mut taken = HashSet::with_capacity(count);
+    let mut numbers = Vec::with_capacity(count);
+    for ceiling in total - count as u64..total {
+        let candidate = random.random_range(0..=ceiling);
+        let number = if taken.contains(&candidate) { ceiling } else { candidate };
+        taken.insert(number);
+        numbers.push(number);
+    }
+    numbers.shuffle(random);
+    numbers
+}

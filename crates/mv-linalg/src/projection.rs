@@ -1,0 +1,102 @@
+//! Linear reductions of dimension: PCA and LDA.
+
+use faer::{Mat, MatMut, MatRef};
+use rayon::prelude::*;
+
+use crate::statistics::check_size;
+use crate::{ClassStatistics, Embeddings, Error, RANK_THRESHOLD, Result, SymmetricEigen, dense};
+
+/// Rows centred at a time, so that the input is never copied whole.
+const BLOCK_ROWS: usize = 192;
+
+/// The affine map `z = basis' (x - mean)`.
+#[derive(Clone, Debug)]
+pub struct Projection {
+    mean: Vec<f64>,
+    basis: Mat<f64>,
+}
+
+impl Projection {
+    /// The map with this mean and these directions, which are the columns of `basis`.
+    pub fn new(mean: Vec<f64>, basis: Mat<f64>) -> Result<Self> {
+        if mean.len() != basis.nrows() {
+            return Err(Error::DimensionMismatch { expected: basis.nrows(), found: mean.len() });
+        }
+        if basis.nrows() == 0 || basis.ncols() == 0 {
+            return Err(Error::NoDimensions);
+        }
+        Ok(Self { mean, basis })
+    }
+
+    /// Principal components: up to `dimensions` orthonormal directions of greatest variance.
+    /// Directions with no variance are never kept.
+    pub fn pca(embeddings: &Embeddings, dimensions: usize) -> Result<Self> {
+        check_size(embeddings)?;
+        let mean = embeddings.mean();
+        let scatter = dense::scatter(embeddings.rows(), embeddings.dimensions(), &|row, deviation| {
+            for ((deviation, value), mean) in deviation.iter_mut().zip(embeddings.row(row)).zip(&mean) {
+                *deviation = value - mean;
+            }
+        });
+        let eigen = SymmetricEigen::new(scatter.as_ref()).map_err(Error::of_computed_values)?;
+        Self::leading(mean, eigen.vectors(), eigen.rank(RANK_THRESHOLD), dimensions)
+    }
+
+    /// Linear discriminants: up to `dimensions` directions of greatest Fisher ratio, scaled so that the within-class
+    /// covariance becomes the identity. There are fewer of them than classes.
+    pub fn lda(statistics: &ClassStatistics, dimensions: usize) -> Result<Self> {
+        let fisher = statistics.fisher()?;
+        let available = fisher.values().len().min(statistics.class_counts().len() - 1);
+        Self::leading(statistics.mean(), fisher.vectors(), available, dimensions)
+    }
+
+    /// The point that maps to zero.
+    pub fn mean(&self) -> &[f64] {
+        &self.mean
+    }
+
+    /// The directions, as columns.
+    pub fn basis(&self) -> MatRef<'_, f64> {
+        self.basis.as_ref()
+    }
+
+    /// Maps every row, keeping labels and ids.
+    pub fn apply(&self, embeddings: &Embeddings) -> Result<Embeddings> {
+        self.apply_transformed(embeddings, &|_| {})
+    }
+
+    /// Maps every row as it would be after `transform`, without storing the transformed rows.
+    pub fn apply_transformed(
+        &self,
+        embeddings: &Embeddings,
+        transform: &(dyn Fn(&mut [f64]) + Sync),
+    ) -> Result<Embeddings> {
+        let (inputs, outputs) = self.basis.shape();
+        if embeddings.dimensions() != inputs {
+            return Err(Error::DimensionMismatch { expected: inputs, found: embeddings.dimensions() });
+        }
+        let mut values = vec![0.0; embeddings.rows() * outputs];
+        let blocks = embeddings.values().par_chunks(BLOCK_ROWS * inputs);
+        values.par_chunks_mut(BLOCK_ROWS * outputs).zip(blocks).for_each(|(out, block)| {
+            let mut centred = block.to_vec();
+            for row in centred.chunks_mut(inputs) {
+                transform(row);
+                row.iter_mut().zip(&self.mean).for_each(|(value, mean)| *value -= mean);
+            }
+            let rows = block.len() / inputs;
+            let centred = MatRef::from_row_major_slice(&centred, rows, inputs);
+            dense::product_into(MatMut::from_row_major_slice_mut(out, rows, outputs), centred, self.basis());
+        });
+        Ok(Embeddings::new(values, outputs).map_err(Error::of_computed_values)?.described_like(embeddings))
+    }
+
+    fn leading(mean: Vec<f64>, directions: MatRef<'_, f64>, available: usize, wanted: usize) -> Result<Self> {
+        if wanted == 0 {
+            return Err(Error::InvalidSetting { name: "the output dimension", value: 0.0, requirement: "at least 1" });
+        }
+        if available == 0 {
+            return Err(Error::NoVariance);
+        }
+        Self::new(mean, directions.subcols(0, wanted.min(available)).to_owned())
+    }
+}

@@ -1,0 +1,214 @@
+//! Class counts, class means and the within-class scatter, gathered shard by shard.
+
+use std::collections::HashMap;
+
+use faer::{Mat, MatRef};
+use rayon::prelude::*;
+
+use crate::{Embeddings, Error, Result, dense};
+
+/// The most dimensions that covariances are formed for. One such matrix takes 512 MiB.
+pub const MAX_DIMENSIONS: usize = 8192;
+
+/// All that Fisher analysis and Joint Bayesian need to know about labelled rows.
+///
+/// With `n` rows, class means `m_j` and overall mean `m`:
+///
+/// ```text
+/// Sb = (1/n) sum_j n_j (m_j - m)(m_j - m)'        Sw = (1/n) sum_i (x_i - m_{y_i})(x_i - m_{y_i})'
+/// ```
+///
+/// Memory does not grow with the rows. Shards are matched by class name, so each may have its own
+/// [`Labels`](crate::Labels); classes keep the order in which they arrived. Only deviations from means are ever
+/// squared, so a large common offset costs no accuracy.
+#[derive(Clone, Debug)]
+pub struct ClassStatistics {
+    dimensions: usize,
+    names: Vec<String>,
+    counts: Vec<usize>,
+    /// Row-major, one row per class.
+    means: Vec<f64>,
+    /// `n Sw`.
+    scatter: Mat<f64>,
+}
+
+impl ClassStatistics {
+    /// The statistics of labelled embeddings, or of a first shard of them.
+    pub fn of(embeddings: &Embeddings) -> Result<Self> {
+        Self::of_transformed(embeddings, &|_| {})
+    }
+
+    /// The statistics that the rows would have after `transform`, without storing the transformed rows.
+    pub fn of_transformed(embeddings: &Embeddings, transform: &(dyn Fn(&mut [f64]) + Sync)) -> Result<Self> {
+        let labels = embeddings.require_labels()?;
+        let dimensions = embeddings.dimensions();
+        check_size(embeddings)?;
+        let load = |row: usize, vector: &mut [f64]| {
+            vector.copy_from_slice(embeddings.row(row));
+            transform(vector);
+        };
+
+        let mut position = vec![0; labels.class_count()];
+        let (mut names, mut members) = (Vec::new(), Vec::new());
+        for (class, rows) in labels.rows_by_class().into_iter().enumerate().filter(|(_, rows)| !rows.is_empty()) {
+            position[class] = names.len();
+            names.push(labels.class_names()[class].clone());
+            members.push(rows);
+        }
+        let mut means = vec![0.0; members.len() * dimensions];
+        means.par_chunks_mut(dimensions).zip(&members).for_each(|(mean, rows)| write_mean(rows, &load, mean));
+
+        let scatter = dense::scatter(embeddings.rows(), dimensions, &|row, residual| {
+            load(row, residual);
+            let mean = &means[position[labels.indices()[row] as usize] * dimensions..];
+            residual.iter_mut().zip(mean).for_each(|(value, mean)| *value -= mean);
+        });
+        let statistics = Self { dimensions, names, counts: members.iter().map(Vec::len).collect(), means, scatter };
+        statistics.check_magnitude()?;
+        Ok(statistics)
+    }
+
+    /// Takes in another shard of rows.
+    pub fn add(&mut self, shard: &Embeddings) -> Result<()> {
+        self.merge(&Self::of(shard)?)
+    }
+
+    /// Takes in the statistics of other rows.
+    pub fn merge(&mut self, other: &Self) -> Result<()> {
+        let dimensions = self.dimensions;
+        if other.dimensions != dimensions {
+            return Err(Error::DimensionMismatch { expected: dimensions, found: other.dimensions });
+        }
+        let known: HashMap<&str, usize> = self.names.iter().map(String::as_str).zip(0..).collect();
+        let matches: Vec<Option<usize>> = other.names.iter().map(|name| known.get(name.as_str()).copied()).collect();
+
+        // Pooling two parts of a class adds the scatter of their two means.
+        let mut gaps = Vec::new();
+        for (theirs, ours) in matches.into_iter().enumerate() {
+            let (their_count, their_mean) = (other.counts[theirs], other.class_mean(theirs));
+            let Some(ours) = ours else {
+                self.names.push(other.names[theirs].clone());
+                self.counts.push(their_count);
+                self.means.extend_from_slice(their_mean);
+                continue;
+            };
+            let their_share = their_count as f64 / (self.counts[ours] + their_count) as f64;
+            let weight = (self.counts[ours] as f64 * their_share).sqrt();
+            for (mean, their_mean) in self.means[ours * dimensions..].iter_mut().zip(their_mean) {
+                let gap = their_mean - *mean;
+                gaps.push(weight * gap);
+                *mean += their_share * gap;
+            }
+            self.counts[ours] += their_count;
+        }
+        let pooling = dense::scatter(gaps.len() / dimensions, dimensions, &|index, gap| {
+            gap.copy_from_slice(&gaps[index * dimensions..][..dimensions]);
+        });
+        dense::add_scaled(&mut self.scatter, 1.0, &other.scatter);
+        dense::add_scaled(&mut self.scatter, 1.0, &pooling);
+        self.check_magnitude()
+    }
+
+    /// The number of rows seen.
+    pub fn rows(&self) -> usize {
+        self.counts.iter().sum()
+    }
+
+    /// The length of each row.
+    pub fn dimensions(&self) -> usize {
+        self.dimensions
+    }
+
+    /// The names of the classes that have rows.
+    pub fn class_names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// The number of rows in each class.
+    pub fn class_counts(&self) -> &[usize] {
+        &self.counts
+    }
+
+    /// The mean of each class, as rows.
+    pub fn class_means(&self) -> MatRef<'_, f64> {
+        MatRef::from_row_major_slice(&self.means, self.counts.len(), self.dimensions)
+    }
+
+    /// The mean of all rows.
+    pub fn mean(&self) -> Vec<f64> {
+        let (origin, rows) = (self.class_mean(0), self.rows() as f64);
+        let mut shift = vec![0.0; self.dimensions];
+        for (mean, &count) in self.means.chunks(self.dimensions).zip(&self.counts) {
+            for ((shift, mean), origin) in shift.iter_mut().zip(mean).zip(origin) {
+                *shift += count as f64 * (mean - origin);
+            }
+        }
+        origin.iter().zip(shift).map(|(origin, shift)| origin + shift / rows).collect()
+    }
+
+    /// The within-class covariance `Sw`.
+    pub fn within(&self) -> Mat<f64> {
+        dense::scaled(self.scatter.as_ref(), 1.0 / self.rows() as f64)
+    }
+
+    /// The between-class covariance `Sb`.
+    pub fn between(&self) -> Mat<f64> {
+        let (mean, rows) = (self.mean(), self.rows() as f64);
+        dense::scatter(self.counts.len(), self.dimensions, &|class, deviation| {
+            let weight = (self.counts[class] as f64 / rows).sqrt();
+            for ((deviation, class_mean), mean) in deviation.iter_mut().zip(self.class_mean(class)).zip(&mean) {
+                *deviation = weight * (class_mean - mean);
+            }
+        })
+    }
+
+    /// The covariance of all rows, `Sb + Sw`.
+    pub fn total(&self) -> Mat<f64> {
+        let mut total = self.between();
+        dense::add_scaled(&mut total, 1.0 / self.rows() as f64, &self.scatter);
+        total
+    }
+
+    /// Fails unless both `Sb` and `Sw` can be estimated: that takes two classes, and a class with two rows.
+    pub fn require_estimable(&self) -> Result<()> {
+        match self.counts.len() {
+            found @ ..2 => Err(Error::TooFewClasses { found }),
+            classes if classes == self.rows() => Err(Error::NoRepeatedClass),
+            _ => Ok(()),
+        }
+    }
+
+    fn class_mean(&self, class: usize) -> &[f64] {
+        &self.means[class * self.dimensions..][..self.dimensions]
+    }
+
+    /// If these sums of squares are finite, so is every covariance formed later.
+    fn check_magnitude(&self) -> Result<()> {
+        let between: f64 = self.means.iter().map(|mean| mean * mean).sum();
+        let within: f64 = self.scatter.diagonal().column_vector().iter().sum();
+        if (4.0 * self.rows() as f64 * (between + within)).is_finite() { Ok(()) } else { Err(Error::Overflow) }
+    }
+}
+
+/// Fails unless a covariance of these rows exists and fits in memory.
+pub(crate) fn check_size(embeddings: &Embeddings) -> Result<()> {
+    match (embeddings.rows(), embeddings.dimensions()) {
+        (0, _) => Err(Error::NoRows),
+        (_, found) if found > MAX_DIMENSIONS => Err(Error::TooManyDimensions { found, limit: MAX_DIMENSIONS }),
+        _ => Ok(()),
+    }
+}
+
+/// Sums deviations from the first row, so that the mean of a constant feature is exact.
+pub(crate) fn write_mean(rows: &[usize], load: &dyn Fn(usize, &mut [f64]), mean: &mut [f64]) {
+    let Some((&first, others)) = rows.split_first() else { return };
+    load(first, mean);
+    let (mut vector, mut shift) = (vec![0.0; mean.len()], vec![0.0; mean.len()]);
+    for &row in others {
+        load(row, &mut vector);
+        for ((shift, value), origin) in shift.iter_mut().zip(&vector).zip(&*mean) {
+            *shift += value - origin;
+        }
+    }
+    mean.iter_mut().zip(shift).for_each(|(mean, shift)| *mean += shift / rows.len() as f64);
+}

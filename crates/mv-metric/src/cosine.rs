@@ -1,0 +1,34 @@
+//! The cosine of the angle between two vectors.
+
+use mv_linalg::Embeddings;
+use rayon::prelude::*;
+
+use crate::scorer::{check_sides, inner_products};
+use crate::vector::{dot, normalise};
+use crate::{Prepared, PreparedBlock, PreparedRow, Result, Scorer};
+
+/// Cosine similarity, from -1 to 1. It needs no fitting, and is the baseline for every other scorer.
+///
+/// A zero vector scores 0 against everything.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Cosine {}
+
+impl Scorer for Cosine {
+    fn prepare(&self, embeddings: &Embeddings) -> Result<Prepared> {
+        let mut values = embeddings.values().to_vec();
+        values.par_chunks_mut(embeddings.dimensions()).for_each(normalise);
+        Prepared::new(values, embeddings.dimensions())
+    }
+
+    fn score(&self, left: PreparedRow<'_>, right: PreparedRow<'_>) -> f64 {
+        dot(left.values(), right.values()).clamp(-1.0, 1.0)
+    }
+
+    fn score_block(&self, left: PreparedBlock<'_>, right: PreparedBlock<'_>, scores: &mut Vec<f64>) -> Result<()> {
+        check_sides(left.matrix().ncols(), right.matrix().ncols())?;
+        inner_products(left.matrix(), right.matrix(), scores);
+        scores.iter_mut().for_each(|score| *score = score.clamp(-1.0, 1.0));
+        Ok(())
+    }
+}

@@ -1,0 +1,188 @@
+//! From labelled embeddings to a scorer: preprocessing, rank reduction, regularisation, then EM.
+
+use faer::{Mat, MatRef};
+use mv_core::{Event, Observer};
+use mv_linalg::dense::{add_scaled, congruence, product, scaled};
+use mv_linalg::{ClassStatistics, Embeddings, Projection, RANK_THRESHOLD, SymmetricEigen};
+
+use super::JointBayesian;
+use super::em::{Estimate, Evidence, Parameters};
+use crate::preprocessing::{Preprocessing, Steps};
+use crate::{Error, FitReport, Result, StopReason};
+
+/// How to fit a [`JointBayesian`] scorer by maximum likelihood.
+///
+/// The rows are preprocessed and reduced to the directions in which they vary. Exact EM then starts from the
+/// between- and within-class covariances; after one pass for those, its cost does not depend on the number of rows.
+///
+/// | Setting | [`default`](Self::default) | [`raw`](Self::raw) |
+/// |---|---|---|
+/// | `centre`, `normalise_length` | true | false |
+/// | `rank_threshold` | 1e-10 | 1e-10 |
+/// | `ridge` | 1e-6 | 1e-6 |
+/// | `shrinkage` | 0.1 | 0.1 |
+/// | `shrink_below` | 2 | 1 |
+/// | `tolerance` | 1e-6 | 1e-6 |
+/// | `max_iterations` | 500 | 500 |
+/// | `accelerate` | true | true |
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct JointBayesianSettings {
+    /// Subtract the mean of the training rows from every vector.
+    pub centre: bool,
+    /// Then scale every vector to unit length.
+    pub normalise_length: bool,
+    /// Drop principal directions with no more than this share of the largest variance.
+    pub rank_threshold: f64,
+    /// Add this share of the mean kept variance to the diagonal of `Sw`.
+    pub ridge: f64,
+    /// When samples are scarce, move `Sw` by this share towards a multiple of the identity.
+    pub shrinkage: f64,
+    /// Samples are scarce when rows less classes is under this many per kept direction. Under 1, `Sw` is singular;
+    /// just above 1, its smallest eigenvalues are still far too small. Infinity always shrinks.
+    pub shrink_below: f64,
+    /// Stop when an iteration gains less log-likelihood per sample than this.
+    pub tolerance: f64,
+    /// Stop after this many iterations. With 0 the model is the starting estimate.
+    pub max_iterations: usize,
+    /// Use parameter-expanded EM. It climbs the same likelihood, but where some between-class variances are
+    /// truly zero it takes tens of iterations, not thousands.
+    pub accelerate: bool,
+}
+
+impl Default for JointBayesianSettings {
+    fn default() -> Self {
+        Self { centre: true, normalise_length: true, shrink_below: 2.0, ..Self::raw() }
+    }
+}
+
+impl JointBayesianSettings {
+    /// No preprocessing, and shrinkage only where `Sw` would be singular, so that the scores are the model's own.
+    pub fn raw() -> Self {
+        Self {
+            centre: false,
+            normalise_length: false,
+            rank_threshold: RANK_THRESHOLD,
+            ridge: 1e-6,
+            shrinkage: 0.1,
+            shrink_below: 1.0,
+            tolerance: 1e-6,
+            max_iterations: 500,
+            accelerate: true,
+        }
+    }
+
+    /// Fits a scorer to embeddings of at least two classes, one of which has two rows.
+    pub fn fit(&self, embeddings: &Embeddings, observer: &dyn Observer) -> Result<(JointBayesian, FitReport)> {
+        self.validate()?;
+        let steps = Steps { centre: self.centre, normalise_length: self.normalise_length };
+        let preprocessing = Preprocessing::fit(steps, embeddings);
+        let statistics = ClassStatistics::of_transformed(embeddings, &|vector| preprocessing.apply(vector))?;
+        self.fit_preprocessed(&statistics, preprocessing, observer)
+    }
+
+    fn fit_preprocessed(
+        &self,
+        statistics: &ClassStatistics,
+        preprocessing: Preprocessing,
+        observer: &dyn Observer,
+    ) -> Result<(JointBayesian, FitReport)> {
+        statistics.require_estimable()?;
+        let (between, within) = (statistics.between(), statistics.within());
+        let mut total = between.clone();
+        add_scaled(&mut total, 1.0, &within);
+        let total = SymmetricEigen::new(total.as_ref())?;
+        let rank = total.rank(self.rank_threshold);
+        if rank == 0 {
+            return Err(mv_linalg::Error::NoVariance.into());
+        }
+
+        // EM works in kept coordinates: centred, and along the principal directions that vary.
+        let kept = total.vectors().subcols(0, rank);
+        let shrinkage = self.shrinkage_for(statistics, rank, observer);
+        let ridge = self.ridge * total.values()[..rank].iter().sum::<f64>() / rank as f64;
+        let within = regularised(congruence(within.as_ref(), kept), shrinkage, ridge);
+        let (mean, class_means) = (statistics.mean(), statistics.class_means());
+        let centred = Mat::from_fn(class_means.nrows(), mean.len(), |j, i| class_means[(j, i)] - mean[i]);
+        let evidence = Evidence::new(statistics.class_counts(), product(centred.as_ref(), kept), within.clone());
+        let start = Parameters { mean: vec![0.0; rank], between: congruence(between.as_ref(), kept), within };
+
+        observer.on_event(Event::Started { task: "Fitting Joint Bayesian", total: self.max_iterations as u64 });
+        let outcome = self.iterate(&evidence, start, observer);
+        observer.on_event(Event::Finished);
+        let (estimate, objective, stop_reason) = outcome?;
+
+        let shift = product(kept, MatRef::from_column_major_slice(&estimate.mean, rank, 1));
+        let mean = mean.iter().zip(shift.col_as_slice(0)).map(|(mean, shift)| mean + shift).collect();
+        let diagonaliser = Projection::new(mean, product(kept, estimate.diagonaliser.as_ref()))?;
+        let model = JointBayesian { preprocessing, diagonaliser, between_variances: estimate.between_variances };
+        Ok((model, FitReport { iterations: objective.len() - 1, stop_reason, objective, rank, shrinkage }))
+    }
+
+    fn iterate(
+        &self,
+        evidence: &Evidence,
+        start: Parameters,
+        observer: &dyn Observer,
+    ) -> Result<(Estimate, Vec<f64>, StopReason)> {
+        let mut estimate = Estimate::new(start, evidence)?;
+        let mut objective = vec![estimate.log_likelihood_per_sample];
+        for iteration in 1..=self.max_iterations {
+            if observer.is_cancelled() {
+                return Err(Error::Cancelled);
+            }
+            let next = Estimate::new(estimate.step(evidence, self.accelerate)?, evidence)?;
+            let gain = next.log_likelihood_per_sample - estimate.log_likelihood_per_sample;
+            estimate = next;
+            objective.push(estimate.log_likelihood_per_sample);
+            observer.on_event(Event::Advanced { done: iteration as u64 });
+            if gain < self.tolerance {
+                return Ok((estimate, objective, StopReason::Converged));
+            }
+        }
+        if self.max_iterations > 0 {
+            observer.on_event(Event::Warning(&format!(
+                "Joint Bayesian was still improving after {} iterations; allow more for the best fit",
+                self.max_iterations
+            )));
+        }
+        Ok((estimate, objective, StopReason::IterationLimit))
+    }
+
+    fn shrinkage_for(&self, statistics: &ClassStatistics, rank: usize, observer: &dyn Observer) -> f64 {
+        let (rows, classes) = (statistics.rows(), statistics.class_counts().len());
+        if self.shrinkage == 0.0 || (rows - classes) as f64 >= self.shrink_below * rank as f64 {
+            return 0.0;
+        }
+        // A caller who asked for shrinkage at any size needs no warning.
+        if self.shrink_below.is_finite() {
+            observer.on_event(Event::Warning(&format!(
+                "{rows} rows in {classes} classes are too few to estimate how classes vary in {rank} dimensions, \
+                 so Joint Bayesian shrinks that estimate by {}; more samples per class would score better",
+                self.shrinkage
+            )));
+        }
+        self.shrinkage
+    }
+
+    fn validate(&self) -> Result<()> {
+        let check = |name, value: f64, range: std::ops::RangeInclusive<f64>, requirement| {
+            if range.contains(&value) { Ok(()) } else { Err(Error::InvalidSetting { name, value, requirement }) }
+        };
+        check("rank_threshold", self.rank_threshold, 0.0..=1_f64.next_down(), "at least 0 and below 1")?;
+        check("ridge", self.ridge, 0.0..=f64::MAX, "finite and at least 0")?;
+        check("shrinkage", self.shrinkage, 0.0..=1.0, "between 0 and 1")?;
+        check("shrink_below", self.shrink_below, 0.0..=f64::INFINITY, "at least 0")?;
+        check("tolerance", self.tolerance, 0.0..=f64::INFINITY, "at least 0")
+    }
+}
+
+/// Regularising the evidence once, and not each iterate, leaves EM one fixed objective that never falls.
+fn regularised(within: Mat<f64>, shrinkage: f64, ridge: f64) -> Mat<f64> {
+    let mean_variance = within.diagonal().column_vector().iter().sum::<f64>() / within.nrows() as f64;
+    let mut within = scaled(within.as_ref(), 1.0 - shrinkage);
+    for k in 0..within.nrows() {
+        within[(k, k)] += shrinkage * mean_variance + ridge;
+    }
+    within
+}

@@ -1,0 +1,79 @@
+//! Vectors in a scorer's own coordinates, typed so that they cannot be mistaken for embeddings.
+
+use std::ops::Range;
+
+use faer::MatRef;
+use mv_linalg::Embeddings;
+
+use crate::{Error, Result};
+
+/// Rows that a [`Scorer`](crate::Scorer) has prepared. Their layout is that scorer's own affair, and they mean
+/// nothing to another.
+#[derive(Clone, Debug)]
+pub struct Prepared {
+    table: Embeddings,
+}
+
+impl Prepared {
+    /// For implementors of [`Scorer`](crate::Scorer): row-major values, `width` to a row.
+    pub fn new(values: Vec<f64>, width: usize) -> Result<Self> {
+        match Embeddings::new(values, width) {
+            // The embeddings were finite, so it is the scorer's arithmetic that overflowed.
+            Err(mv_linalg::Error::NonFinite { .. }) => Err(mv_linalg::Error::Overflow.into()),
+            table => Ok(Self { table: table? }),
+        }
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.table.rows()
+    }
+
+    /// One row.
+    pub fn row(&self, row: usize) -> Result<PreparedRow<'_>> {
+        if row >= self.rows() {
+            return Err(Error::NoSuchRow { row, rows: self.rows() });
+        }
+        Ok(PreparedRow(self.table.row(row)))
+    }
+
+    /// Consecutive rows. The range is cut off at the last row, so a loop needs no care for its final block.
+    pub fn block(&self, rows: Range<usize>) -> PreparedBlock<'_> {
+        let (width, end) = (self.width(), rows.end.min(self.rows()));
+        PreparedBlock { values: &self.table.values()[rows.start.min(end) * width..end * width], width }
+    }
+
+    pub(crate) fn width(&self) -> usize {
+        self.table.dimensions()
+    }
+}
+
+/// One row of [`Prepared`].
+#[derive(Clone, Copy, Debug)]
+pub struct PreparedRow<'a>(&'a [f64]);
+
+impl<'a> PreparedRow<'a> {
+    /// The values that the scorer stored; at least one.
+    pub fn values(self) -> &'a [f64] {
+        self.0
+    }
+}
+
+/// Consecutive rows of [`Prepared`].
+#[derive(Clone, Copy, Debug)]
+pub struct PreparedBlock<'a> {
+    values: &'a [f64],
+    width: usize,
+}
+
+impl<'a> PreparedBlock<'a> {
+    /// The rows, in order.
+    pub fn rows(self) -> impl ExactSizeIterator<Item = PreparedRow<'a>> {
+        self.values.chunks_exact(self.width).map(PreparedRow)
+    }
+
+    /// The values that the scorer stored, as the rows of a matrix.
+    pub fn matrix(self) -> MatRef<'a, f64> {
+        MatRef::from_row_major_slice(self.values, self.values.len() / self.width, self.width)
+    }
+}

@@ -1,0 +1,42 @@
+//! How a fit went.
+
+use std::fmt;
+
+use serde::Serialize;
+
+/// What fitting a scorer did, and why it stopped.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct FitReport {
+    /// The number of updates made.
+    pub iterations: usize,
+    /// Why no more were made.
+    pub stop_reason: StopReason,
+    /// The objective at the start and after each update. For Joint Bayesian it is the log-likelihood per sample
+    /// of the preprocessed rows in the kept directions, less the penalty that the ridge and shrinkage amount to.
+    pub objective: Vec<f64>,
+    /// The number of directions in which the rows varied, and which the model uses.
+    pub rank: usize,
+    /// The share by which the within-class covariance was shrunk; 0 if there were enough samples.
+    pub shrinkage: f64,
+}
+
+/// Why an iterative fit ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum StopReason {
+    /// An update gained less than the tolerance.
+    Converged,
+    /// The allowed number of updates was used up first.
+    IterationLimit,
+}
+
+impl fmt::Display for StopReason {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Converged => "converged",
+            Self::IterationLimit => "iteration limit",
+        })
+    }
+}

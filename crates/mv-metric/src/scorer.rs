@@ -1,0 +1,53 @@
+//! The interface that protocols and searches use, whatever the model.
+
+use faer::{MatMut, MatRef};
+use mv_linalg::{Embeddings, dense};
+use rayon::prelude::*;
+
+use crate::{Error, Prepared, PreparedBlock, PreparedRow, Result};
+
+/// Says how alike two vectors are. Higher always means more alike, so a distance is negated.
+///
+/// Whatever depends on one vector alone is done once, in [`prepare`](Self::prepare).
+pub trait Scorer: Send + Sync {
+    /// Applies the scorer's preprocessing and maps each row into its coordinates.
+    fn prepare(&self, embeddings: &Embeddings) -> Result<Prepared>;
+
+    /// The score of two rows that this scorer prepared.
+    fn score(&self, left: PreparedRow<'_>, right: PreparedRow<'_>) -> f64;
+
+    /// The score of each listed `(row of left, row of right)`, in order. All are finite.
+    fn score_pairs(&self, left: &Prepared, right: &Prepared, pairs: &[(usize, usize)]) -> Result<Vec<f64>> {
+        check_sides(left.width(), right.width())?;
+        // Checked in order first, so that the error does not depend on which thread meets a bad row.
+        pairs.iter().try_for_each(|&(a, b)| left.row(a).and(right.row(b)).map(drop))?;
+        let mut scores = vec![0.0; pairs.len()];
+        scores.par_iter_mut().zip(pairs).with_min_len(1024).try_for_each(|(score, &(a, b))| {
+            *score = self.score(left.row(a)?, right.row(b)?);
+            if score.is_finite() { Ok(()) } else { Err(Error::from(mv_linalg::Error::Overflow)) }
+        })?;
+        Ok(scores)
+    }
+
+    /// Replaces `scores` with every score of a left row against a right row, one left row after another.
+    ///
+    /// Scorers override this with a matrix product, which agrees with [`score`](Self::score) up to rounding.
+    /// A search walks over blocks with one buffer, and never holds all scores at once.
+    fn score_block(&self, left: PreparedBlock<'_>, right: PreparedBlock<'_>, scores: &mut Vec<f64>) -> Result<()> {
+        check_sides(left.matrix().ncols(), right.matrix().ncols())?;
+        scores.clear();
+        scores.extend(left.rows().flat_map(|a| right.rows().map(move |b| self.score(a, b))));
+        Ok(())
+    }
+}
+
+/// Replaces `products` with the row-major `left * right'`.
+pub(crate) fn inner_products(left: MatRef<'_, f64>, right: MatRef<'_, f64>, products: &mut Vec<f64>) {
+    products.resize(left.nrows() * right.nrows(), 0.0);
+    let out = MatMut::from_row_major_slice_mut(products, left.nrows(), right.nrows());
+    dense::product_into(out, left, right.transpose());
+}
+
+pub(crate) fn check_sides(left: usize, right: usize) -> Result<()> {
+    if left == right { Ok(()) } else { Err(Error::MismatchedSides { left, right }) }
+}

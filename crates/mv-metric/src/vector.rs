@@ -1,0 +1,31 @@
+//! Arithmetic on single vectors.
+
+/// Independent partial sums, which let the compiler vectorise without reordering anything.
+const LANES: usize = 8;
+
+pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
+    let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
+    let mut sums = [0.0; LANES];
+    for (left, right) in left.iter().zip(right) {
+        for lane in 0..LANES {
+            sums[lane] += left[lane] * right[lane];
+        }
+    }
+    sums.iter().sum::<f64>() + left_rest.iter().zip(right_rest).map(|(a, b)| a * b).sum::<f64>()
+}
+
+/// Scales to unit length. A zero vector has no direction, and stays zero.
+pub(crate) fn normalise(vector: &mut [f64]) {
+    let mut squared_length = dot(vector, vector);
+    if !squared_length.is_normal() {
+        // The squares overflowed or vanished.
+        let largest = vector.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
+        if largest == 0.0 {
+            return;
+        }
+        vector.iter_mut().for_each(|value| *value /= largest);
+        squared_length = dot(vector, vector);
+    }
+    let scale = squared_length.sqrt().recip();
+    vector.iter_mut().for_each(|value| *value *= scale);
+}
