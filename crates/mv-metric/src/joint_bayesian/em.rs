@@ -10,19 +10,9 @@ use faer::{Mat, MatRef};
 use mv_linalg::SymmetricEigen;
 use mv_linalg::dense::{add_scaled, cholesky_whitener, congruence, product, scatter};
 
+use super::evidence::Evidence;
 use crate::vector::dot;
 use crate::{Error, Result};
-
-/// The data, in kept coordinates.
-pub(super) struct Evidence {
-    counts: Vec<f64>,
-    /// Each class's share of the rows.
-    shares: Vec<f64>,
-    /// One row per class.
-    class_means: Mat<f64>,
-    /// The covariance of the rows about their class means.
-    within: Mat<f64>,
-}
 
 /// A model, in kept coordinates.
 pub(super) struct Parameters {
@@ -41,11 +31,11 @@ pub(super) struct Estimate {
     pub(super) log_likelihood_per_sample: f64,
     /// `Sw W`, which leads from diagonal coordinates back to kept ones.
     restorer: Mat<f64>,
-    /// In diagonal coordinates, one row per class.
+    /// In diagonal coordinates, one row per entry of the evidence.
     class_means: Mat<f64>,
 }
 
-/// The distribution of each class's latent vector given its rows; one row per class.
+/// The distribution of each class's latent vector given its rows; one row per entry of the evidence.
 struct Posterior {
     means: Mat<f64>,
     variances: Mat<f64>,
@@ -57,14 +47,6 @@ struct Link {
     loading: Mat<f64>,
 }
 
-impl Evidence {
-    pub(super) fn new(counts: &[usize], class_means: Mat<f64>, within: Mat<f64>) -> Self {
-        let counts: Vec<f64> = counts.iter().map(|&count| count as f64).collect();
-        let rows: f64 = counts.iter().sum();
-        Self { shares: counts.iter().map(|count| count / rows).collect(), counts, class_means, within }
-    }
-}
-
 impl Estimate {
     pub(super) fn new(parameters: Parameters, evidence: &Evidence) -> Result<Self> {
         let Parameters { mean, between, within } = parameters;
@@ -74,15 +56,15 @@ impl Estimate {
         let diagonaliser = product(whitener.as_ref(), eigen.vectors());
         let class_means = product(less(&evidence.class_means, &mean).as_ref(), diagonaliser.as_ref());
 
-        let rows: f64 = evidence.counts.iter().sum();
         let spread = product(evidence.within.as_ref(), diagonaliser.as_ref());
         let mut deviance = 0.0;
         for (k, g) in between_variances.iter().enumerate() {
-            let classes = evidence.counts.iter().zip(class_means.col_as_slice(k));
-            let of_means: f64 = classes.map(|(n, z)| (n * g).ln_1p() + n * z * z / (1.0 + n * g)).sum();
+            let entries = evidence.sizes.iter().zip(&evidence.row_shares).zip(class_means.col_as_slice(k));
+            let of_means: f64 =
+                entries.map(|((n, share), z)| share * ((n * g).ln_1p() / n + z * z / (1.0 + n * g))).sum();
             let of_residuals = dot(diagonaliser.col_as_slice(k), spread.col_as_slice(k));
             // The whitener is triangular, so its diagonal gives ln det Sw.
-            deviance += TAU.ln() - 2.0 * whitener[(k, k)].ln() + of_residuals + of_means / rows;
+            deviance += TAU.ln() - 2.0 * whitener[(k, k)].ln() + of_residuals + of_means;
         }
         if !deviance.is_finite() {
             return Err(Error::SingularWithin);
@@ -96,11 +78,10 @@ impl Estimate {
     pub(super) fn step(&self, evidence: &Evidence, expand: bool) -> Result<Parameters> {
         let posterior = self.posterior(evidence);
         let link = if expand { self.fitted_link(&posterior, evidence)? } else { self.current_link() };
-        let (classes, rank) = self.class_means.shape();
+        let rank = self.mean.len();
         let to_kept = product(self.restorer.as_ref(), link.loading.as_ref());
 
-        let equal_shares = vec![1.0 / classes as f64; classes];
-        let (latent_mean, latent_covariance) = posterior.moments(&equal_shares);
+        let (latent_mean, latent_covariance) = posterior.moments(&evidence.class_shares);
         let between = congruence(latent_covariance.as_ref(), to_kept.transpose());
         let shift = plus(&link.intercept, &times(&link.loading, &latent_mean));
         let mean = plus(&self.mean, &times(&self.restorer, &shift));
@@ -108,8 +89,8 @@ impl Estimate {
         // Within classes lies what the link leaves unexplained, and the uncertainty about the latent vectors.
         let mut residuals = less(&self.class_means, &link.intercept);
         add_scaled(&mut residuals, -1.0, &product(posterior.means.as_ref(), link.loading.transpose()));
-        let unexplained = weighted_scatter(&residuals, &evidence.shares);
-        let uncertainty = weighted_mean(&posterior.variances, &evidence.shares);
+        let unexplained = weighted_scatter(&residuals, &evidence.row_shares);
+        let uncertainty = weighted_mean(&posterior.variances, &evidence.row_shares);
         let uncertainty = Mat::from_fn(rank, rank, |i, k| if i == k { uncertainty[k] } else { 0.0 });
         let mut within = evidence.within.clone();
         add_scaled(&mut within, 1.0, &congruence(unexplained.as_ref(), self.restorer.transpose()));
@@ -119,7 +100,7 @@ impl Estimate {
 
     fn posterior(&self, evidence: &Evidence) -> Posterior {
         let (classes, rank) = self.class_means.shape();
-        let (n, g) = (&evidence.counts, &self.between_variances);
+        let (n, g) = (&evidence.sizes, &self.between_variances);
         let deviations: Vec<f64> = g.iter().map(|g| g.sqrt()).collect();
         let variances = Mat::from_fn(classes, rank, |j, k| 1.0 / (1.0 + n[j] * g[k]));
         let means =
@@ -136,14 +117,14 @@ impl Estimate {
     /// The least-squares regression of the rows on their classes' latent vectors.
     fn fitted_link(&self, posterior: &Posterior, evidence: &Evidence) -> Result<Link> {
         let (classes, rank) = self.class_means.shape();
-        let (latent_mean, latent_covariance) = posterior.moments(&evidence.shares);
+        let (latent_mean, latent_covariance) = posterior.moments(&evidence.row_shares);
         let weighted =
-            Mat::from_fn(classes, rank, |j, k| evidence.shares[j] * (posterior.means[(j, k)] - latent_mean[k]));
+            Mat::from_fn(classes, rank, |j, k| evidence.row_shares[j] * (posterior.means[(j, k)] - latent_mean[k]));
         let cross_covariance = product(self.class_means.transpose(), weighted.as_ref());
         let whitener = cholesky_whitener(latent_covariance.as_ref()).ok_or(Error::SingularWithin)?;
         let loading = product(product(cross_covariance.as_ref(), whitener.as_ref()).as_ref(), whitener.transpose());
 
-        let mut intercept = weighted_mean(&self.class_means, &evidence.shares);
+        let mut intercept = weighted_mean(&self.class_means, &evidence.row_shares);
         intercept.iter_mut().zip(times(&loading, &latent_mean)).for_each(|(mean, explained)| *mean -= explained);
         Ok(Link { intercept, loading })
     }
@@ -205,7 +186,8 @@ mod tests {
         let rows = rows.with_labels(Labels::from_names(["0", "0", "1", "1", "1", "2"])).unwrap();
         let statistics = ClassStatistics::of(&rows).unwrap();
         let evidence =
-            Evidence::new(statistics.class_counts(), statistics.class_means().to_owned(), statistics.within());
+            Evidence::new(statistics.class_counts(), &statistics.class_means().to_owned(), statistics.within())
+                .unwrap();
         let (between, within) = (mat![[2.0, 0.5], [0.5, 1.0]], mat![[1.0, 0.25], [0.25, 2.0]]);
 
         let start = Estimate::new(Parameters { mean: vec![0.5, -1.0], between, within }, &evidence).unwrap();

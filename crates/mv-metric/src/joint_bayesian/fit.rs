@@ -6,7 +6,8 @@ use mv_linalg::dense::{add_scaled, congruence, product, scaled};
 use mv_linalg::{ClassStatistics, Embeddings, Projection, RANK_THRESHOLD, SymmetricEigen};
 
 use super::JointBayesian;
-use super::em::{Estimate, Evidence, Parameters};
+use super::em::{Estimate, Parameters};
+use super::evidence::Evidence;
 use crate::preprocessing::{Preprocessing, Steps};
 use crate::{Error, FitReport, Result, StopReason};
 
@@ -104,7 +105,7 @@ impl JointBayesianSettings {
         let within = regularised(congruence(within.as_ref(), kept), shrinkage, ridge);
         let (mean, class_means) = (statistics.mean(), statistics.class_means());
         let centred = Mat::from_fn(class_means.nrows(), mean.len(), |j, i| class_means[(j, i)] - mean[i]);
-        let evidence = Evidence::new(statistics.class_counts(), product(centred.as_ref(), kept), within.clone());
+        let evidence = Evidence::new(statistics.class_counts(), &product(centred.as_ref(), kept), within.clone())?;
         let start = Parameters { mean: vec![0.0; rank], between: congruence(between.as_ref(), kept), within };
 
         observer.on_event(Event::Started { task: "Fitting Joint Bayesian", total: self.max_iterations as u64 });

@@ -1,6 +1,7 @@
 //! The Joint Bayesian model and its scores.
 
 mod em;
+mod evidence;
 mod file;
 mod fit;
 

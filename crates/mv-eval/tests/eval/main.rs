@@ -1,0 +1,10 @@
+//! Tests of mv-eval through its public interface.
+
+mod sampling;
+mod verification;
+
+use proptest::test_runner::{Config, RngSeed};
+
+fn quick() -> Config {
+    Config { cases: 128, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() }
+}

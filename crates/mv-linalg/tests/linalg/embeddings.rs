@@ -1,0 +1,45 @@
+use mv_linalg::{Embeddings, Error, Labels};
+
+fn strings(names: &[&str]) -> Vec<String> {
+    names.iter().map(|&name| name.to_owned()).collect()
+}
+
+#[test]
+fn classes_sort_numerically_only_when_all_are_numbers() {
+    let numbers = Labels::from_names(["10", "9", "-1.5", "10", "09"]);
+    assert_eq!(numbers.class_names(), ["-1.5", "09", "9", "10"]);
+    assert_eq!(numbers.indices(), [3, 2, 0, 3, 1]);
+    assert_eq!(numbers.rows_by_class(), [vec![2], vec![4], vec![1], vec![0, 3]]);
+    assert_eq!(Labels::from_names(["9", "nan", "10"]).class_names(), ["10", "9", "nan"]);
+}
+
+#[test]
+fn indices_must_name_distinct_classes() {
+    assert!(matches!(Labels::from_indices(vec![0, 1], strings(&["a"])), Err(Error::UnknownClass { row: 1, .. })));
+    assert!(matches!(Labels::from_indices(vec![0], strings(&["a", "a"])), Err(Error::DuplicateClass { .. })));
+}
+
+#[test]
+fn selecting_keeps_class_order_and_drops_empty_classes() {
+    let embeddings = Embeddings::from_f32(&[0.0, 1.0, 2.0], 1).unwrap();
+    let embeddings = embeddings.with_labels(Labels::from_indices(vec![0, 1, 2], strings(&["z", "m", "a"])).unwrap());
+    let chosen = embeddings.unwrap().with_ids(strings(&["p", "q", "r"])).unwrap().select(&[2, 0]);
+    assert_eq!(chosen.values(), [2.0, 0.0]);
+    assert_eq!(chosen.ids().unwrap(), ["r", "p"]);
+    let labels = chosen.require_labels().unwrap();
+    assert_eq!(labels.class_names(), ["z", "a"]);
+    assert_eq!((labels.name_of(0), labels.name_of(1)), ("a", "z"));
+}
+
+#[test]
+fn bad_tables_are_refused() {
+    assert_eq!(Embeddings::new(vec![], 0), Err(Error::NoDimensions));
+    assert_eq!(Embeddings::new(vec![0.0; 5], 2), Err(Error::Ragged { values: 5, dimensions: 2 }));
+    let with_nan = Embeddings::new(vec![0.0, 0.0, 0.0, 0.0, 0.0, f64::NAN], 3);
+    assert!(matches!(with_nan, Err(Error::NonFinite { row: 1, column: 2, .. })));
+
+    let two_rows = Embeddings::new(vec![0.0; 2], 1).unwrap();
+    assert_eq!(two_rows.require_labels(), Err(Error::Unlabelled));
+    assert!(matches!(two_rows.clone().with_ids(vec![]), Err(Error::LengthMismatch { what: "ids", .. })));
+    assert!(matches!(two_rows.with_labels(Labels::from_names(["a"])), Err(Error::LengthMismatch { found: 1, .. })));
+}

@@ -1,0 +1,8 @@
+//! Tests of mv-linalg through its public interface.
+
+mod eigen;
+mod embeddings;
+mod projection;
+mod spectra;
+mod statistics;
+mod support;

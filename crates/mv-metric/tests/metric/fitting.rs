@@ -1,0 +1,187 @@
+use mv_linalg::{ClassStatistics, Error as DataError};
+use mv_metric::{Cosine, Embeddings, Error, JointBayesianSettings, Observer, Scorer, Silent, StopReason};
+use proptest::prelude::*;
+
+use crate::support::*;
+
+fn both_settings() -> [JointBayesianSettings; 2] {
+    [JointBayesianSettings::default(), JointBayesianSettings::raw()]
+}
+
+/// Places vectors in a space of twice the dimension and one more, keeping lengths and angles.
+fn into_wider_space(row: &[f64]) -> Vec<f64> {
+    row.iter().flat_map(|value| [0.6 * value, -0.8 * value]).chain([0.1]).collect()
+}
+
+proptest! {
+    #![proptest_config(quick())]
+
+    #[test]
+    fn the_likelihood_never_falls(
+        seed: u64,
+        sizes in prop::collection::vec(1..7_usize, 1..25),
+        between in prop::collection::vec(prop_oneof![Just(0.0), 0.0..5.0], 1..12),
+        accelerate: bool,
+    ) {
+        let settings = with(JointBayesianSettings::raw(), |s| (s.accelerate, s.max_iterations) = (accelerate, 40));
+        let (_, report) = settings.fit(&sample(seed, &[&sizes[..], &[2]].concat(), &between), &Silent).unwrap();
+        prop_assert!(report.objective.is_sorted_by(|before, after| *after > before - 1e-10), "{:?}", report);
+    }
+
+    #[test]
+    fn rank_deficient_embeddings_score_as_their_originals(seed: u64, d in 2..8_usize) {
+        let (training, test) = (sample(seed, &[4; 20], &vec![2.0; d]), sample(!seed, &[2; 5], &vec![2.0; d]));
+        for settings in both_settings() {
+            let (wide, report) = settings.fit(&mapped(&training, into_wider_space), &Silent).unwrap();
+            prop_assert_eq!(report.rank, d);
+            let expected = all_scores(&fit(&settings, &training), &test);
+            assert_close(&all_scores(&wide, &mapped(&test, into_wider_space)), &expected, 1e-8);
+        }
+    }
+}
+
+#[test]
+fn offsets_and_units_do_not_change_the_scores() {
+    let (training, test) = (sample(0, &[4; 30], &[3.0, 1.0, 0.5]), sample(1, &[2; 5], &[3.0, 1.0, 0.5]));
+    for settings in both_settings() {
+        let expected = all_scores(&fit(&settings, &training), &test);
+        for (scale, offset) in [(1.0, 1e6), (1e-100, 0.0), (1e100, 0.0)] {
+            let moved = |rows| mapped(rows, |row| row.iter().map(|value| scale * value + offset).collect());
+            assert_close(&all_scores(&fit(&settings, &moved(&training)), &moved(&test)), &expected, 1e-7);
+        }
+    }
+}
+
+#[test]
+fn default_preprocessing_is_centring_then_length_normalisation() {
+    let shifted = |rows: Embeddings| mapped(&rows, |row| row.iter().map(|value| value + 3.0).collect());
+    let (training, test) = (shifted(sample(2, &[4; 30], &[2.0; 4])), shifted(sample(3, &[2; 5], &[2.0; 4])));
+    let mean = training.mean();
+    let by_hand = |row: &[f64]| {
+        let centred: Vec<f64> = row.iter().zip(&mean).map(|(value, mean)| value - mean).collect();
+        centred.iter().map(|value| value / centred.iter().map(|v| v * v).sum::<f64>().sqrt()).collect()
+    };
+    let expected =
+        all_scores(&fit(&JointBayesianSettings::raw(), &mapped(&training, by_hand)), &mapped(&test, by_hand));
+    assert_close(&all_scores(&fit(&JointBayesianSettings::default(), &training), &test), &expected, 1e-9);
+}
+
+#[test]
+fn equal_class_sizes_reach_the_closed_form_maximum() {
+    let (n, between) = (4.0, [5.0, 1.0, 0.0, 0.0, 0.0, 0.0]);
+    let embeddings = sample(4, &[4; 200], &between);
+    let fisher = ClassStatistics::of(&embeddings).unwrap().fisher().unwrap();
+    let expected: Vec<f64> = fisher.values().iter().map(|g| ((g * (n - 1.0) - 1.0) / n).max(0.0)).collect();
+    assert_eq!(expected[5], 0.0, "the maximum should lie on the boundary, where EM is slowest");
+    let settings =
+        with(JointBayesianSettings::raw(), |s| (s.ridge, s.tolerance, s.max_iterations) = (0.0, 1e-14, 5000));
+    assert_close(fit(&settings, &embeddings).fisher_spectrum(), &expected, 1e-5);
+}
+
+#[test]
+fn acceleration_reaches_the_maximum_of_plain_em() {
+    let sizes: Vec<usize> = (0..150).map(|class| 1 + class % 7).collect();
+    let embeddings = sample(5, &sizes, &[4.0, 1.0, 0.5]);
+    let [plain, accelerated] = [false, true].map(|accelerate| {
+        let settings = with(JointBayesianSettings::raw(), |s| (s.accelerate, s.tolerance) = (accelerate, 1e-14));
+        all_scores(&fit(&settings, &embeddings), &embeddings.select(&[0, 1, 2, 3]))
+    });
+    assert_close(&accelerated, &plain, 1e-5);
+}
+
+#[test]
+fn validation_sets_of_a_low_rank_network_converge_and_beat_cosine() {
+    // Sixteen strong directions, of which half are nuisance, and a faint tail.
+    let between: Vec<f64> = (0..100).map(|k| if k < 8 { 4.0 } else { 0.0 }).collect();
+    let scale = |k| [1.0, 2.0].get(k / 8).copied().unwrap_or(0.02);
+    let embed = |seed, sizes: &[usize]| {
+        mapped(&sample(seed, sizes, &between), |row| row.iter().enumerate().map(|(k, x)| x * scale(k)).collect())
+    };
+    let test = embed(6, &[5; 40]);
+    for sizes in [&[2; 964][..], &[50; 90]] {
+        let (scorer, report) = JointBayesianSettings::default().fit(&embed(7, sizes), &Silent).unwrap();
+        assert_eq!((report.stop_reason, report.rank, report.shrinkage), (StopReason::Converged, 100, 0.0));
+        assert!(area_under_roc(&scorer, &test) > area_under_roc(&Cosine::default(), &test) + 0.03);
+    }
+}
+
+#[test]
+fn scarce_samples_are_shrunk_with_a_warning_and_still_score_well() {
+    let between = [1.0; 40];
+    // Sw is singular with 25 classes. With 41 it is barely invertible, which does more harm.
+    for (classes, least_gain) in [(25, 0.0), (41, 0.05)] {
+        let warnings = Warnings::default();
+        let training = sample(8, &vec![2; classes], &between);
+        let (scorer, report) = JointBayesianSettings::default().fit(&training, &warnings).unwrap();
+        assert_eq!(report.shrinkage, 0.1);
+        assert!(warnings.0.lock().unwrap()[0].contains("too few"));
+
+        let unshrunk = fit(&with(JointBayesianSettings::default(), |s| s.shrinkage = 0.0), &training);
+        let test = sample(9, &[4; 40], &between);
+        let (with_shrinkage, without) = (area_under_roc(&scorer, &test), area_under_roc(&unshrunk, &test));
+        assert!(with_shrinkage > 0.85 && with_shrinkage > without + least_gain, "{with_shrinkage} against {without}");
+    }
+}
+
+#[test]
+fn duplicate_rows_and_more_features_than_rows_separate_the_training_classes() {
+    let distinct = sample(10, &[1; 6], &[1.0; 3]);
+    let duplicated = distinct.select(&(0..24).map(|row| row % 6).collect::<Vec<_>>());
+    for embeddings in [duplicated, sample(11, &[3; 4], &[4.0; 200])] {
+        for settings in both_settings() {
+            assert_eq!(area_under_roc(&fit(&settings, &embeddings), &embeddings), 1.0);
+        }
+    }
+}
+
+#[test]
+fn the_fit_does_not_depend_on_the_thread_count() {
+    let (training, test) = (sample(12, &[20; 450], &[1.0; 24]), sample(13, &[5; 50], &[1.0; 24]));
+    let run = |threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| all_scores(&fit(&JointBayesianSettings::default(), &training), &test))
+    };
+    assert!(run(1) == run(5));
+}
+
+#[test]
+fn stopping_early_is_reported() {
+    struct Cancelled;
+    impl Observer for Cancelled {
+        fn is_cancelled(&self) -> bool {
+            true
+        }
+    }
+    let embeddings = sample(14, &[2; 30], &[1.0; 3]);
+    assert!(matches!(JointBayesianSettings::default().fit(&embeddings, &Cancelled), Err(Error::Cancelled)));
+
+    let warnings = Warnings::default();
+    let (_, report) = with(JointBayesianSettings::raw(), |s| s.max_iterations = 1).fit(&embeddings, &warnings).unwrap();
+    assert_eq!((report.iterations, report.stop_reason), (1, StopReason::IterationLimit));
+    assert!(warnings.0.lock().unwrap()[0].contains("still improving"));
+}
+
+#[test]
+fn unusable_input_is_an_error() {
+    let settings = JointBayesianSettings::default();
+    for (embeddings, expected) in [
+        (Embeddings::new(vec![1.0, 2.0], 1).unwrap(), DataError::Unlabelled),
+        (labelled(vec![], 2, []), DataError::NoRows),
+        (sample(0, &[5], &[1.0; 2]), DataError::TooFewClasses { found: 1 }),
+        (sample(0, &[1; 5], &[1.0; 2]), DataError::NoRepeatedClass),
+        (labelled(vec![0.1; 12], 2, [0, 0, 0, 1, 1, 1]), DataError::NoVariance),
+    ] {
+        assert!(
+            matches!(settings.fit(&embeddings, &Silent), Err(Error::Data(found)) if found == expected),
+            "{expected}"
+        );
+    }
+
+    let embeddings = sample(0, &[4; 5], &[1.0; 2]);
+    let bad_ridge = with(settings, |s| s.ridge = f64::NAN).fit(&embeddings, &Silent);
+    assert!(matches!(bad_ridge, Err(Error::InvalidSetting { name: "ridge", .. })));
+    let scorer = fit(&JointBayesianSettings::raw(), &embeddings);
+    let prepare = |values: &[f64]| scorer.prepare(&Embeddings::new(values.to_vec(), values.len()).unwrap());
+    assert!(matches!(prepare(&[0.0; 3]), Err(Error::Data(DataError::DimensionMismatch { expected: 2, found: 3 }))));
+    assert!(matches!(prepare(&[1e300; 2]), Err(Error::Data(DataError::Overflow))));
+}
