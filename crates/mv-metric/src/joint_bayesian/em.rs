@@ -14,6 +14,9 @@ use super::evidence::Evidence;
 use crate::vector::dot;
 use crate::{Error, Result};
 
+/// EM can never revive a between-class variance of zero, so debiasing leaves some of each.
+const MAX_MOVED_SHARE: f64 = 0.98;
+
 /// A model, in kept coordinates.
 pub(super) struct Parameters {
     pub(super) mean: Vec<f64>,
@@ -78,7 +81,6 @@ impl Estimate {
     pub(super) fn step(&self, evidence: &Evidence, expand: bool) -> Result<Parameters> {
         let posterior = self.posterior(evidence);
         let link = if expand { self.fitted_link(&posterior, evidence)? } else { self.current_link() };
-        let rank = self.mean.len();
         let to_kept = product(self.restorer.as_ref(), link.loading.as_ref());
 
         let (latent_mean, latent_covariance) = posterior.moments(&evidence.class_shares);
@@ -90,12 +92,25 @@ impl Estimate {
         let mut residuals = less(&self.class_means, &link.intercept);
         add_scaled(&mut residuals, -1.0, &product(posterior.means.as_ref(), link.loading.transpose()));
         let unexplained = weighted_scatter(&residuals, &evidence.row_shares);
-        let uncertainty = weighted_mean(&posterior.variances, &evidence.row_shares);
-        let uncertainty = Mat::from_fn(rank, rank, |i, k| if i == k { uncertainty[k] } else { 0.0 });
+        let uncertainty = diagonal(&weighted_mean(&posterior.variances, &evidence.row_shares));
         let mut within = evidence.within.clone();
         add_scaled(&mut within, 1.0, &congruence(unexplained.as_ref(), self.restorer.transpose()));
         add_scaled(&mut within, 1.0, &congruence(uncertainty.as_ref(), to_kept.transpose()));
         Ok(Parameters { mean, between, within })
+    }
+
+    /// Corrects the starting estimate, which counts the noise in each class mean as variance between classes.
+    /// With equal class sizes this is the maximum, wherever it leaves some variance.
+    pub(super) fn debiased(&self, evidence: &Evidence) -> Parameters {
+        let classes_per_row: f64 = evidence.row_shares.iter().zip(&evidence.sizes).map(|(share, n)| share / n).sum();
+        let noise = classes_per_row / (1.0 - classes_per_row);
+        let moved: Vec<f64> = self.between_variances.iter().map(|g| noise.min(MAX_MOVED_SHARE * g)).collect();
+        let restored = |variances: Vec<f64>| congruence(diagonal(&variances).as_ref(), self.restorer.transpose());
+        Parameters {
+            mean: self.mean.clone(),
+            between: restored(self.between_variances.iter().zip(&moved).map(|(g, moved)| g - moved).collect()),
+            within: restored(moved.iter().map(|moved| 1.0 + moved).collect()),
+        }
     }
 
     fn posterior(&self, evidence: &Evidence) -> Posterior {
@@ -109,9 +124,8 @@ impl Estimate {
     }
 
     fn current_link(&self) -> Link {
-        let (g, rank) = (&self.between_variances, self.between_variances.len());
-        let loading = Mat::from_fn(rank, rank, |i, k| if i == k { g[k].sqrt() } else { 0.0 });
-        Link { intercept: vec![0.0; rank], loading }
+        let deviations: Vec<f64> = self.between_variances.iter().map(|g| g.sqrt()).collect();
+        Link { intercept: vec![0.0; deviations.len()], loading: diagonal(&deviations) }
     }
 
     /// The least-squares regression of the rows on their classes' latent vectors.
@@ -151,6 +165,10 @@ fn weighted_scatter(rows: &Mat<f64>, shares: &[f64]) -> Mat<f64> {
         let weight = shares[j].sqrt();
         vector.iter_mut().zip(rows.row(j).iter()).for_each(|(out, value)| *out = weight * value);
     })
+}
+
+fn diagonal(values: &[f64]) -> Mat<f64> {
+    Mat::from_fn(values.len(), values.len(), |i, k| if i == k { values[k] } else { 0.0 })
 }
 
 fn less(rows: &Mat<f64>, vector: &[f64]) -> Mat<f64> {

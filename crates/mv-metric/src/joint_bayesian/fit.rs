@@ -46,8 +46,8 @@ pub struct JointBayesianSettings {
     pub tolerance: f64,
     /// Stop after this many iterations. With 0 the model is the starting estimate.
     pub max_iterations: usize,
-    /// Use parameter-expanded EM. It climbs the same likelihood, but where some between-class variances are
-    /// truly zero it takes tens of iterations, not thousands.
+    /// Correct the bias of the starting estimate, and use parameter-expanded EM. This climbs the same likelihood,
+    /// but where some between-class variances are truly zero it takes tens of iterations, not thousands.
     pub accelerate: bool,
 }
 
@@ -128,6 +128,12 @@ impl JointBayesianSettings {
     ) -> Result<(Estimate, Vec<f64>, StopReason)> {
         let mut estimate = Estimate::new(start, evidence)?;
         let mut objective = vec![estimate.log_likelihood_per_sample];
+        if self.accelerate && self.max_iterations > 0 {
+            let debiased = Estimate::new(estimate.debiased(evidence), evidence)?;
+            if debiased.log_likelihood_per_sample > estimate.log_likelihood_per_sample {
+                estimate = debiased;
+            }
+        }
         for iteration in 1..=self.max_iterations {
             if observer.is_cancelled() {
                 return Err(Error::Cancelled);
