@@ -1,1 +1,30 @@
-//! Embedding networks on candle, with tuned CPU layers.
+//! Embedding networks on candle: Network in Network, the face network `scratch`, and `compact` for CPUs.
+//!
+//! Every layer has two forms. The portable one is built from candle's own operations and runs on any device.
+//! The tuned one runs `mv-kernels` on the CPU. Both take part in candle's autograd.
+//!
+//! ```
+//! use candle_core::{DType, Device, Tensor};
+//! use mv_models::{Architecture, Network, NetworkSettings, Pass};
+//!
+//! let network = Network::new(&NetworkSettings::new(Architecture::Compact), 7, &Device::Cpu)?;
+//! let images = Tensor::ones((4, 32, 32, 3), DType::F32, &Device::Cpu)?;
+//!
+//! let embeddings = network.forward(&images, Pass::Train { seed: 0 })?;
+//! assert_eq!(embeddings.dims(), [4, network.dimensions()]);
+//!
+//! let gradients = embeddings.sqr()?.mean_all()?.backward()?;
+//! assert!(network.parameters().iter().all(|(_, parameter)| gradients.get(parameter).is_some()));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod architecture;
+mod builder;
+mod error;
+mod layers;
+mod network;
+mod tuned;
+
+pub use architecture::{Architecture, NetworkSettings};
+pub use error::{Error, Result};
+pub use network::{Form, Network, Pass};

@@ -1,0 +1,111 @@
+use candle_core::{DType, Device, Tensor, Var};
+use rand::Rng;
+
+use crate::{Error, Result};
+
+/// Several linear classifiers over the same classes.
+#[derive(Clone, Debug)]
+pub struct Heads {
+    weights: Var,
+    biases: Var,
+}
+
+impl Heads {
+    /// Heads with small random `f32` weights, which `seed` fixes on every device, and zero biases.
+    pub fn new(heads: usize, classes: usize, dimensions: usize, seed: u64, device: &Device) -> Result<Self> {
+        check_size(heads, classes, dimensions)?;
+        let bound = (dimensions as f32).sqrt().recip();
+        let mut stream = mv_core::stream(seed, "heads", 0);
+        let weights = (0..heads * classes * dimensions).map(|_| stream.random_range(-bound..bound)).collect();
+        Ok(Self {
+            weights: Var::from_vec(weights, (heads, classes, dimensions), device)?,
+            biases: Var::zeros((heads, classes), DType::F32, device)?,
+        })
+    }
+
+    /// Heads with given `weights` of shape `(heads, classes, dimensions)` and `biases` of shape `(heads, classes)`.
+    pub fn from_tensors(weights: &Tensor, biases: &Tensor) -> Result<Self> {
+        let &[heads, classes, dimensions] = weights.dims() else {
+            let expected = "[heads, classes, dimensions]".into();
+            return Err(Error::Shape { what: "weights", found: weights.dims().to_vec(), expected });
+        };
+        check_size(heads, classes, dimensions)?;
+        if biases.dims() != [heads, classes] {
+            return Err(Error::Shape {
+                what: "biases",
+                found: biases.dims().to_vec(),
+                expected: format!("[{heads}, {classes}]"),
+            });
+        }
+        Ok(Self { weights: Var::from_tensor(weights)?, biases: Var::from_tensor(biases)? })
+    }
+
+    /// The number of heads.
+    pub fn count(&self) -> usize {
+        self.weights.dims()[0]
+    }
+
+    /// The number of classes.
+    pub fn classes(&self) -> usize {
+        self.weights.dims()[1]
+    }
+
+    /// The size of the embeddings that the heads take.
+    pub fn dimensions(&self) -> usize {
+        self.weights.dims()[2]
+    }
+
+    /// The weights, of shape `(heads, classes, dimensions)`. Give them to the optimiser.
+    pub fn weights(&self) -> &Var {
+        &self.weights
+    }
+
+    /// The biases, of shape `(heads, classes)`. Give them to the optimiser.
+    pub fn biases(&self) -> &Var {
+        &self.biases
+    }
+
+    /// The logits of `(samples, dimensions)` embeddings, with shape `(samples, heads, classes)`.
+    pub fn logits(&self, embeddings: &Tensor) -> Result<Tensor> {
+        let samples = self.check_embeddings(embeddings)?;
+        let products = embeddings.matmul(&self.weights.flatten_to(1)?.t()?)?;
+        Ok(products.reshape((samples, self.count(), self.classes()))?.broadcast_add(&self.biases)?)
+    }
+
+    /// Every weight vector times every row, as `(heads, classes, rows)`.
+    ///
+    /// In this order the weights' gradient, which is the large one, needs no transposing.
+    pub(crate) fn project(&self, rows: &Tensor) -> candle_core::Result<Tensor> {
+        self.weights.flatten_to(1)?.matmul(&rows.t()?)?.reshape((self.count(), self.classes(), rows.dim(0)?))
+    }
+
+    /// The number of samples, if the embeddings fit.
+    pub(crate) fn check_embeddings(&self, embeddings: &Tensor) -> Result<usize> {
+        match *embeddings.dims() {
+            [samples, dimensions] if samples > 0 && dimensions == self.dimensions() => Ok(samples),
+            _ => Err(Error::Shape {
+                what: "embeddings",
+                found: embeddings.dims().to_vec(),
+                expected: format!("one or more rows of {} values", self.dimensions()),
+            }),
+        }
+    }
+
+    pub(crate) fn check_batch(&self, embeddings: &Tensor, labels: &[u32]) -> Result<()> {
+        let samples = self.check_embeddings(embeddings)?;
+        if labels.len() != samples {
+            return Err(Error::Shape { what: "labels", found: vec![labels.len()], expected: format!("[{samples}]") });
+        }
+        match labels.iter().find(|&&label| label as usize >= self.classes()) {
+            Some(&label) => Err(Error::Label { label, classes: self.classes() }),
+            None => Ok(()),
+        }
+    }
+}
+
+fn check_size(heads: usize, classes: usize, dimensions: usize) -> Result<()> {
+    if heads == 0 || classes < 2 || dimensions == 0 {
+        return Err(Error::TooSmall { heads, classes, dimensions });
+    }
+    Ok(())
+}

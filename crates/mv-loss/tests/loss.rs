@@ -1,0 +1,186 @@
+//! The loss against worked values, a naive oracle and finite differences. `f32` runs the tuned form on the CPU,
+//! and `f64` the portable one.
+
+use candle_core::{DType, Device, Tensor, Var};
+use mv_loss::{Error, Heads, MultiverseLoss, Orthogonality};
+use rand::Rng;
+
+const BOTH: [Orthogonality; 2] = [Orthogonality::Plain, Orthogonality::Within];
+
+fn settings(lambda: f64, orthogonality: Orthogonality) -> MultiverseLoss {
+    let mut loss = MultiverseLoss::default();
+    (loss.lambda, loss.orthogonality) = (lambda, orthogonality);
+    loss
+}
+
+fn values(tensor: &Tensor) -> Vec<f64> {
+    tensor.to_device(&Device::Cpu).unwrap().to_dtype(DType::F64).unwrap().flatten_all().unwrap().to_vec1().unwrap()
+}
+
+/// Each form with its tolerance, and every accelerator that is present.
+fn forms() -> Vec<(Device, DType, f64)> {
+    let accelerators = [Device::new_cuda(0), Device::new_metal(0)].into_iter().flatten();
+    let on_cpu = [(Device::Cpu, DType::F32, 1e-5), (Device::Cpu, DType::F64, 1e-8)];
+    on_cpu.into_iter().chain(accelerators.map(|device| (device, DType::F32, 1e-4))).collect()
+}
+
+#[derive(Clone)]
+struct Problem {
+    heads: usize,
+    classes: usize,
+    dimensions: usize,
+    labels: Vec<u32>,
+    /// Embeddings, weights and biases.
+    inputs: [Vec<f64>; 3],
+}
+
+impl Problem {
+    fn worked_example() -> Self {
+        let embeddings = vec![1., 2., 0., 1., 2., 1., 1., -1., 3., 0., -2., -3.];
+        let weights = vec![1., 0.5, 0., 1., -1., 0., 0., -1., 1., 0.5, 0.5, 2.];
+        let inputs = [embeddings, weights, vec![0., 0.1, -0.1, 0., 0., 0.]];
+        Self { heads: 2, classes: 3, dimensions: 2, labels: vec![0, 0, 1, 1, 1, 2], inputs }
+    }
+
+    fn random(heads: usize, classes: usize, dimensions: usize, samples: usize) -> Self {
+        let mut stream = mv_core::stream(1, "test", 0);
+        let labels = (0..samples).map(|_| stream.random_range(0..classes as u32)).collect();
+        let lengths = [samples * dimensions, heads * classes * dimensions, heads * classes];
+        let inputs = lengths.map(|len| (0..len).map(|_| stream.random_range(-1f32..1.0).into()).collect());
+        Self { heads, classes, dimensions, labels, inputs }
+    }
+
+    fn tensors(&self, device: &Device, dtype: DType) -> (Var, Heads) {
+        let tensor = |index: usize, shape: &[usize]| {
+            let precise = Tensor::from_slice(&self.inputs[index], shape, &Device::Cpu).unwrap();
+            precise.to_dtype(dtype).unwrap().to_device(device).unwrap()
+        };
+        let weights = tensor(1, &[self.heads, self.classes, self.dimensions]);
+        let heads = Heads::from_tensors(&weights, &tensor(2, &[self.heads, self.classes])).unwrap();
+        (Var::from_tensor(&tensor(0, &[self.labels.len(), self.dimensions])).unwrap(), heads)
+    }
+
+    /// The loss by its definition, with the covariance written out.
+    fn naive(&self, loss: MultiverseLoss) -> f64 {
+        let (d, n) = (self.dimensions, self.labels.len());
+        let rows: Vec<&[f64]> = self.inputs[0].chunks(d).collect();
+        let weight = |head: usize, class: usize| &self.inputs[1][(head * self.classes + class) * d..][..d];
+        let mut metric = vec![0.0; d * d];
+        let mut total = 0.0;
+        for (row, &label) in rows.iter().zip(&self.labels) {
+            let peers: Vec<_> = (0..n).filter(|&other| self.labels[other] == label).collect();
+            let residual =
+                |k: usize| row[k] - peers.iter().map(|&peer| rows[peer][k]).sum::<f64>() / peers.len() as f64;
+            (0..d * d).for_each(|entry| metric[entry] += residual(entry / d) * residual(entry % d) / n as f64);
+            for head in 0..self.heads {
+                let logit = |class| {
+                    self.inputs[2][head * self.classes + class]
+                        + (0..d).map(|k| weight(head, class)[k] * row[k]).sum::<f64>()
+                };
+                total += ((0..self.classes).map(|class| logit(class).exp()).sum::<f64>().ln() - logit(label as usize))
+                    / n as f64;
+            }
+        }
+        if loss.orthogonality == Orthogonality::Plain {
+            metric = (0..d * d).map(|entry| f64::from(entry / d == entry % d)).collect();
+        }
+        for class in 0..self.classes {
+            for (r, s) in (0..self.heads).flat_map(|r| (0..r).map(move |s| (r, s))) {
+                let product: f64 =
+                    (0..d * d).map(|e| weight(r, class)[e / d] * metric[e] * weight(s, class)[e % d]).sum();
+                total += loss.lambda * product.abs();
+            }
+        }
+        total
+    }
+}
+
+#[test]
+fn the_worked_example_gives_its_known_values() {
+    let problem = Problem::worked_example();
+    for (device, dtype, tolerance) in forms() {
+        let (embeddings, heads) = problem.tensors(&device, dtype);
+        for (orthogonality, penalty) in BOTH.into_iter().zip([1.5, 1.625]) {
+            let loss = settings(0.005, orthogonality).compute(&heads, &embeddings, &problem.labels).unwrap();
+            let cross_entropy = (8.348083743156 + 22.073770677249) / 6.0;
+            assert!((values(&loss.cross_entropy)[0] - cross_entropy).abs() < tolerance);
+            assert!((values(&loss.penalty)[0] - penalty).abs() < tolerance);
+            assert!((values(&loss.total)[0] - cross_entropy - 0.005 * penalty).abs() < tolerance);
+        }
+        for (head, expected) in [8.348083743156, 22.073770677249].into_iter().enumerate() {
+            let (weights, biases) =
+                (heads.weights().narrow(0, head, 1).unwrap(), heads.biases().narrow(0, head, 1).unwrap());
+            let single = Heads::from_tensors(&weights, &biases).unwrap();
+            let loss = MultiverseLoss::default().compute(&single, &embeddings, &problem.labels).unwrap();
+            assert!((values(&loss.total)[0] - expected / 6.0).abs() < tolerance);
+        }
+    }
+}
+
+#[test]
+fn gradients_match_finite_differences_of_the_definition() {
+    for (heads, classes, dimensions, samples) in [(1, 2, 1, 1), (3, 4, 5, 9), (5, 3, 9, 19)] {
+        let problem = Problem::random(heads, classes, dimensions, samples);
+        for loss in BOTH.map(|orthogonality| settings(0.3, orthogonality)) {
+            let slope = |input: usize, index: usize| {
+                let (mut up, mut down) = (problem.clone(), problem.clone());
+                up.inputs[input][index] += 1e-5;
+                down.inputs[input][index] -= 1e-5;
+                (up.naive(loss) - down.naive(loss)) / 2e-5
+            };
+            let slopes =
+                [0, 1, 2].map(|input| (0..problem.inputs[input].len()).map(|i| slope(input, i)).collect::<Vec<_>>());
+            for (device, dtype, tolerance) in forms() {
+                let (embeddings, heads) = problem.tensors(&device, dtype);
+                let total = loss.compute(&heads, &embeddings, &problem.labels).unwrap().total;
+                assert!((values(&total)[0] / problem.naive(loss) - 1.0).abs() < tolerance);
+                let gradients = total.backward().unwrap();
+                for (variable, slopes) in [&embeddings, heads.weights(), heads.biases()].into_iter().zip(&slopes) {
+                    for (ours, slope) in values(gradients.get(variable).unwrap()).iter().zip(slopes) {
+                        assert!((ours - slope).abs() < tolerance, "{loss:?} in {dtype:?}: {ours} against {slope}");
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn orthogonal_heads_feel_no_penalty_and_huge_logits_stay_finite() {
+    let inputs = [vec![1e4, 0., 0., 1e4], vec![1., 0., 0., 1., 0., 1., 1., 0.], vec![0.; 4]];
+    let problem = Problem { heads: 2, classes: 2, dimensions: 2, labels: vec![0, 1], inputs };
+    for (device, dtype, _) in forms() {
+        let (embeddings, heads) = problem.tensors(&device, dtype);
+        let loss = MultiverseLoss::default().compute(&heads, &embeddings, &problem.labels).unwrap();
+        assert_eq!(values(&loss.total), [1e4]);
+        assert_eq!(values(loss.penalty.backward().unwrap().get(heads.weights()).unwrap()), [0.0; 8]);
+    }
+}
+
+#[test]
+fn diagnostics_match_the_worked_example() {
+    let problem = Problem::worked_example();
+    let (embeddings, heads) = problem.tensors(&Device::Cpu, DType::F32);
+    let cosine = |orthogonality| heads.max_cosine(orthogonality, &embeddings, &problem.labels).unwrap().unwrap();
+    // (1, 0.5) against (0, -1); and in 12 Sw = [[5, 3], [3, 5]], (0, 1) against (1, 0.5).
+    assert!((cosine(Orthogonality::Plain) - 0.2f64.sqrt()).abs() < 1e-9);
+    assert!((cosine(Orthogonality::Within) - 5.5 / (5.0f64 * 9.25).sqrt()).abs() < 1e-9);
+
+    // Of two certain heads that differ, each is half a unit from their mean; the third class wins neither.
+    let inputs = [vec![100.], vec![1., 0., 0.9, 0., 1., 0.9], vec![0.; 6]];
+    let (embedding, heads) =
+        Problem { heads: 2, classes: 3, dimensions: 1, labels: vec![0], inputs }.tensors(&Device::Cpu, DType::F32);
+    assert!((heads.disagreement(&embedding).unwrap() - 0.5).abs() < 1e-3);
+    assert_ne!(heads.predict(&embedding).unwrap(), [2]);
+}
+
+#[test]
+fn bad_input_is_refused() {
+    let (embeddings, heads) = Problem::worked_example().tensors(&Device::Cpu, DType::F32);
+    let compute = |lambda, labels: &[u32]| settings(lambda, Orthogonality::Plain).compute(&heads, &embeddings, labels);
+    assert!(matches!(compute(0.1, &[0, 0, 1, 1, 1, 3]), Err(Error::Label { label: 3, classes: 3 })));
+    assert!(matches!(compute(0.1, &[0, 1]), Err(Error::Shape { what: "labels", .. })));
+    assert!(matches!(compute(-1.0, &[0; 6]), Err(Error::Lambda(_))));
+    assert!(matches!(heads.logits(&embeddings.t().unwrap()), Err(Error::Shape { what: "embeddings", .. })));
+    assert!(matches!(Heads::new(2, 1, 4, 0, &Device::Cpu), Err(Error::TooSmall { .. })));
+}

@@ -1,0 +1,93 @@
+use candle_core::{DType, Device, Result, Tensor, Var};
+use mv_kernels::{Buffer, Moments};
+
+use super::{Backward, Call, Layer, relu};
+use crate::Pass;
+
+const EPSILON: f32 = 1e-5;
+/// The weight of the newest batch in the running statistics.
+const MOMENTUM: f64 = 0.1;
+
+/// Batch normalisation and the rectifier.
+pub(crate) struct BatchNorm {
+    name: String,
+    scale: Var,
+    shift: Var,
+    mean: Var,
+    variance: Var,
+}
+
+impl BatchNorm {
+    pub fn new(name: String, channels: usize, device: &Device) -> Result<Self> {
+        let (zeros, ones) = (|| Var::zeros(channels, DType::F32, device), || Var::ones(channels, DType::F32, device));
+        Ok(Self { name, scale: ones()?, shift: zeros()?, mean: zeros()?, variance: ones()? })
+    }
+
+    /// Takes in the moments of a batch with `count` values in each channel.
+    fn track(&self, mean: &Tensor, variance: &Tensor, count: usize) -> Result<()> {
+        let unbiased = count as f64 / (count as f64 - 1.0).max(1.0);
+        for (running, batch, factor) in [(&self.mean, mean, 1.0), (&self.variance, variance, unbiased)] {
+            running.set(&((running.detach() * (1.0 - MOMENTUM))? + (batch.detach() * (MOMENTUM * factor))?)?)?;
+        }
+        Ok(())
+    }
+
+    fn named(&self, variables: [(&str, &Var); 2]) -> Vec<(String, Var)> {
+        variables.map(|(part, variable)| (format!("{}.{part}", self.name), variable.clone())).into()
+    }
+}
+
+fn kernel<'a>(call: &Call<'a>) -> mv_kernels::BatchNorm<'a> {
+    let (scale, shift) = call.parameters.split_at(call.shape.channels);
+    mv_kernels::BatchNorm { input: call.shape, scale, shift, epsilon: EPSILON }
+}
+
+impl Layer for BatchNorm {
+    fn parameters(&self) -> Vec<(String, Var)> {
+        self.named([("scale", &self.scale), ("shift", &self.shift)])
+    }
+
+    fn statistics(&self) -> Vec<(String, Var)> {
+        self.named([("mean", &self.mean), ("variance", &self.variance)])
+    }
+
+    fn portable(&self, input: &Tensor, pass: Pass) -> Result<Tensor> {
+        let pixels = input.flatten_to(2)?;
+        let (centred, variance) = if pass == Pass::Infer {
+            (pixels.broadcast_sub(&self.mean.detach())?, self.variance.detach())
+        } else {
+            let mean = pixels.mean(0)?;
+            let centred = pixels.broadcast_sub(&mean)?;
+            let variance = centred.sqr()?.mean(0)?;
+            self.track(&mean, &variance, pixels.dim(0)?)?;
+            (centred, variance)
+        };
+        let gain = self.scale.div(&(variance + f64::from(EPSILON))?.sqrt()?)?;
+        relu(&centred.broadcast_mul(&gain)?.broadcast_add(&self.shift)?)?.reshape(input.shape())
+    }
+
+    fn forward(&self, call: &Call) -> Result<(Buffer, Option<Buffer>)> {
+        if call.pass == Pass::Infer {
+            let running = Moments { mean: self.mean.to_vec1()?, variance: self.variance.to_vec1()? };
+            return Ok((kernel(call).forward(call.cpu, call.input, &running), None));
+        }
+        let moments = Moments::of(call.cpu, call.shape, call.input);
+        let tensor = |values: &[f32]| Tensor::new(values, &Device::Cpu);
+        self.track(&tensor(&moments.mean)?, &tensor(&moments.variance)?, call.shape.pixels())?;
+        let output = kernel(call).forward(call.cpu, call.input, &moments);
+        Ok((output, Some(call.cpu.copy_of(&[moments.mean, moments.variance].concat()))))
+    }
+
+    fn backward(&self, call: &Call, mut back: Backward) -> Result<Option<Buffer>> {
+        let (mean, variance) = back.saved.split_at(call.shape.channels);
+        let moments = Moments { mean: mean.to_vec(), variance: variance.to_vec() };
+        kernel(call).backward(
+            call.cpu,
+            (call.input, back.output),
+            &moments,
+            &mut back.gradient,
+            back.parameter_gradient,
+        );
+        Ok(Some(back.gradient))
+    }
+}

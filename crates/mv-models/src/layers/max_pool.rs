@@ -1,0 +1,49 @@
+use candle_core::{Result, Tensor};
+use mv_kernels::{Buffer, Shape};
+
+use super::{Backward, Call, Layer};
+use crate::Pass;
+
+/// Max pooling without padding. candle's own has a wrong gradient, and none at all when windows overlap.
+pub(crate) struct MaxPool {
+    pub size: usize,
+    pub stride: usize,
+}
+
+impl MaxPool {
+    fn kernel(&self, input: Shape) -> mv_kernels::MaxPool {
+        mv_kernels::MaxPool { input, size: self.size, stride: self.stride }
+    }
+
+    /// Pools along one dimension. A later value must be strictly larger to win, so a tie has one winner.
+    fn along(&self, input: &Tensor, dim: usize) -> Result<Tensor> {
+        let last_start = (input.dim(dim)? - self.size) as u32;
+        let tap = |offset: u32| {
+            let places = Tensor::arange_step(offset, offset + last_start + 1, self.stride as u32, input.device())?;
+            input.index_select(&places, dim)
+        };
+        (1..self.size as u32).try_fold(tap(0)?, |best, offset| {
+            let next = tap(offset)?;
+            next.detach().gt(&best.detach())?.where_cond(&next, &best)
+        })
+    }
+}
+
+impl Layer for MaxPool {
+    fn output_shape(&self, input: Shape) -> Shape {
+        self.kernel(input).output()
+    }
+
+    fn portable(&self, input: &Tensor, _: Pass) -> Result<Tensor> {
+        self.along(&self.along(&input.contiguous()?, 2)?, 1)
+    }
+
+    fn forward(&self, call: &Call) -> Result<(Buffer, Option<Buffer>)> {
+        let (output, winners) = self.kernel(call.shape).forward(call.cpu, call.input);
+        Ok((output, Some(winners)))
+    }
+
+    fn backward(&self, call: &Call, back: Backward) -> Result<Option<Buffer>> {
+        Ok(Some(self.kernel(call.shape).backward(call.cpu, back.saved, &back.gradient)))
+    }
+}

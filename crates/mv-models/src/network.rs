@@ -1,0 +1,115 @@
+use std::fmt;
+use std::sync::Arc;
+
+use candle_core::{Device, Tensor, Var};
+use mv_kernels::Cpu;
+
+use crate::builder::Builder;
+use crate::layers::Layer;
+use crate::{Error, NetworkSettings, Result, tuned};
+
+/// What a forward pass is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Pass {
+    /// Embedding: no dropout, the running statistics, and no gradient.
+    Infer,
+    /// Training: dropout, and the batch's own statistics, which also update the running ones.
+    Train {
+        /// Fixes the dropout masks. Use another for each step.
+        seed: u64,
+    },
+}
+
+/// Which implementation of the layers runs. The two agree up to rounding.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Form {
+    /// The tuned layers on the CPU, and the portable ones on other devices.
+    #[default]
+    Fastest,
+    /// candle's own operations, on every device.
+    Portable,
+}
+
+/// A backbone that maps images to embeddings.
+pub struct Network {
+    settings: NetworkSettings,
+    layers: Arc<[Box<dyn Layer>]>,
+    dimensions: usize,
+    device: Device,
+    form: Form,
+    cpu: Cpu,
+}
+
+impl Network {
+    /// A network with random weights, which `seed` fixes on every device.
+    pub fn new(settings: &NetworkSettings, seed: u64, device: &Device) -> Result<Self> {
+        settings.check()?;
+        let mut builder = Builder::new(settings, seed, device);
+        settings.architecture.build(&mut builder)?;
+        Ok(Self {
+            settings: settings.clone(),
+            dimensions: builder.channels,
+            layers: builder.layers.into(),
+            device: device.clone(),
+            form: Form::default(),
+            cpu: Cpu::detect(),
+        })
+    }
+
+    /// The same network in another form.
+    #[must_use]
+    pub fn with_form(self, form: Form) -> Self {
+        Self { form, ..self }
+    }
+
+    /// Maps `f32` images of shape `(batch, size, size, channels)` to embeddings of shape `(batch, dimensions)`.
+    pub fn forward(&self, images: &Tensor, pass: Pass) -> Result<Tensor> {
+        let expected = [self.settings.size, self.settings.size, self.settings.channels];
+        if !matches!(images.dims(), [batch, image @ ..] if *batch > 0 && image == expected) {
+            return Err(Error::InputShape { expected, found: images.dims().to_vec() });
+        }
+        let output = if self.form == Form::Fastest && self.device.is_cpu() {
+            tuned::apply(&self.layers, &self.cpu, images, pass)?
+        } else {
+            self.layers.iter().try_fold(images.clone(), |input, layer| {
+                // Without a graph to hold on to them, activations are freed as the pass goes on.
+                layer.portable(&input, pass).map(|output| if pass == Pass::Infer { output.detach() } else { output })
+            })?
+        };
+        Ok(output.flatten_from(1)?)
+    }
+
+    /// What an optimiser trains, by name, from the input onwards.
+    /// A convolution's weights have the shape `(row, column, input, output)`.
+    pub fn parameters(&self) -> Vec<(String, Var)> {
+        self.layers.iter().flat_map(|layer| layer.parameters()).collect()
+    }
+
+    /// The running statistics of batch normalisation, by name: saved with the parameters, but not trained.
+    pub fn statistics(&self) -> Vec<(String, Var)> {
+        self.layers.iter().flat_map(|layer| layer.statistics()).collect()
+    }
+
+    /// The size of an embedding.
+    pub fn dimensions(&self) -> usize {
+        self.dimensions
+    }
+
+    /// What the network was built from.
+    pub fn settings(&self) -> &NetworkSettings {
+        &self.settings
+    }
+
+    /// Where the weights are.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+}
+
+impl fmt::Debug for Network {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Network").field("settings", &self.settings).field("form", &self.form).finish_non_exhaustive()
+    }
+}
