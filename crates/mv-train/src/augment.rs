@@ -1,0 +1,71 @@
+use mv_data::ImageSpec;
+use rand::Rng;
+use serde::{Deserialize, Serialize};
+
+/// Random changes to each training image, drawn anew every time it is used.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Augmentation {
+    /// The most pixels that an image moves along each axis; 2 by default. Its edge fills the gap.
+    pub shift: usize,
+    /// Whether half of the images are mirrored. Off by default, since mirroring changes what a letter means.
+    pub flip: bool,
+}
+
+impl Default for Augmentation {
+    fn default() -> Self {
+        Self { shift: 2, flip: false }
+    }
+}
+
+/// One draw of the augmentation.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct View {
+    down: isize,
+    right: isize,
+    mirrored: bool,
+}
+
+impl Augmentation {
+    pub(crate) fn draw(&self, stream: &mut impl Rng) -> View {
+        let reach = self.shift as i32;
+        let mut shift = || stream.random_range(-reach..=reach) as isize;
+        View { down: shift(), right: shift(), mirrored: self.flip && stream.random() }
+    }
+}
+
+impl View {
+    /// Writes the changed `image` to `out`, passing each value through `convert` with its channel.
+    pub fn render(self, spec: &ImageSpec, image: &[u8], out: &mut [f32], convert: impl Fn(usize, u8) -> f32) {
+        let (size, channels) = (spec.size, spec.channels);
+        let moved = |place: usize, by: isize| place.saturating_add_signed(-by).min(size - 1);
+        for (y, out) in out.chunks_exact_mut(size * channels).enumerate() {
+            let row = &image[moved(y, self.down) * size * channels..][..size * channels];
+            for (x, out) in out.chunks_exact_mut(channels).enumerate() {
+                let x = moved(x, self.right);
+                let pixel = &row[if self.mirrored { size - 1 - x } else { x } * channels..];
+                out.iter_mut()
+                    .zip(pixel)
+                    .enumerate()
+                    .for_each(|(channel, (out, &value))| *out = convert(channel, value));
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn views_shift_with_the_edge_repeated_and_mirror() {
+        let render = |view: View| {
+            let mut out = [0.0; 9];
+            view.render(&ImageSpec::new(3, 1), &[1, 2, 3, 4, 5, 6, 7, 8, 9], &mut out, |_, value| value.into());
+            out.map(|value| value as u8)
+        };
+        assert_eq!(render(View::default()), [1, 2, 3, 4, 5, 6, 7, 8, 9]);
+        assert_eq!(render(View { down: 1, right: -1, mirrored: false }), [2, 3, 3, 2, 3, 3, 5, 6, 6]);
+        assert_eq!(render(View { mirrored: true, ..View::default() }), [3, 2, 1, 6, 5, 4, 9, 8, 7]);
+    }
+}

@@ -1,0 +1,99 @@
+use candle_core::backprop::GradStore;
+use candle_core::{CpuStorage, InplaceOp3, Layout, Result, Tensor, Var, bail};
+use rayon::prelude::*;
+
+/// Values in one parallel task.
+const CHUNK: usize = 32 * 1024;
+
+/// SGD with Nesterov momentum and weight decay. candle's has neither.
+///
+/// With `d = gradient + decay * weight`: `velocity = momentum * velocity + d`, then
+/// `weight -= rate * (d + momentum * velocity)`.
+pub(crate) struct Sgd {
+    /// Each parameter with its velocity.
+    slots: Vec<(Var, Var)>,
+    momentum: f64,
+    decay: f64,
+}
+
+impl Sgd {
+    pub fn new(parameters: impl IntoIterator<Item = Var>, momentum: f64, decay: f64) -> Result<Self> {
+        let slot = |parameter: Var| {
+            Var::zeros(parameter.shape(), parameter.dtype(), parameter.device()).map(|velocity| (parameter, velocity))
+        };
+        Ok(Self { slots: parameters.into_iter().map(slot).collect::<Result<_>>()?, momentum, decay })
+    }
+
+    pub fn step(&self, gradients: &GradStore, rate: f64) -> Result<()> {
+        for (weight, velocity) in &self.slots {
+            let Some(gradient) = gradients.get(weight) else { bail!("a parameter has no gradient") };
+            let update = if weight.device().is_cpu() { Self::update_in_place } else { Self::update_portably };
+            update(self, weight, velocity, &gradient.contiguous()?, rate)?;
+        }
+        Ok(())
+    }
+
+    fn update_portably(&self, weight: &Var, velocity: &Var, gradient: &Tensor, rate: f64) -> Result<()> {
+        let direction = (gradient.detach() + (weight.detach() * self.decay)?)?;
+        velocity.set(&((velocity.detach() * self.momentum)? + &direction)?)?;
+        weight.set(&(weight.detach() - ((direction + (velocity.detach() * self.momentum)?)? * rate)?)?)
+    }
+
+    fn update_in_place(&self, weight: &Var, velocity: &Var, gradient: &Tensor, rate: f64) -> Result<()> {
+        velocity.inplace_op3(gradient, weight, &Blend([self.momentum, 1.0, self.decay]))?;
+        weight.inplace_op3(gradient, velocity, &Blend([1.0 - rate * self.decay, -rate, -rate * self.momentum]))
+    }
+}
+
+/// Replaces the first of three tensors by their weighted sum.
+struct Blend([f64; 3]);
+
+impl InplaceOp3 for Blend {
+    fn name(&self) -> &'static str {
+        "blend"
+    }
+
+    fn cpu_fwd(
+        &self,
+        s1: &mut CpuStorage,
+        l1: &Layout,
+        s2: &CpuStorage,
+        l2: &Layout,
+        s3: &CpuStorage,
+        l3: &Layout,
+    ) -> Result<()> {
+        let (CpuStorage::F32(first), [Some(r1), Some(r2), Some(r3)]) =
+            (s1, [l1, l2, l3].map(Layout::contiguous_offsets))
+        else {
+            bail!("the optimiser needs contiguous f32 tensors")
+        };
+        let (second, third) = (&s2.as_slice::<f32>()?[r2.0..r2.1], &s3.as_slice::<f32>()?[r3.0..r3.1]);
+        // The first factor is close to 1, where single precision would lose most of a small weight decay.
+        let [a, b, c] = [self.0[0] - 1.0, self.0[1], self.0[2]].map(|factor| factor as f32);
+        let chunks = (first[r1.0..r1.1].par_chunks_mut(CHUNK), second.par_chunks(CHUNK), third.par_chunks(CHUNK));
+        chunks.into_par_iter().for_each(|(first, second, third)| {
+            first.iter_mut().zip(second).zip(third).for_each(|((x, y), z)| *x += a * *x + b * y + c * z);
+        });
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use candle_core::Device;
+
+    use super::*;
+
+    #[test]
+    fn both_updates_follow_nesterovs_rule() {
+        for update in [Sgd::update_in_place, Sgd::update_portably] {
+            let sgd = Sgd::new([Var::new(&[1f32], &Device::Cpu).unwrap()], 0.9, 0.1).unwrap();
+            let (weight, velocity) = &sgd.slots[0];
+            // d = 2.1, velocity 2.1; then d = -0.9399, velocity 0.9501.
+            for (gradient, expected) in [(2f32, 0.601), (-1.0, 0.609_481)] {
+                update(&sgd, weight, velocity, &Tensor::new(&[gradient], &Device::Cpu).unwrap(), 0.1).unwrap();
+                assert!((weight.to_vec1::<f32>().unwrap()[0] - expected).abs() < 1e-6);
+            }
+        }
+    }
+}

@@ -1,0 +1,53 @@
+use candle_core::{Device, Tensor};
+use mv_loss::{Heads, MultiverseLoss};
+use mv_models::{Network, Pass};
+use rand::RngCore;
+
+use crate::optimiser::Sgd;
+use crate::{Result, TrainSettings};
+
+/// A network and its heads with first weights.
+pub(crate) fn initialise(settings: &TrainSettings, classes: usize, device: &Device) -> Result<(Network, Heads)> {
+    let network = Network::new(&settings.network, settings.seed, device)?;
+    let heads = Heads::new(settings.heads, classes, network.dimensions(), settings.seed, device)?;
+    Ok((network, heads))
+}
+
+/// Runs `work` on one of rayon's threads. From outside the pool, each of a step's many short parallel loops would
+/// put the caller to sleep and wake it again.
+pub(crate) fn on_worker<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    rayon::scope(|_| work())
+}
+
+/// The training step: forward, loss, backward and update.
+pub(crate) struct Stepper<'a> {
+    network: &'a Network,
+    heads: &'a Heads,
+    loss: MultiverseLoss,
+    seed: u64,
+    optimiser: Sgd,
+}
+
+/// The parts of a batch's loss, before the update.
+pub(crate) struct StepLoss {
+    pub cross_entropy: f64,
+    pub penalty: f64,
+}
+
+impl<'a> Stepper<'a> {
+    pub fn new(network: &'a Network, heads: &'a Heads, settings: &TrainSettings) -> Result<Self> {
+        let backbone = network.parameters().into_iter().map(|(_, parameter)| parameter);
+        let parameters = backbone.chain([heads.weights().clone(), heads.biases().clone()]);
+        let optimiser = Sgd::new(parameters, settings.momentum, settings.weight_decay)?;
+        Ok(Self { network, heads, loss: settings.loss, seed: settings.seed, optimiser })
+    }
+
+    pub fn step(&self, step: usize, images: &Tensor, labels: &[u32], rate: f64) -> Result<StepLoss> {
+        let seed = mv_core::stream(self.seed, "step", step as u64).next_u64();
+        let embeddings = self.network.forward(images, Pass::Train { seed })?;
+        let loss = self.loss.compute(self.heads, &embeddings, labels)?;
+        self.optimiser.step(&loss.total.backward()?, rate)?;
+        let value = |part: &Tensor| part.to_scalar::<f32>().map(f64::from);
+        Ok(StepLoss { cross_entropy: value(&loss.cross_entropy)?, penalty: value(&loss.penalty)? })
+    }
+}

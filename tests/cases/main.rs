@@ -1,0 +1,9 @@
+//! Tests that cross crates.
+
+mod nin_step;
+mod saved_models;
+mod training;
+
+fn fixture(name: &str) -> std::path::PathBuf {
+    std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(name)
+}
