@@ -1,0 +1,110 @@
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use mv_data::ImageSource;
+use mv_loss::{MultiverseLoss, Orthogonality};
+use mv_models::Architecture;
+use mv_train::{Augmentation, TrainSettings};
+
+use super::{DeviceArg, usage};
+
+/// What decides the cost of a training step.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Network")]
+pub struct NetworkArgs {
+    /// The backbone
+    #[arg(long, value_name = "NAME", default_value = "compact", value_parser = architectures())]
+    model: Architecture,
+    /// Multiplies the channels of every convolution
+    #[arg(long, value_name = "W", default_value_t = 1.0)]
+    width: f64,
+    /// Images are resized to this many pixels a side [default: 32]
+    #[arg(long, value_name = "PIXELS")]
+    size: Option<usize>,
+    /// Add batch normalisation to a network that was published without it
+    #[arg(long)]
+    batch_norm: bool,
+    /// The inner product in which heads are kept orthogonal: plain, or the within-class covariance
+    #[arg(long, value_name = "plain|within", default_value_t)]
+    orthogonality: Orthogonality,
+    /// Images in a step [default: 100 with batch normalisation, otherwise 200]
+    #[arg(long, value_name = "N")]
+    batch: Option<usize>,
+    /// Where the network runs
+    #[arg(long, value_name = "D", value_enum, default_value_t)]
+    pub device: DeviceArg,
+}
+
+/// The flags of `train`, but for the heads, of which `transfer` takes a list.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Training")]
+pub struct TrainingArgs {
+    /// Passes over the training images
+    #[arg(long, value_name = "N", default_value_t = defaults().epochs)]
+    epochs: usize,
+    /// The weight of the orthogonality penalty
+    #[arg(long, value_name = "L", default_value_t = MultiverseLoss::default().lambda)]
+    lambda: f64,
+    /// The peak learning rate [default: 0.1 with batch normalisation, otherwise 0.005]
+    #[arg(long, value_name = "R")]
+    learning_rate: Option<f64>,
+    /// Pulls every weight towards zero
+    #[arg(long, value_name = "W", default_value_t = defaults().weight_decay)]
+    weight_decay: f64,
+    /// Move training images at random by up to this many pixels
+    #[arg(long, value_name = "PIXELS", default_value_t = Augmentation::default().shift)]
+    shift: usize,
+    /// Mirror half of the training images; good for photos, bad for writing
+    #[arg(long)]
+    flip: bool,
+    /// The share of the images that is held out for validation
+    #[arg(long, value_name = "SHARE", default_value_t = defaults().validation)]
+    validation: f64,
+    #[command(flatten)]
+    pub network: NetworkArgs,
+}
+
+fn defaults() -> TrainSettings {
+    TrainSettings::new(Architecture::Compact)
+}
+
+fn architectures() -> impl TypedValueParser<Value = Architecture> {
+    PossibleValuesParser::new(Architecture::ALL.iter().map(|architecture| architecture.name()))
+        .try_map(|name| name.parse())
+}
+
+impl NetworkArgs {
+    pub fn settings(&self, heads: usize, seed: u64) -> TrainSettings {
+        let mut network = mv_models::NetworkSettings::new(self.model);
+        network.width = self.width;
+        network.size = self.size.unwrap_or(network.size);
+        network.batch_norm |= self.batch_norm;
+        let mut settings = TrainSettings::for_network(network);
+        settings.loss.orthogonality = self.orthogonality;
+        settings.batch = self.batch.unwrap_or(settings.batch);
+        (settings.heads, settings.seed) = (heads, seed);
+        settings
+    }
+}
+
+impl TrainingArgs {
+    /// Checked settings. They are for colour images until [`Self::adapt`] has seen the data.
+    pub fn settings(&self, heads: usize, seed: u64) -> Result<TrainSettings> {
+        let mut settings = self.network.settings(heads, seed);
+        settings.epochs = self.epochs;
+        settings.loss.lambda = self.lambda;
+        settings.learning_rate = self.learning_rate.unwrap_or(settings.learning_rate);
+        settings.weight_decay = self.weight_decay;
+        (settings.augmentation.shift, settings.augmentation.flip) = (self.shift, self.flip);
+        settings.validation = self.validation;
+        settings.check().map_err(usage)?;
+        Ok(settings)
+    }
+
+    /// Grey images need one channel only.
+    pub fn adapt(settings: &mut TrainSettings, images: &ImageSource) -> Result<()> {
+        if images.is_grey()? {
+            settings.network.channels = 1;
+        }
+        Ok(())
+    }
+}

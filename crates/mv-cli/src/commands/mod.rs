@@ -1,0 +1,35 @@
+//! One command per file: its flags, and what it does with them.
+
+mod bench;
+mod demo;
+mod embed;
+mod spectrum;
+mod train;
+mod transfer;
+
+use anyhow::Result;
+
+use crate::args::Context;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Demo(demo::Demo),
+    Transfer(transfer::TransferCommand),
+    Train(train::Train),
+    Embed(embed::Embed),
+    Spectrum(spectrum::Spectrum),
+    Bench(bench::Bench),
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<()> {
+        match self {
+            Self::Demo(command) => command.run(context),
+            Self::Transfer(command) => command.run(context),
+            Self::Train(command) => command.run(context),
+            Self::Embed(command) => command.run(context),
+            Self::Spectrum(command) => command.run(context),
+            Self::Bench(command) => command.run(context),
+        }
+    }
+}

@@ -1,0 +1,53 @@
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result};
+use mv_data::ImageSource;
+use serde_json::json;
+
+use crate::args::{Context, TrainingArgs};
+use crate::output::{self, rate};
+
+/// Train a backbone with the multiverse loss
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  multiverse train photos --flip --out model.safetensors")]
+pub struct Train {
+    /// A folder or zip with a folder of images for each class, or CIFAR-100
+    data: PathBuf,
+    /// Softmax heads; 1 is ordinary cross entropy
+    #[arg(long, value_name = "M", default_value_t = 5)]
+    heads: usize,
+    /// The model file to write
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    #[command(flatten)]
+    training: TrainingArgs,
+}
+
+impl Train {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let mut settings = self.training.settings(self.heads, context.seed)?;
+        let device = self.training.network.device.open()?;
+        let source = ImageSource::open(&self.data)?;
+        output::refuse_to_overwrite(&self.out, &[&self.data])?;
+        output::prepare_file(&self.out)?;
+        TrainingArgs::adapt(&mut settings, &source)?;
+        let images = source.load(&settings.image_spec(), &context.progress)?;
+        let (model, report) =
+            settings.train(&images, &device, &context.progress).context(self.data.display().to_string())?;
+        model.save(&self.out)?;
+
+        let result = json!({
+            "validation_error": report.validation_error(),
+            "images_per_second": report.images_per_second,
+            "max_head_cosine": report.max_head_cosine(),
+        });
+        context.format.print(&result, || {
+            output::facts(&[
+                ("Validation error", rate(report.validation_error())),
+                ("Largest head cosine", rate(report.max_head_cosine())),
+                ("Images per second", format!("{:.0}", report.images_per_second)),
+                ("Model", self.out.display().to_string()),
+            ])
+        })
+    }
+}

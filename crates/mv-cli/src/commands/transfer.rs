@@ -1,0 +1,91 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use mv_data::ImageSource;
+
+use crate::args::{Context, TrainingArgs, select_classes, usage};
+use crate::transfer::{DEFAULT_PAIRS, Data, Transfer};
+
+/// Train on source classes, then verify pairs from classes never seen
+///
+/// A run that the output folder already holds, with the same data and settings, is not repeated.
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("unseen").required(true))]
+#[command(after_help = "Examples:
+  multiverse transfer images_background.zip --target images_evaluation.zip --out omniglot
+  multiverse transfer cifar-100-binary --target-classes 90-99 --flip --out cifar")]
+pub struct TransferCommand {
+    /// The source: a folder or zip with a folder of images for each class, or CIFAR-100
+    data: PathBuf,
+    /// Images of the unseen classes
+    #[arg(long, value_name = "DATA", group = "unseen")]
+    target: Option<PathBuf>,
+    /// Classes of DATA to keep unseen: names, or positions from 0 in the sorted list, such as 90-99
+    #[arg(long, value_name = "LIST", group = "unseen")]
+    target_classes: Option<String>,
+    /// Train on these classes only, say to choose settings without touching the real target [default: all others]
+    #[arg(long, value_name = "LIST")]
+    source_classes: Option<String>,
+    /// A run for each of these numbers of heads
+    #[arg(long, value_name = "M,M", value_delimiter = ',', default_value = "1,5")]
+    heads: Vec<usize>,
+    /// Pairs of each kind, same and different; fewer if the target has fewer
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_PAIRS)]
+    pair_count: usize,
+    /// The folder for results, models and plots
+    #[arg(long, value_name = "DIR", default_value = "multiverse-transfer")]
+    out: PathBuf,
+    #[command(flatten)]
+    training: TrainingArgs,
+}
+
+impl TransferCommand {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let checked =
+            self.heads.iter().map(|&heads| self.training.settings(heads, context.seed)).collect::<Result<Vec<_>>>()?;
+        let mut settings = checked.into_iter().next().ok_or_else(|| usage("--heads needs at least one number"))?;
+        let device = self.training.network.device;
+        device.open()?;
+
+        let (source, target) = self.open()?;
+        TrainingArgs::adapt(&mut settings, &source)?;
+        let load = |images: ImageSource, path: &Path| -> Result<Data> {
+            let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
+            Ok(Data { name, images: images.load(&settings.image_spec(), &context.progress)? })
+        };
+        Transfer {
+            source: load(source, &self.data)?,
+            target: load(target, self.target.as_ref().unwrap_or(&self.data))?,
+            settings,
+            heads: &self.heads,
+            pairs_per_kind: self.pair_count,
+            device,
+            out: &self.out,
+        }
+        .run(context)
+    }
+
+    /// The source and the target.
+    fn open(&self) -> Result<(ImageSource, ImageSource)> {
+        let data = ImageSource::open(&self.data)?;
+        let names = data.labels().class_names();
+        let in_target = select_classes("--target-classes", self.target_classes.as_deref().unwrap_or_default(), names)?;
+        let in_source = match &self.source_classes {
+            Some(list) => select_classes("--source-classes", list, names)?,
+            None => in_target.iter().map(|&is_target| !is_target).collect(),
+        };
+        if let Some(class) = (0..names.len()).find(|&class| in_source[class] && in_target[class]) {
+            return Err(usage(format!("the class {} is in both --source-classes and --target-classes", names[class])));
+        }
+        if !in_source.contains(&true) {
+            return Err(usage("no class is left to train on; leave at least two out of --target-classes"));
+        }
+        let only = |chosen: &[bool]| {
+            data.select(
+                &(0..data.len()).filter(|&row| chosen[data.labels().indices()[row] as usize]).collect::<Vec<_>>(),
+            )
+        };
+        let target = self.target.as_deref().map_or_else(|| Ok(only(&in_target)), ImageSource::open)?;
+        Ok((only(&in_source), target))
+    }
+}

@@ -1,0 +1,74 @@
+//! Results on stdout, and the places that files are written to.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+impl Format {
+    /// Prints a command's result: `value` for scripts, or `text` for people.
+    pub fn print(self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+        let output = match self {
+            Self::Json => serde_json::to_string(value)?,
+            Self::Text => text(),
+        };
+        Ok(writeln!(std::io::stdout(), "{}", output.trim_end())?)
+    }
+}
+
+/// A table that lines up in a terminal and is Markdown too. The first column is set left and the others right.
+pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut rows: Vec<Vec<String>> =
+        [header.iter().map(ToString::to_string).collect()].into_iter().chain(rows).collect();
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).max(3);
+    let widths: Vec<_> = (0..header.len()).map(width).collect();
+    let rule = |(column, &width): (usize, &usize)| "-".repeat(width - 1) + if column == 0 { "-" } else { ":" };
+    rows.insert(1, widths.iter().enumerate().map(rule).collect());
+    let line = |row: &Vec<String>| {
+        let pad =
+            |(column, (cell, &width))| if column == 0 { format!("{cell:<width$}") } else { format!("{cell:>width$}") };
+        format!("| {} |\n", row.iter().zip(&widths).enumerate().map(pad).collect::<Vec<_>>().join(" | "))
+    };
+    rows.iter().map(line).collect()
+}
+
+/// Named values, one to a line.
+pub fn facts(facts: &[(&str, String)]) -> String {
+    let width = facts.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    facts.iter().map(|(name, value)| format!("{name:<width$}  {value}\n")).collect()
+}
+
+/// A rate to three places, or a dash where there is none.
+pub fn rate(value: impl Into<Option<f64>>) -> String {
+    value.into().map_or_else(|| "-".into(), |value| format!("{value:.3}"))
+}
+
+/// Makes the folders on the way to `file` and proves that it can be written, before the work that fills it.
+pub fn prepare_file(file: &Path) -> Result<()> {
+    if let Some(folder) = file.parent() {
+        std::fs::create_dir_all(folder).with_context(|| format!("cannot create the folder {}", folder.display()))?;
+    }
+    Ok(mv_core::AtomicFile::create(file).map(drop)?)
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    Ok(mv_core::write_atomically(path, (serde_json::to_string_pretty(value)? + "\n").as_bytes())?)
+}
+
+pub fn refuse_to_overwrite(out: &Path, inputs: &[&Path]) -> Result<()> {
+    let Ok(existing) = out.canonicalize() else { return Ok(()) };
+    if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
+        return Err(crate::args::usage(format!(
+            "{} is an input of this command; give --out another name",
+            out.display()
+        )));
+    }
+    Ok(())
+}

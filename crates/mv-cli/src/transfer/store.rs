@@ -1,0 +1,91 @@
+//! Finished runs on disk. A run's folder is named after all that decides it, so no run overwrites another.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use mv_data::{read_embeddings, write_embeddings};
+use mv_linalg::Embeddings;
+use mv_train::{Model, TrainReport, TrainSettings};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::args::DeviceArg;
+use crate::output;
+use crate::progress::Progress;
+
+/// Written last, so its presence means that the run is whole.
+const RECORD: &str = "run.json";
+const MODEL: &str = "model.safetensors";
+const SOURCE: &str = "source.npz";
+const TARGET: &str = "target.npz";
+
+/// All that decides a run.
+#[derive(Serialize)]
+pub struct Recipe<'a> {
+    version: &'static str,
+    settings: &'a TrainSettings,
+    source_fingerprint: &'a str,
+    target_fingerprint: &'a str,
+    device: DeviceArg,
+}
+
+pub struct TrainedRun {
+    pub report: TrainReport,
+    pub seconds: f64,
+    /// The embeddings that scorers are fitted on.
+    pub source: Embeddings,
+    pub target: Embeddings,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    recipe: serde_json::Value,
+    seconds: f64,
+    report: TrainReport,
+}
+
+impl<'a> Recipe<'a> {
+    pub fn new(settings: &'a TrainSettings, [source, target]: &'a [String; 2], device: DeviceArg) -> Self {
+        Self {
+            version: env!("CARGO_PKG_VERSION"),
+            settings,
+            source_fingerprint: source,
+            target_fingerprint: target,
+            device,
+        }
+    }
+
+    pub fn folder(&self, out: &Path) -> Result<PathBuf> {
+        let digest: String =
+            Sha256::digest(serde_json::to_vec(self)?)[..6].iter().map(|byte| format!("{byte:02x}")).collect();
+        Ok(out.join("runs").join(format!("m{}-seed{}-{digest}", self.settings.heads, self.settings.seed)))
+    }
+}
+
+impl TrainedRun {
+    /// The run in `folder`, if it finished and can still be read.
+    pub fn load(folder: &Path, recipe: &Recipe, progress: &Progress) -> Option<Self> {
+        let record = std::fs::read(folder.join(RECORD)).ok()?;
+        let read = || -> Result<Self> {
+            let record: Record = serde_json::from_slice(&record)?;
+            anyhow::ensure!(record.recipe == serde_json::to_value(recipe)?, "it has other settings");
+            mv_core::ModelFile::open(&folder.join(MODEL))?;
+            let (source, target) = (read_embeddings(&folder.join(SOURCE))?, read_embeddings(&folder.join(TARGET))?);
+            Ok(Self { report: record.report, seconds: record.seconds, source, target })
+        };
+        let warn = |error: &anyhow::Error| {
+            progress.warn(&format!("the run in {} is damaged and is done again: {error}", folder.display()))
+        };
+        read().inspect_err(warn).ok()
+    }
+
+    pub fn save(&self, folder: &Path, recipe: &Recipe, model: &Model) -> Result<()> {
+        output::prepare_file(&folder.join(RECORD))?;
+        model.save(&folder.join(MODEL))?;
+        write_embeddings(&folder.join(SOURCE), &self.source)?;
+        write_embeddings(&folder.join(TARGET), &self.target)?;
+        let record =
+            Record { recipe: serde_json::to_value(recipe)?, seconds: self.seconds, report: self.report.clone() };
+        output::write_json(&folder.join(RECORD), &record)
+    }
+}

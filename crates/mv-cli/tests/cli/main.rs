@@ -1,0 +1,5 @@
+//! The binary, used as a user would.
+
+mod failures;
+mod images;
+mod sandbox;
