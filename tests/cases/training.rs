@@ -63,10 +63,10 @@ fn an_embedding_does_not_depend_on_its_batch() {
 fn training_makes_heads_orthogonal_and_beats_raw_pixels_on_unseen_classes() {
     let (source, target) = (glyphs(0, 80, 20), glyphs(80, 30, 10));
     let mut settings = settings(Architecture::Compact, 12);
-    (settings.heads, settings.learning_rate) = (3, 0.05);
+    (settings.heads, settings.learning_rate, settings.loss.lambda) = (3, 0.05, 0.02);
     let (model, report) = settings.train(&source, &Device::Cpu, &Silent).unwrap();
     assert!(report.epochs[11].cross_entropy < report.epochs[0].cross_entropy / 2.0);
-    assert!(report.max_head_cosine().unwrap() < 0.05, "{report:?}");
+    assert!(report.max_head_cosine().unwrap() < 0.05, "{:?}", report.epochs);
 
     let mut pixels = vec![0; target.len() * SIZE * SIZE];
     pixels.chunks_mut(SIZE * SIZE).enumerate().for_each(|(row, image)| target.read(row, image).unwrap());
@@ -75,6 +75,18 @@ fn training_makes_heads_orthogonal_and_beats_raw_pixels_on_unseen_classes() {
     let accuracy = |embeddings: &Embeddings| verify(&Cosine::default(), embeddings, &pairs).unwrap().accuracy;
     let (learned, raw) = (accuracy(&model.embed(&target, &Silent).unwrap()), accuracy(&ink));
     assert!(learned > raw + 0.05, "{learned} against {raw}");
+}
+
+#[test]
+fn a_short_run_embeds_with_statistics_that_fit_its_weights() {
+    let copies: Vec<_> = (0..100).map(|row| row % 5).collect();
+    let mut settings = settings(Architecture::Compact, 20);
+    (settings.batch, settings.augmentation.shift) = (100, 0);
+    for seed in 0..3 {
+        settings.seed = seed;
+        let (_, report) = settings.train(&glyphs(0, 5, 1).select(&copies), &Device::Cpu, &Silent).unwrap();
+        assert_eq!(report.validation_error(), Some(0.0));
+    }
 }
 
 #[test]

@@ -62,9 +62,12 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     Ok(mv_core::write_atomically(path, (serde_json::to_string_pretty(value)? + "\n").as_bytes())?)
 }
 
+/// Refuses an `out` that is one of the inputs, or that exists within an input folder and is not of a kind we write.
 pub fn refuse_to_overwrite(out: &Path, inputs: &[&Path]) -> Result<()> {
     let Ok(existing) = out.canonicalize() else { return Ok(()) };
-    if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
+    let could_be_ours = existing.extension().is_some_and(|extension| extension == "safetensors" || extension == "npz");
+    let mut inputs = inputs.iter().filter_map(|input| input.canonicalize().ok());
+    if inputs.any(|input| existing == input || (existing.starts_with(input) && !could_be_ours)) {
         return Err(crate::args::usage(format!(
             "{} is an input of this command; give --out another name",
             out.display()

@@ -24,9 +24,7 @@ pub enum Error {
     #[error("{requested} pairs of each kind cannot fill {folds} folds; ask for at least one per fold")]
     TooFewPairsRequested { requested: usize, folds: usize },
 
-    #[error(
-        "only {available} distinct {kind} pairs exist, too few for {folds} folds; give more samples or use fewer folds"
-    )]
+    #[error("only {available} distinct {kind} pairs exist, too few for {folds} folds; give more samples")]
     TooFewPairsExist { kind: &'static str, available: u64, folds: usize },
 
     #[error("{requested} pairs of each kind are more than the limit of {limit}; ask for fewer")]

@@ -31,10 +31,10 @@ pub enum Error {
         /// What it was given.
         found: String,
     },
-    /// The loss or the weights stopped being finite.
+    /// The loss or the weights stopped being finite, or the loss ended far above that of guessing.
     #[error(
-        "training diverged in epoch {epoch}: the loss or the weights are no longer finite; \
-         lower the learning rate from {learning_rate}, say to {}", learning_rate / 10.0
+        "training diverged in epoch {epoch}: the loss or the weights blew up; \
+         lower the learning rate from {learning_rate}, say to {}, or lambda if you raised it", learning_rate / 10.0
     )]
     Diverged {
         /// The epoch, from 1.

@@ -1,7 +1,10 @@
 //! Which rows are held out, and the order in which the others are trained on.
 
 use mv_linalg::Labels;
+use mv_loss::Orthogonality;
 use rand::seq::SliceRandom;
+
+use crate::TrainSettings;
 
 /// Row numbers, each list ascending.
 pub(crate) struct Split {
@@ -34,10 +37,22 @@ impl Split {
 }
 
 /// The rows in the order of one epoch.
-pub(crate) fn epoch_order(rows: &[usize], seed: u64, epoch: usize) -> Vec<usize> {
+///
+/// A row that is alone of its class in a batch says nothing about the within-class covariance, and with many
+/// classes most would be. So when the loss needs that covariance, classmates travel in small groups.
+pub(crate) fn epoch_order(rows: &[usize], labels: &Labels, settings: &TrainSettings, epoch: usize) -> Vec<usize> {
+    const GROUP: usize = 4;
+    let mut stream = mv_core::stream(settings.seed, "order", epoch as u64);
     let mut order = rows.to_vec();
-    order.shuffle(&mut mv_core::stream(seed, "order", epoch as u64));
-    order
+    order.shuffle(&mut stream);
+    if settings.loss.orthogonality != Orthogonality::Within || settings.heads == 1 {
+        return order;
+    }
+    let class = |row: &usize| labels.indices()[*row];
+    order.sort_by_key(class);
+    let mut groups: Vec<_> = order.chunk_by(|a, b| class(a) == class(b)).flat_map(|rows| rows.chunks(GROUP)).collect();
+    groups.shuffle(&mut stream);
+    groups.concat()
 }
 
 #[cfg(test)]
@@ -51,6 +66,21 @@ mod tests {
         all.sort_unstable();
         assert!(all.into_iter().eq(0..labels.len()));
         (0..classes).map(|class| split.validation.iter().filter(|&&row| row % classes == class).count()).collect()
+    }
+
+    #[test]
+    fn within_class_orthogonality_gets_classmates_in_every_batch() {
+        let labels = Labels::from_names((0..8000).map(|row| (row % 1000).to_string()));
+        let mut settings = TrainSettings::new(mv_models::Architecture::Compact);
+        settings.loss.orthogonality = Orthogonality::Within;
+        let rows: Vec<_> = (0..8000).collect();
+        let mut order = epoch_order(&rows, &labels, &settings, 0);
+        assert_ne!(order, epoch_order(&rows, &labels, &settings, 1));
+        for batch in order.chunks(64) {
+            assert!(batch.iter().all(|row| batch.iter().filter(|&other| other % 1000 == row % 1000).count() >= 4));
+        }
+        order.sort_unstable();
+        assert_eq!(order, rows);
     }
 
     #[test]

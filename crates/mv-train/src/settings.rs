@@ -9,6 +9,8 @@ use crate::{Augmentation, Error, Result};
 
 const MAX_HEADS: usize = 64;
 const MAX_BATCH: usize = 65_536;
+/// Every layer's output for a whole batch is held in memory.
+const MAX_BATCH_PIXELS: usize = 1 << 24;
 const MAX_EPOCHS: usize = 1_000_000;
 
 /// Everything that decides a training run, given the data.
@@ -100,6 +102,13 @@ impl TrainSettings {
             self.learning_rate,
             self.learning_rate > 0.0 && self.learning_rate.is_finite(),
             "above 0 and finite",
+        )?;
+        let most = MAX_BATCH_PIXELS / size.pow(2);
+        require(
+            "the batch size",
+            self.batch,
+            self.batch <= most,
+            format_args!("at most {most} for images of {size} pixels a side"),
         )?;
         require("the momentum", self.momentum, (0.0..1.0).contains(&self.momentum), "at least 0 and below 1")?;
         require(

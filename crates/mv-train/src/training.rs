@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use candle_core::{Device, Tensor};
 use mv_core::{Event, Observer, Silent};
 use mv_data::ImageSet;
+use mv_models::Pass;
 
 use crate::batches::PixelScale;
 use crate::sampler::{Split, epoch_order};
@@ -13,6 +14,14 @@ use crate::{EpochReport, Error, Model, Result, TrainReport, TrainSettings};
 
 /// Training images that stand in for the diagnostics when none are held out.
 const DIAGNOSTIC_ROWS: usize = 1024;
+/// A head cosine above this means that the penalty had too few steps to act.
+const FAR_FROM_ORTHOGONAL: f64 = 0.2;
+/// A last epoch with this many times the loss of guessing has diverged, even if it is finite.
+const DIVERGED: f64 = 5.0;
+/// In a run of fewer steps the weights move until the end, and the running statistics lag behind them.
+const SHORT_RUN: usize = 1000;
+/// Forward passes that then let the statistics catch up.
+const SETTLING_PASSES: usize = 50;
 
 impl TrainSettings {
     /// Trains a model on `images`, which were loaded with [`image_spec`](Self::image_spec).
@@ -41,6 +50,14 @@ impl TrainSettings {
         observer.on_event(Event::Finished);
 
         let (epochs, elapsed) = outcome?;
+        if let Some(cosine) = epochs.last().and_then(|last| last.max_head_cosine)
+            && cosine > FAR_FROM_ORTHOGONAL
+            && self.loss.lambda > 0.0
+        {
+            observer.on_event(Event::Warning(&format!(
+                "the heads ended far from orthogonal, with a cosine of up to {cosine:.2}; train longer or raise lambda"
+            )));
+        }
         let images_per_second = (self.epochs * run.epoch_steps * batch) as f64 / elapsed.as_secs_f64();
         Ok((model, TrainReport { epochs, validation_rows: split.validation, images_per_second }))
     }
@@ -73,6 +90,9 @@ impl Run<'_> {
             let start = Instant::now();
             let loss = self.train_epoch(epoch)?;
             elapsed += start.elapsed();
+            if epoch + 1 == epochs {
+                self.finish(epoch, &loss)?;
+            }
             let report = self.assess(epoch, loss)?;
             self.observer.on_event(Event::Note(&describe(&report, epoch, epochs)));
             reports.push(report);
@@ -84,15 +104,10 @@ impl Run<'_> {
     fn train_epoch(&self, epoch: usize) -> Result<StepLoss> {
         let settings = self.model.settings();
         let mut mean = StepLoss { cross_entropy: 0.0, penalty: 0.0 };
-        let order = epoch_order(&self.split.training, settings.seed, epoch);
+        let order = epoch_order(&self.split.training, self.images.labels(), settings, epoch);
         for (step, rows) in (epoch * self.epoch_steps..).zip(order.chunks_exact(self.batch)) {
-            if self.observer.is_cancelled() {
-                return Err(Error::Cancelled);
-            }
-            let mut stream = mv_core::stream(settings.seed, "augmentation", step as u64);
-            let samples: Vec<_> = rows.iter().map(|&row| (row, settings.augmentation.draw(&mut stream))).collect();
             let rate = settings.rate_at(step, settings.epochs * self.epoch_steps);
-            let loss = self.stepper.step(step, &self.model.batch(self.images, &samples)?, &self.labels(rows), rate)?;
+            let loss = self.stepper.step(step, &self.augmented(step, rows)?, &self.labels(rows), rate)?;
             if !(loss.cross_entropy + loss.penalty).is_finite() {
                 return Err(self.diverged(epoch));
             }
@@ -101,6 +116,34 @@ impl Run<'_> {
             self.observer.on_event(Event::Advanced { done: step as u64 + 1 });
         }
         Ok(mean)
+    }
+
+    fn augmented(&self, step: usize, rows: &[usize]) -> Result<Tensor> {
+        if self.observer.is_cancelled() {
+            return Err(Error::Cancelled);
+        }
+        let settings = self.model.settings();
+        let mut stream = mv_core::stream(settings.seed, "augmentation", step as u64);
+        let samples: Vec<_> = rows.iter().map(|&row| (row, settings.augmentation.draw(&mut stream))).collect();
+        self.model.batch(self.images, &samples)
+    }
+
+    /// Refuses a model that ended far worse than guessing, and settles the statistics of a short run.
+    fn finish(&self, epoch: usize, loss: &StepLoss) -> Result<()> {
+        let (settings, heads) = (self.model.settings(), self.model.heads());
+        if loss.cross_entropy > DIVERGED * heads.count() as f64 * (heads.classes() as f64).ln() {
+            return Err(self.diverged(epoch));
+        }
+        let steps = settings.epochs * self.epoch_steps;
+        if settings.network.batch_norm && steps < SHORT_RUN {
+            for step in steps..steps + SETTLING_PASSES {
+                let order = epoch_order(&self.split.training, self.images.labels(), settings, step);
+                self.model
+                    .network()
+                    .forward(&self.augmented(step, &order[..self.batch])?, Pass::Train { seed: step as u64 })?;
+            }
+        }
+        Ok(())
     }
 
     fn assess(&self, epoch: usize, loss: StepLoss) -> Result<EpochReport> {

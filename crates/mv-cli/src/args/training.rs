@@ -101,10 +101,9 @@ impl TrainingArgs {
     }
 
     /// Grey images need one channel only.
-    pub fn adapt(settings: &mut TrainSettings, images: &ImageSource) -> Result<()> {
-        if images.is_grey()? {
+    pub fn adapt(settings: &mut TrainSettings, images: &ImageSource) {
+        if images.is_grey() {
             settings.network.channels = 1;
         }
-        Ok(())
     }
 }

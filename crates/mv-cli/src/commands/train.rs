@@ -30,7 +30,7 @@ impl Train {
         let source = ImageSource::open(&self.data)?;
         output::refuse_to_overwrite(&self.out, &[&self.data])?;
         output::prepare_file(&self.out)?;
-        TrainingArgs::adapt(&mut settings, &source)?;
+        TrainingArgs::adapt(&mut settings, &source);
         let images = source.load(&settings.image_spec(), &context.progress)?;
         let (model, report) =
             settings.train(&images, &device, &context.progress).context(self.data.display().to_string())?;

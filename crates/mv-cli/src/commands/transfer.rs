@@ -1,10 +1,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use clap::builder::RangedU64ValueParser;
 use mv_data::ImageSource;
 
 use crate::args::{Context, TrainingArgs, select_classes, usage};
 use crate::transfer::{DEFAULT_PAIRS, Data, Transfer};
+
+const MAX_PAIRS: u64 = 50_000_000;
 
 /// Train on source classes, then verify pairs from classes never seen
 ///
@@ -30,7 +33,7 @@ pub struct TransferCommand {
     #[arg(long, value_name = "M,M", value_delimiter = ',', default_value = "1,5")]
     heads: Vec<usize>,
     /// Pairs of each kind, same and different; fewer if the target has fewer
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_PAIRS)]
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_PAIRS, value_parser = RangedU64ValueParser::<usize>::new().range(10..=MAX_PAIRS))]
     pair_count: usize,
     /// The folder for results, models and plots
     #[arg(long, value_name = "DIR", default_value = "multiverse-transfer")]
@@ -48,7 +51,7 @@ impl TransferCommand {
         device.open()?;
 
         let (source, target) = self.open()?;
-        TrainingArgs::adapt(&mut settings, &source)?;
+        TrainingArgs::adapt(&mut settings, &source);
         let load = |images: ImageSource, path: &Path| -> Result<Data> {
             let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
             Ok(Data { name, images: images.load(&settings.image_spec(), &context.progress)? })
@@ -76,6 +79,9 @@ impl TransferCommand {
         };
         if let Some(class) = (0..names.len()).find(|&class| in_source[class] && in_target[class]) {
             return Err(usage(format!("the class {} is in both --source-classes and --target-classes", names[class])));
+        }
+        if self.target.is_none() && !in_target.contains(&true) {
+            return Err(usage("--target-classes names no class"));
         }
         if !in_source.contains(&true) {
             return Err(usage("no class is left to train on; leave at least two out of --target-classes"));

@@ -46,18 +46,9 @@ pub struct Transfer<'a> {
 impl Transfer<'_> {
     /// Does the runs that `out` does not hold yet, then writes and prints the results of all.
     pub fn run(&self, context: &Context) -> Result<()> {
-        let (source, target) = (self.source.images.labels(), self.target.images.labels());
-        let pairs = sample_pairs(target, self.pairs_per_kind, FOLDS, PAIR_SEED)
+        let pairs = sample_pairs(self.target.images.labels(), self.pairs_per_kind, FOLDS, PAIR_SEED)
             .with_context(|| format!("cannot verify on the target, {}", self.target.name))?;
-        let source_names: HashSet<_> = source.class_names().iter().collect();
-        let shared = target.class_names().iter().filter(|name| source_names.contains(name)).count();
-        if shared > 0 {
-            context.progress.warn(&format!(
-                "{shared} of the target's {} class names are also in the source; if they are the same classes, \
-                 the results overstate the accuracy on unseen ones",
-                target.class_count()
-            ));
-        }
+        self.warn_of_overlap(context);
         output::prepare_file(&self.out.join(results::JSON_FILE))?;
 
         let fingerprints = [&self.source, &self.target].map(|data| data.images.fingerprint());
@@ -86,6 +77,23 @@ impl Transfer<'_> {
         context.format.print(&results, || {
             format!("{}\nModels, embeddings and plots are in {}", results.markdown(), self.out.display())
         })
+    }
+
+    fn warn_of_overlap(&self, context: &Context) {
+        let (source, target) = (&self.source.images, &self.target.images);
+        let source_names: HashSet<_> = source.labels().class_names().iter().collect();
+        let names = target.labels().class_names();
+        let shared_names = names.iter().filter(|name| source_names.contains(name)).count();
+        for (shared, all, what) in
+            [(shared_names, names.len(), "class names"), (target.count_also_in(source), target.len(), "images")]
+        {
+            if shared > 0 {
+                context.progress.warn(&format!(
+                    "{shared} of the target's {all} {what} are also in the source; what was seen in training \
+                     overstates the accuracy on unseen classes"
+                ));
+            }
+        }
     }
 
     fn plan(&self) -> Vec<TrainSettings> {

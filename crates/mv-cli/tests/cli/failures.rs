@@ -26,6 +26,8 @@ fn failed_runs_leave_earlier_results_whole() {
     }
     sandbox.fails(&format!("train all {QUICK} --learning-rate 1e9 --out model.safetensors"), 1, &["diverged"]);
     sandbox.fails(&format!("train lonely {QUICK} --out model.safetensors"), 1, &["lonely", "at least two classes"]);
+    sandbox.fails(&format!("train all {QUICK} --learning-rate 4 --out model.safetensors"), 1, &["diverged"]);
+    sandbox.fails("train all --out all/glyph0001/00.png", 2, &["is an input"]);
     sandbox.fails("embed model.safetensors all --out model.safetensors", 2, &["is an input"]);
 
     let model = std::fs::read(sandbox.path("model.safetensors")).unwrap();
@@ -49,6 +51,9 @@ fn mistakes_in_the_command_line_exit_with_two() {
         ("train all --out m --model vgg", "compact"),
         ("embed m all --out embeddings.doc", ".npz"),
         ("bench --classes 1", "classes"),
+        ("bench --batch 65536 --size 1024", "at most 16"),
+        ("transfer all --target-classes 2-3 --pair-count 0", "--pair-count"),
+        ("transfer all --target-classes ,", "names no class"),
     ] {
         sandbox.fails(arguments, 2, &[word]);
     }

@@ -1,5 +1,6 @@
 //! Images of one shape, ready for a model.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -85,7 +86,7 @@ impl ImageSet {
         Ok(())
     }
 
-    /// The SHA-256, in hexadecimal, of the shape, the labels and the pixels in row order. Ids do not count.
+    /// The SHA-256, in hexadecimal, of the shape, the labels, the ids and the pixels, in row order.
     pub fn fingerprint(&self) -> String {
         let number = |value: usize| (value as u64).to_le_bytes();
         let labels = self.labels();
@@ -93,7 +94,7 @@ impl ImageSet {
         for count in [self.spec.size, self.spec.channels, self.len(), labels.class_count()] {
             digest.update(number(count));
         }
-        for name in labels.class_names() {
+        for name in labels.class_names().iter().chain(self.ids()) {
             digest.update(number(name.len()));
             digest.update(name);
         }
@@ -102,6 +103,12 @@ impl ImageSet {
             digest.update(self.image(entry));
         }
         digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    /// How many of these images are, pixel for pixel, also in `other`.
+    pub fn count_also_in(&self, other: &Self) -> usize {
+        let theirs: HashSet<&[u8]> = other.listing.entries.iter().map(|&entry| other.image(entry)).collect();
+        self.listing.entries.iter().filter(|&&entry| theirs.contains(self.image(entry))).count()
     }
 
     fn image(&self, entry: usize) -> &[u8] {

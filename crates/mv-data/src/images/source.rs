@@ -13,8 +13,6 @@ use super::store::{Opened, Store};
 use super::{ImageSet, ImageSpec, layout, pixels};
 use crate::{Error, Result, UnreadableImage};
 
-/// How many images [`ImageSource::is_grey`] looks at.
-const GREY_SAMPLE: usize = 64;
 /// Images decoded by each thread between two progress reports.
 const IMAGES_PER_THREAD: usize = 32;
 
@@ -34,7 +32,7 @@ const IMAGES_PER_THREAD: usize = 32;
 /// use mv_data::{ImageSource, ImageSpec};
 ///
 /// let source = ImageSource::open("images_background.zip".as_ref())?;
-/// let channels = if source.is_grey()? { 1 } else { 3 };
+/// let channels = if source.is_grey() { 1 } else { 3 };
 /// let images = source.load(&ImageSpec::new(32, channels), &mv_core::Silent)?;
 /// # Ok::<(), mv_data::Error>(())
 /// ```
@@ -81,21 +79,13 @@ impl ImageSource {
         Self { listing: Arc::new(self.listing.select(rows)), ..self.clone() }
     }
 
-    /// Whether an evenly spread sample of 64 images shows no colour, judged by their pixels and not their format.
+    /// Whether no image shows colour, judged by the pixels and not the format. The first colour ends the search.
     ///
-    /// Images that do not decode are passed over, for loading to report. It is an error only if none of them decodes.
-    pub fn is_grey(&self) -> Result<bool> {
-        let count = self.len().min(GREY_SAMPLE);
-        let rows: Vec<usize> = (0..count).map(|step| step * self.len() / count).collect();
-        let look = |&row: &usize| match self.store.decode(self.listing.entries[row]) {
-            Ok(decoded) => Ok(pixels::looks_grey(decoded.image)),
-            Err(cause) => Err(self.unreadable(row, cause)),
-        };
-        let verdicts: Vec<Result<bool, UnreadableImage>> = rows.par_iter().map(look).collect();
-        if count > 0 && verdicts.iter().all(Result::is_err) {
-            return Err(self.refusal(verdicts.into_iter().filter_map(Result::err).collect()));
-        }
-        Ok(verdicts.into_iter().flatten().all(|is_grey| is_grey))
+    /// Images that do not decode are passed over, for loading to report.
+    pub fn is_grey(&self) -> bool {
+        let is_grey =
+            |&entry: &usize| self.store.decode(entry).map_or(true, |decoded| pixels::looks_grey(decoded.image));
+        self.listing.entries.par_iter().all(is_grey)
     }
 
     /// Decodes every image, in parallel, into memory. If any does not decode, the error lists all that do not.

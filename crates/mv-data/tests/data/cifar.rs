@@ -27,7 +27,7 @@ fn the_folder_its_parent_and_its_files_are_recognised() {
         assert_eq!(source.labels().class_names(), ["zebra", "apple", "bee"]);
         assert_eq!(source.labels().indices(), [2, 0, 1]);
         assert_eq!(source.ids(), ["0", "1", "2"]);
-        assert!(!source.is_grey().unwrap());
+        assert!(!source.is_grey());
         let images = source.load(&ImageSpec::new(32, 3), &Silent).unwrap();
         assert_eq!(pixels_of(&images, 2)[(5 * 32 + 9) * 3..][..3], [9, 5, 1]);
     }

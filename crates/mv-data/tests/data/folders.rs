@@ -85,7 +85,7 @@ fn every_unreadable_image_is_listed_or_skipped() {
     put(folder.path(), "b/good.png", flat_png(9));
     put(folder.path(), "b/page.jpg", "<html>");
     let source = ImageSource::open(folder.path()).unwrap();
-    assert!(source.is_grey().unwrap());
+    assert!(source.is_grey());
     assert_refused(source.load(&one_pixel(), &Silent), &["3 of its", "a/empty.png", "b/cut.png", "b/page.jpg"]);
 
     let (images, skipped) = source.load_skipping_unreadable(&one_pixel(), &Silent).unwrap();
@@ -93,7 +93,6 @@ fn every_unreadable_image_is_listed_or_skipped() {
     assert_eq!(images.labels().class_names(), ["b"]);
     assert_eq!((pixels_of(&images, 0), skipped.len()), (vec![9], 3));
     assert_refused(source.select(&[0]).load_skipping_unreadable(&one_pixel(), &Silent), &["a/empty.png"]);
-    assert_refused(source.select(&[0]).is_grey(), &["a/empty.png"]);
 }
 
 #[test]

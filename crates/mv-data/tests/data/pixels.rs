@@ -18,7 +18,7 @@ fn load_one(bytes: &[u8], spec: ImageSpec) -> Result<Vec<u8>> {
 fn every_format_and_mode_shows_the_same_picture() {
     let source = ImageSource::open(&fixture("")).unwrap();
     assert_eq!(source.len(), 11);
-    assert!(source.is_grey().unwrap());
+    assert!(source.is_grey());
     for channels in [1, 3] {
         let images = source.load(&ImageSpec::new(8, channels), &Silent).unwrap();
         for (row, id) in images.ids().iter().enumerate() {
