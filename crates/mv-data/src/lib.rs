@@ -5,6 +5,7 @@
 //! | List a folder of images, a zip of one, or CIFAR-100 | [`ImageSource`] |
 //! | Decode it for a model | [`ImageSource::load`], [`ImageSpec`], [`ImageSet`] |
 //! | Work with no data at hand | [`generate_glyphs`] |
+//! | Read a text table, or vectors in any other form | [`read_vectors`] |
 //! | Exchange embeddings with NumPy or PyTorch | [`read_embeddings`], [`write_embeddings`] |
 //!
 //! ```
@@ -33,8 +34,12 @@ mod error;
 mod file;
 mod glyphs;
 mod images;
+mod table;
+mod text;
+mod vectors;
 
 pub use arrays::{check_embeddings_path, read_embeddings, write_embeddings};
 pub use error::{Error, Result, UnreadableImage};
 pub use glyphs::generate_glyphs;
 pub use images::{ImageSet, ImageSource, ImageSpec};
+pub use vectors::{VectorOptions, Vectors, read_vectors};

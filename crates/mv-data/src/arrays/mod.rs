@@ -1,4 +1,4 @@
-//! Embeddings in `.npz` and `.safetensors` files.
+//! Embeddings in `.npz`, `.npy` and `.safetensors` files.
 
 mod array;
 mod deferred;
@@ -13,7 +13,7 @@ use std::path::Path;
 use mv_core::AtomicFile;
 use mv_linalg::Embeddings;
 
-use crate::file::has_extension;
+use crate::file::{SharedFile, has_extension};
 use crate::{Error, Result};
 
 const EMBEDDINGS: &str = "embeddings";
@@ -43,6 +43,24 @@ pub fn read_embeddings(path: &Path) -> Result<Embeddings> {
         Format::Npz => read::embeddings(path, &mut npz::Npz::open(path)?),
         Format::Safetensors => read::embeddings(path, &mut tensors::Tensors::open(path)?),
     }
+}
+
+/// Reads the rows of an `.npy` file.
+pub(crate) fn read_matrix(path: &Path) -> Result<Embeddings> {
+    read::matrix(path, open_npy(path, EMBEDDINGS)?)
+}
+
+/// Reads a flat `.npy` file of numbers or text.
+pub(crate) fn read_labels(path: &Path) -> Result<Vec<String>> {
+    let array = open_npy(path, LABELS)?;
+    read::flat_length(path, LABELS, &array)?;
+    array.into_names()
+}
+
+fn open_npy<'a>(path: &'a Path, name: &'static str) -> Result<array::Array<'a>> {
+    let file = SharedFile::open(path)?;
+    let length = file.length();
+    npy::open(path, name, file, length)
 }
 
 /// Writes embeddings as 32-bit floats, with their labels and ids, in the layout that [`read_embeddings`] describes.

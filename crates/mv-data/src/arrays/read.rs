@@ -27,7 +27,7 @@ pub(super) fn embeddings(path: &Path, container: &mut impl Container) -> Result<
     Ok(embeddings)
 }
 
-fn matrix(path: &Path, mut array: Array<'_>) -> Result<Embeddings> {
+pub(super) fn matrix(path: &Path, mut array: Array<'_>) -> Result<Embeddings> {
     let refuse = |problem: String, remedy| Err(Error::unusable(path, format!("`{EMBEDDINGS}` {problem}"), remedy));
     let (rows, columns) = match array.layout.shape[..] {
         _ if array.layout.element.is_text() => {
@@ -73,10 +73,7 @@ fn column<'a>(
     rows: Option<usize>,
 ) -> Result<Option<Array<'a>>> {
     let Some(array) = container.array(name)? else { return Ok(None) };
-    let ([length] | [length, 1]) = array.layout.shape[..] else {
-        let problem = format!("`{name}` has the shape {:?}, not one value for each row", array.layout.shape);
-        return Err(Error::unusable(path, problem, "save a flat array; for one-hot labels, `y.argmax(axis=1)`"));
-    };
+    let length = flat_length(path, name, &array)?;
     if let Some(rows) = rows.filter(|&rows| rows != length) {
         return Err(Error::unusable(
             path,
@@ -85,6 +82,14 @@ fn column<'a>(
         ));
     }
     Ok(Some(array))
+}
+
+pub(super) fn flat_length(path: &Path, name: &str, array: &Array<'_>) -> Result<usize> {
+    let ([length] | [length, 1]) = array.layout.shape[..] else {
+        let problem = format!("`{name}` has the shape {:?}, not one value for each row", array.layout.shape);
+        return Err(Error::unusable(path, problem, "save a flat array; for one-hot labels, `y.argmax(axis=1)`"));
+    };
+    Ok(length)
 }
 
 fn look_up(path: &Path, labels: &[String], names: Vec<String>) -> Result<Labels> {

@@ -1,0 +1,107 @@
+//! The single pass over a table's rows.
+
+use std::path::Path;
+
+use mv_linalg::Embeddings;
+
+use super::columns::Columns;
+use super::header::Header;
+use super::sample::Sample;
+use crate::text::{DecimalMark, Record, Records, is_missing, is_number, quoted};
+use crate::vectors::labels_from_text;
+use crate::{Error, Result};
+
+pub(super) struct Body {
+    pub embeddings: Embeddings,
+    pub skipped_lines: Vec<usize>,
+}
+
+pub(super) fn read(
+    path: &Path,
+    text: &str,
+    sample: &Sample<'_>,
+    header: &Header<'_>,
+    columns: &Columns,
+    decimal_mark: DecimalMark,
+) -> Result<Body> {
+    let (mut values, mut labels, mut ids, mut skipped_lines) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut records, mut record) = (Records::new(text, sample.separator), Record::default());
+    while records.read(&mut record) {
+        if record.line < header.first_line || header.skips(sample, &record) {
+            if header.record.as_ref().is_none_or(|header| header.line != record.line) {
+                skipped_lines.push(record.line);
+            }
+            continue;
+        }
+        let faults = Faults { path, header, record: &record };
+        if record.cells.len() > header.names.len() || columns.blank.iter().any(|&at| !record.cell(at).is_empty()) {
+            return Err(faults.too_many_cells(header.names.len() - columns.blank.len()));
+        }
+        values
+            .try_reserve(columns.features.len())
+            .map_err(|_| Error::OutOfMemory { what: path.display().to_string() })?;
+        for &column in &columns.features {
+            let value = decimal_mark.parse(record.cell(column)).filter(|value| value.is_finite());
+            values.push(value.ok_or_else(|| faults.bad_cell(column))?);
+        }
+        for (column, cells) in [(columns.label, &mut labels), (columns.id, &mut ids)] {
+            if let Some(column) = column {
+                let cell = record.cells.get(column).filter(|cell| !cell.is_empty());
+                cells.push(cell.ok_or_else(|| faults.bad_cell(column))?.clone());
+            }
+        }
+    }
+    if values.is_empty() {
+        return Err(Error::unusable(path, "it has a header but no rows", "add a row for each sample"));
+    }
+    values.shrink_to_fit();
+
+    let invalid = |cause| Error::Invalid { path: path.into(), cause };
+    let mut embeddings = Embeddings::new(values, columns.features.len()).map_err(invalid)?;
+    if columns.label.is_some() {
+        embeddings = embeddings.with_labels(labels_from_text(&labels)).map_err(invalid)?;
+    }
+    if columns.id.is_some() {
+        embeddings = embeddings.with_ids(ids.into_iter().map(String::from).collect()).map_err(invalid)?;
+    }
+    Ok(Body { embeddings, skipped_lines })
+}
+
+struct Faults<'a> {
+    path: &'a Path,
+    header: &'a Header<'a>,
+    record: &'a Record<'a>,
+}
+
+impl Faults<'_> {
+    fn too_many_cells(&self, expected: usize) -> Error {
+        let filled = || self.record.cells.iter().filter(|cell| !cell.is_empty());
+        let (line, last) = (self.record.line, quoted(filled().next_back().map_or("", |cell| cell)));
+        let problem = format!("line {line} has {} values, ending in {last}, for {expected} columns", filled().count());
+        Error::unusable(
+            self.path,
+            problem,
+            "remove the extra ones, or put quotes round a value that holds the separator",
+        )
+    }
+
+    fn bad_cell(&self, column: usize) -> Error {
+        let (line, cell, number) = (self.record.line, self.record.cell(column), column + 1);
+        let fill_in = format!("fill it in, remove the row, or leave the column out with --ignore-columns {number}");
+        let (fault, remedy) = if self.record.cells.len() == 1 && self.header.names.len() > 2 {
+            let problem = format!("line {line} holds only {}", quoted(self.record.cell(0)));
+            return Error::unusable(self.path, problem, "complete the row, remove it, or start it with # as a comment");
+        } else if cell.is_empty() {
+            ("is empty".into(), fill_in)
+        } else if is_missing(cell) || cell.parse::<f64>().is_ok_and(|value| !value.is_finite()) {
+            (format!("is {}, not a finite number", quoted(cell)), fill_in)
+        } else if is_number(cell) {
+            let fault = format!("is {}, whose mark may be decimal or stand between thousands", quoted(cell));
+            (fault, "save the numbers with decimal points and no marks between thousands".into())
+        } else {
+            let flags = format!("--label-column {number}, --id-column {number} or --ignore-columns {number}");
+            (format!("is {}, not a number", quoted(cell)), format!("correct it, or if this is no feature, use {flags}"))
+        };
+        Error::unusable(self.path, format!("line {line}, {} {fault}", self.header.describe(column)), remedy)
+    }
+}

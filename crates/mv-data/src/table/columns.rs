@@ -1,0 +1,190 @@
+//! Which column holds the labels, which the ids, and which the features.
+
+use std::path::Path;
+
+use super::header::Header;
+use super::sample::Sample;
+use crate::text::{is_missing, is_number, listed, quoted};
+use crate::{Error, Result, VectorOptions};
+
+const LABEL_NAMES: [&str; 4] = ["label", "class", "target", "y"];
+const LABEL_FLAG: &str = "--label-column";
+
+/// Positions, counting from 0.
+pub(super) struct Columns {
+    pub label: Option<usize>,
+    pub id: Option<usize>,
+    pub features: Vec<usize>,
+    pub ignored: Vec<usize>,
+    /// Unnamed and empty in the sample, so they must stay empty.
+    pub blank: Vec<usize>,
+}
+
+/// Whether a column of this name holds labels or ids.
+pub(crate) fn is_reserved_name(name: &str) -> bool {
+    is_label_name(name) || name.eq_ignore_ascii_case("id")
+}
+
+fn is_label_name(name: &str) -> bool {
+    LABEL_NAMES.iter().any(|label| name.eq_ignore_ascii_case(label))
+}
+
+impl Columns {
+    pub fn assign(path: &Path, sample: &Sample<'_>, header: &Header<'_>, options: &VectorOptions) -> Result<Self> {
+        let table = Table { path, sample, header };
+        let names = &header.names;
+        let mut ignored = Vec::new();
+        for flag in &options.ignore_columns {
+            ignored.extend(table.select_many(flag)?);
+        }
+        let mut id = options.id_column.as_ref().map(|flag| table.select(flag, "--id-column")).transpose()?;
+        let mut label = match &options.label_column {
+            // Queries are read with their gallery's flags, but need not have its labels.
+            Some(flag) if options.labels_optional && table.matching(flag).is_empty() => None,
+            Some(flag) => Some(table.select(flag, LABEL_FLAG)?),
+            None => None,
+        };
+        if let Some(column) = label.filter(|&column| Some(column) == id) {
+            let problem = format!("{} is given as both the label and the id", header.describe(column));
+            return Err(Error::unusable(path, problem, "correct --label-column or --id-column"));
+        }
+        ignored.retain(|&column| ![label, id].contains(&Some(column)));
+
+        let mut free = Vec::from_iter(0..names.len());
+        free.retain(|column| ![label, id].contains(&Some(*column)) && !ignored.contains(column));
+        let is_blank = |column: &mut usize| names[*column].is_empty() && table.values(*column).all(str::is_empty);
+        let blank = free.extract_if(.., is_blank).collect();
+        let mut ids = Vec::from_iter(free.extract_if(.., |column| table.holds_ids(*column)));
+        let has_own_labels = options.labels.is_none();
+        if label.is_none() && has_own_labels {
+            label = table.find_label(&free, options.labels_optional)?;
+            free.retain(|&column| Some(column) != label);
+        }
+        // What a short header leaves unnamed is R's row names, unless it turned out to be the label.
+        ids.extend(free.extract_if(.., |column| header.omitted == Some(*column)));
+        ids.sort_by_key(|&column| !names[column].eq_ignore_ascii_case("id"));
+        id = id.or(ids.first().copied());
+        ignored.extend(ids.into_iter().filter(|&column| Some(column) != id));
+        if options.labels_optional {
+            ignored.extend(label.take_if(|column| table.values(*column).all(is_missing)));
+        }
+        ignored.sort_unstable();
+        ignored.dedup();
+        if free.is_empty() {
+            let remedy = "give at least one column of numbers besides the labels, ids and ignored columns";
+            return Err(Error::unusable(path, "no column is left for the features", remedy));
+        }
+        Ok(Self { label, id, features: free, ignored, blank })
+    }
+}
+
+struct Table<'a> {
+    path: &'a Path,
+    sample: &'a Sample<'a>,
+    header: &'a Header<'a>,
+}
+
+impl Table<'_> {
+    fn values(&self, column: usize) -> impl Iterator<Item = &str> {
+        self.header.values(self.sample, column)
+    }
+
+    /// Pandas leaves its index unnamed, and calls it `Unnamed: 0` after reading it back.
+    fn holds_ids(&self, column: usize) -> bool {
+        let Header { record, names, omitted, .. } = self.header;
+        let is_index = column == 0 && record.is_some() && omitted.is_none() && names[0].is_empty();
+        is_index || names[column].eq_ignore_ascii_case("id") || names[column].starts_with("Unnamed: 0")
+    }
+
+    fn is_text(&self, column: usize) -> bool {
+        self.sample.is_numeric.get(column) != Some(&true) && !self.values(column).all(str::is_empty)
+    }
+
+    fn find_label(&self, free: &[usize], is_optional: bool) -> Result<Option<usize>> {
+        let those = |test: &dyn Fn(usize) -> bool| Vec::from_iter(free.iter().copied().filter(|&column| test(column)));
+        let is_whole = |cell: &str| cell.parse::<f64>().is_ok_and(|value| value.fract() == 0.0);
+        let has_fractions = |column| self.values(column).any(|cell| is_number(cell) && !is_whole(cell));
+        let named = those(&|column| {
+            let name = &self.header.names[column];
+            // In queries, a `y` of fractions is a coordinate.
+            is_label_name(name) && !(is_optional && name.eq_ignore_ascii_case("y") && has_fractions(column))
+        });
+        let mut text = those(&|column| self.is_text(column));
+        if text.len() > 1 {
+            text.retain(|&column| self.header.omitted != Some(column));
+        }
+        // Such as `12%` or a date: more likely a feature that we cannot read than a class.
+        let is_figure = |cell: &str| cell.contains(char::is_numeric) && !cell.contains(char::is_alphabetic);
+        let (problem, candidates) = match (&named[..], &text[..]) {
+            (&[column], _) => return Ok(Some(column)),
+            ([], &[column]) if !self.values(column).all(is_figure) => return Ok(Some(column)),
+            ([], [_]) => ("its only column of text looks more like numbers than labels", text),
+            ([], []) if is_optional => return Ok(None),
+            ([], []) => {
+                let whole = those(&|column| !has_fractions(column));
+                let candidates = if whole.is_empty() { free.to_vec() } else { whole };
+                ("no column holds text or is called label, class, target or y", candidates)
+            }
+            ([], _) => ("several columns hold text", text),
+            _ => ("several columns have a label's name", named),
+        };
+        let row = self.sample.records.iter().find(|row| row.line >= self.header.first_line && self.sample.is_data(row));
+        let example = |&column: &usize| match row {
+            Some(row) => {
+                format!("{} with {} on line {}", self.header.describe(column), quoted(row.cell(column)), row.line)
+            }
+            None => self.header.describe(column),
+        };
+        Err(Error::unusable(
+            self.path,
+            format!("the label is not clear, as {problem} (candidates: {})", listed(candidates.iter().map(example))),
+            "choose it with --label-column NAME or NUMBER, and leave others out with --id-column or --ignore-columns",
+        ))
+    }
+
+    /// By number, else by exact name, else by name in any letter case.
+    fn matching(&self, flag: &str) -> Vec<usize> {
+        let (flag, names) = (flag.trim(), &self.header.names);
+        let named = |test: &dyn Fn(&str) -> bool| {
+            Vec::from_iter((0..names.len()).filter(|&column| !names[column].is_empty() && test(&names[column])))
+        };
+        // A number is a position even where pandas has numbered the columns from 0.
+        if let Some(column) = self.position(flag) {
+            return vec![column];
+        }
+        let exact = named(&|name| name == flag);
+        if exact.is_empty() { named(&|name| name.to_lowercase() == flag.to_lowercase()) } else { exact }
+    }
+
+    fn position(&self, number: &str) -> Option<usize> {
+        number.trim().parse::<usize>().ok()?.checked_sub(1).filter(|&column| column < self.header.names.len())
+    }
+
+    fn select(&self, value: &str, flag: &str) -> Result<usize> {
+        let names = &self.header.names;
+        let problem = match self.matching(value)[..] {
+            [column] => return Ok(column),
+            [] if self.header.record.is_none() => "matches no column, and the table has no header".into(),
+            [] => format!("matches no column (they are {})", listed(names.iter().map(|name| quoted(name)))),
+            ref several => format!("matches the columns {}", listed(several.iter().map(|column| column + 1))),
+        };
+        let problem = format!("{flag} {} {problem}", quoted(value));
+        Err(Error::unusable(self.path, problem, format!("give a column's name, or a number from 1 to {}", names.len())))
+    }
+
+    /// A name, a number, a range such as `1-3`, or a list of those with commas.
+    fn select_many(&self, value: &str) -> Result<Vec<usize>> {
+        let matching = self.matching(value);
+        if !matching.is_empty() {
+            return Ok(matching);
+        }
+        if value.contains(',') {
+            let parts: Result<Vec<_>> = value.split(',').map(|part| self.select_many(part)).collect();
+            return Ok(parts?.concat());
+        }
+        match value.split_once('-').and_then(|(first, last)| self.position(first).zip(self.position(last))) {
+            Some((first, last)) if first <= last => Ok((first..=last).collect()),
+            _ => Ok(vec![self.select(value, "--ignore-columns")?]),
+        }
+    }
+}

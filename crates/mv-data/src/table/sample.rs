@@ -1,0 +1,112 @@
+//! The first rows of a table, and the separator and shape that they show.
+
+use std::collections::BTreeMap;
+
+use crate::text::{Record, Records, Separator, is_missing, is_number};
+
+/// Rows of numbers to look at; fewer, but not under the minimum, once they hold this many bytes.
+const ROWS: usize = 200;
+const MIN_ROWS: usize = 16;
+const BYTES: usize = 1 << 16;
+/// How far to look for them.
+const MAX_RECORDS: usize = 10_000;
+
+pub(super) struct Sample<'a> {
+    pub separator: Separator,
+    pub records: Vec<Record<'a>>,
+    /// For each column of the usual row, whether it mostly holds numbers.
+    pub is_numeric: Vec<bool>,
+    numbers: usize,
+    rows: usize,
+}
+
+impl<'a> Sample<'a> {
+    /// Under the separator that yields most numbers, if any yields some.
+    pub fn take(text: &'a str) -> Option<Self> {
+        // The last of equals wins: `a;1,5` has a decimal comma.
+        let delimited = [Separator::Comma, Separator::Semicolon, Separator::Tab]
+            .into_iter()
+            .filter_map(|separator| Self::split(text, separator))
+            .filter(|sample| sample.width() > 1)
+            .max_by_key(Self::score);
+        match (delimited, Self::split(text, Separator::Spaces)) {
+            (Some(delimited), Some(spaced)) if spaced.explains_better_than(&delimited) => Some(spaced),
+            (delimited, spaced) => delimited.or(spaced),
+        }
+    }
+
+    pub fn width(&self) -> usize {
+        self.is_numeric.len()
+    }
+
+    /// How many of the columns that hold numbers have a cell in `record` that passes `test`.
+    pub fn count_in_numeric_columns(&self, record: &Record<'_>, test: impl Fn(&str) -> bool) -> usize {
+        record.cells.iter().zip(&self.is_numeric).filter(|&(cell, &numeric)| numeric && test(cell)).count()
+    }
+
+    /// Whether this is a row of data, even a faulty one, which must then be reported and not skipped.
+    pub fn is_data(&self, record: &Record<'_>) -> bool {
+        let expected = self.is_numeric.iter().filter(|&&numeric| numeric).count();
+        let found = self.count_in_numeric_columns(record, |cell| is_number(cell) || is_gap(cell));
+        let length = record.cells.len();
+        if record.has_comment_mark() {
+            return length == self.width() && found == expected;
+        }
+        let numbers = record.cells.iter().filter(|cell| is_number(cell)).count();
+        (length == self.width() && 2 * found >= expected) || (length > 1 && 2 * numbers > length)
+    }
+
+    fn split(text: &'a str, separator: Separator) -> Option<Self> {
+        let (mut records, mut rows_by_width) = (Vec::new(), BTreeMap::<usize, Vec<usize>>::new());
+        let (mut rows, mut bytes) = (0, 0);
+        for record in Records::new(text, separator).take(MAX_RECORDS) {
+            let is_comment = record.has_comment_mark();
+            let has_number = record.cells.iter().any(|cell| is_number(cell));
+            if has_number && !(is_comment && is_prose(&record)) {
+                rows_by_width.entry(record.cells.len()).or_default().push(records.len());
+            }
+            if !is_comment {
+                rows += 1;
+                bytes += record.cells.iter().map(|cell| cell.len()).sum::<usize>();
+            }
+            records.push(record);
+            if rows >= ROWS && bytes >= BYTES / 8 || rows >= MIN_ROWS && bytes >= BYTES {
+                break;
+            }
+        }
+        let (width, usual) = rows_by_width.into_iter().max_by_key(|(_, rows)| (rows.len(), rows.last().copied()))?;
+        let (mut is_numeric, mut numbers) = (Vec::new(), 0);
+        for column in 0..width {
+            let cells = || usual.iter().map(|&row| records[row].cell(column)).filter(|cell| !is_missing(cell));
+            let count = cells().filter(|cell| is_number(cell)).count();
+            let is_blank = || usual.iter().all(|&row| records[row].cell(column).is_empty());
+            is_numeric.push(2 * count >= cells().count() && !is_blank());
+            numbers += count;
+        }
+        Some(Self { separator, records, is_numeric, numbers, rows: usual.len() })
+    }
+
+    /// Samples differ in length, so numbers count for each row looked at.
+    fn score(&self) -> usize {
+        self.numbers * MAX_RECORDS / self.records.len()
+    }
+
+    /// Labels hold spaces and digits too, so spaces win only where the other separator is a title's or a decimal comma.
+    fn explains_better_than(&self, delimited: &Self) -> bool {
+        let is_rare = 2 * delimited.rows < self.rows && 2 * delimited.rows < delimited.records.len();
+        let only_decimal_commas = || {
+            let mut cells = self.records.iter().filter(|record| self.is_data(record)).flat_map(|record| &record.cells);
+            delimited.separator == Separator::Comma && cells.all(|cell| !cell.contains(',') || is_number(cell))
+        };
+        self.score() > delimited.score() && (is_rare || only_decimal_commas())
+    }
+}
+
+/// A written mark for a missing value. Empty cells do not count, since titles are padded with them.
+fn is_gap(cell: &str) -> bool {
+    !cell.is_empty() && is_missing(cell)
+}
+
+fn is_prose(record: &Record<'_>) -> bool {
+    !record.cells[1..].iter().all(|cell| is_number(cell))
+}

@@ -1,0 +1,73 @@
+//! Matching a table's columns to a model's.
+
+use std::collections::{HashMap, HashSet};
+
+use mv_linalg::Embeddings;
+
+use super::Vectors;
+use crate::text::{listed, quoted};
+use crate::{Error, Result};
+
+impl Vectors {
+    /// The embeddings with the columns that a model calls `names`, in that order. Other columns are dropped.
+    ///
+    /// Columns are taken by position if either side has no names.
+    pub fn aligned_to(self, names: Option<&[String]>) -> Result<Embeddings> {
+        let Some(wanted) = names else { return Ok(self.embeddings) };
+        let (expected, found) = (wanted.len(), self.embeddings.dimensions());
+        let columns = match &self.feature_names {
+            Some(own) if own != wanted => self.find(own, wanted)?,
+            _ if expected == found => return Ok(self.embeddings),
+            _ => {
+                let problem = format!("it has {found} features, but the model has {expected}");
+                let remedy = format!("give the columns {}", listed(wanted.iter().map(|name| quoted(name))));
+                return Err(Error::unusable(&self.path, problem, remedy));
+            }
+        };
+        pick(&self.embeddings, &columns).map_err(|cause| Error::Invalid { path: self.path, cause })
+    }
+
+    fn find(&self, own: &[String], wanted: &[String]) -> Result<Vec<usize>> {
+        let mut positions = HashMap::<&str, Vec<usize>>::new();
+        for (column, name) in own.iter().enumerate().take(self.embeddings.dimensions()) {
+            positions.entry(name).or_default().push(column);
+        }
+        let (mut columns, mut missing, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+        for name in wanted {
+            match positions.get(name.as_str()).map(Vec::as_slice) {
+                None => missing.push(quoted(name)),
+                Some(&[column]) if seen.insert(column) => columns.push(column),
+                Some(_) => {
+                    let problem = format!("several columns, here or in the model, are called {}", quoted(name));
+                    return Err(Error::unusable(&self.path, problem, "give each column its own name"));
+                }
+            }
+        }
+        if missing.is_empty() {
+            return Ok(columns);
+        }
+        let own = listed(own.iter().map(|name| quoted(name)));
+        let problem = format!(
+            "it lacks {} of the model's {} columns: {} (its features are {own})",
+            missing.len(),
+            wanted.len(),
+            listed(&missing)
+        );
+        Err(Error::unusable(&self.path, problem, "add or rename them, or remove the header to match by position"))
+    }
+}
+
+fn pick(source: &Embeddings, columns: &[usize]) -> mv_linalg::Result<Embeddings> {
+    let mut values = Vec::with_capacity(source.rows() * columns.len());
+    for row in 0..source.rows() {
+        values.extend(columns.iter().map(|&column| source.row(row)[column]));
+    }
+    let mut picked = Embeddings::new(values, columns.len())?;
+    if let Some(labels) = source.labels() {
+        picked = picked.with_labels(labels.clone())?;
+    }
+    match source.ids() {
+        Some(ids) => picked.with_ids(ids.to_vec()),
+        None => Ok(picked),
+    }
+}
