@@ -31,6 +31,33 @@ pub enum Error {
     #[error("the within-class covariance is singular; raise the ridge or the rank threshold")]
     SingularWithin,
 
-    #[error("fitting was cancelled")]
+    #[error("{name} is a {rows} x {columns} matrix that cannot be used; it must be {requirement}")]
+    InvalidMatrix { name: &'static str, rows: usize, columns: usize, requirement: &'static str },
+
+    #[error(
+        "row {row} (counting from 0) lies outside the metric's domain, where distances do not exist; \
+         remove the row, or use a flat or elliptic metric"
+    )]
+    OutsideDomain { row: usize },
+
+    #[error("the metric is singular up to rounding, and this needs its inverse; drop the directions that it ignores")]
+    Singular,
+
+    #[error(
+        "the metric has no (Sigma, mu, kappa) form, as it is singular or its hyperbolic domain is no ellipsoid; \
+         use its transform instead"
+    )]
+    NoCurvedMahalanobis,
+
+    #[error("the hyperplane has a zero normal or a non-finite offset; give one that divides the space in two")]
+    NoHyperplane,
+
+    #[error("the parts of the mixture have the wrong curvatures; give an elliptic metric and then a hyperbolic one")]
+    MixtureCurvatures,
+
+    #[error("there are {found} feature names for {dimensions} dimensions; name every dimension or none")]
+    FeatureNames { found: usize, dimensions: usize },
+
+    #[error("the work was cancelled")]
     Cancelled,
 }

@@ -17,21 +17,32 @@
 //! # Ok::<(), mv_metric::Error>(())
 //! ```
 
+mod any_scorer;
 mod cosine;
 mod error;
+pub mod geometry;
 mod joint_bayesian;
+mod learned;
+mod lmnn;
+mod neighbours;
 mod prepared;
 mod preprocessing;
 mod report;
+mod saved;
 mod scorer;
 mod vector;
 
+pub use any_scorer::AnyScorer;
 pub use cosine::Cosine;
 pub use error::{Error, Result};
 pub use joint_bayesian::{JointBayesian, JointBayesianSettings};
+pub use learned::LearnedMetric;
+pub use lmnn::{Geometry, LmnnSettings, Optimiser, Start};
 // Re-exported so that fitting and scoring take this one dependency.
 pub use mv_core::{Event, Observer, Silent};
 pub use mv_linalg::{Embeddings, Labels};
+pub use neighbours::{Classification, Gallery, KnnClassifier, Neighbour, Search};
 pub use prepared::{Prepared, PreparedBlock, PreparedRow};
 pub use report::{FitReport, StopReason};
+pub use saved::SavedScorer;
 pub use scorer::Scorer;

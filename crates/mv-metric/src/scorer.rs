@@ -13,6 +13,12 @@ pub trait Scorer: Send + Sync {
     /// Applies the scorer's preprocessing and maps each row into its coordinates.
     fn prepare(&self, embeddings: &Embeddings) -> Result<Prepared>;
 
+    /// Like [`prepare`](Self::prepare), but a row outside the scorer's domain is moved just inside it, so that every
+    /// query gets an answer. Also returns how many rows were moved.
+    fn prepare_for_search(&self, embeddings: &Embeddings) -> Result<(Prepared, usize)> {
+        Ok((self.prepare(embeddings)?, 0))
+    }
+
     /// The score of two rows that this scorer prepared.
     fn score(&self, left: PreparedRow<'_>, right: PreparedRow<'_>) -> f64;
 
@@ -32,6 +38,7 @@ pub trait Scorer: Send + Sync {
     /// Replaces `scores` with every score of a left row against a right row, one left row after another.
     ///
     /// Scorers override this with a matrix product, which agrees with [`score`](Self::score) up to rounding.
+    /// Search is exact if they differ by no more than an inner product of the rows rounds, plus 1e-6 of the score.
     /// A search walks over blocks with one buffer, and never holds all scores at once.
     fn score_block(&self, left: PreparedBlock<'_>, right: PreparedBlock<'_>, scores: &mut Vec<f64>) -> Result<()> {
         check_sides(left.matrix().ncols(), right.matrix().ncols())?;
@@ -40,6 +47,35 @@ pub trait Scorer: Send + Sync {
         Ok(())
     }
 }
+
+/// Makes a type a scorer through its method `inner(&self) -> &dyn Scorer`.
+macro_rules! delegate_scorer {
+    ($outer:ty) => {
+        impl $crate::Scorer for $outer {
+            fn prepare(&self, embeddings: &$crate::Embeddings) -> $crate::Result<$crate::Prepared> {
+                self.inner().prepare(embeddings)
+            }
+
+            fn prepare_for_search(&self, embeddings: &$crate::Embeddings) -> $crate::Result<($crate::Prepared, usize)> {
+                self.inner().prepare_for_search(embeddings)
+            }
+
+            fn score(&self, left: $crate::PreparedRow<'_>, right: $crate::PreparedRow<'_>) -> f64 {
+                self.inner().score(left, right)
+            }
+
+            fn score_block(
+                &self,
+                left: $crate::PreparedBlock<'_>,
+                right: $crate::PreparedBlock<'_>,
+                scores: &mut Vec<f64>,
+            ) -> $crate::Result<()> {
+                self.inner().score_block(left, right, scores)
+            }
+        }
+    };
+}
+pub(crate) use delegate_scorer;
 
 /// Replaces `products` with the row-major `left * right'`.
 pub(crate) fn inner_products(left: MatRef<'_, f64>, right: MatRef<'_, f64>, products: &mut Vec<f64>) {

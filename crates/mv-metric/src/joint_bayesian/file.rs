@@ -1,62 +1,32 @@
-//! Saving and loading a Joint Bayesian scorer with its preprocessing.
+//! A Joint Bayesian scorer's part of a saved scorer.
 
-use std::path::Path;
-
-use faer::MatRef;
 use mv_core::ModelFile;
-use mv_linalg::Projection;
-use serde::{Deserialize, Serialize};
 
 use super::JointBayesian;
-use crate::Result;
 use crate::preprocessing::{Preprocessing, Steps};
+use crate::saved::{read_projection, write_projection};
+use crate::{Error, Result};
 
-const KIND: &str = "joint-bayesian";
-const MEAN: &str = "mean";
-const DIRECTIONS: &str = "directions";
 const BETWEEN_VARIANCES: &str = "between_variances";
 
-#[derive(Serialize, Deserialize)]
-struct Saved {
-    dimensions: usize,
-    rank: usize,
-    preprocessing: Steps,
-}
-
 impl JointBayesian {
-    /// Writes the scorer atomically, as a model file of kind `joint-bayesian`.
-    pub fn save(&self, path: &Path) -> Result<()> {
-        let basis = self.diagonaliser.basis();
-        let (dimensions, rank) = basis.shape();
-        let directions: Vec<f64> = basis.col_iter().flat_map(|column| column.iter().copied()).collect();
-
-        let mut file = ModelFile::new(KIND, &Saved { dimensions, rank, preprocessing: self.preprocessing.steps() })?;
-        self.preprocessing.write(&mut file)?;
-        file.insert_f64(MEAN, &[dimensions], self.diagonaliser.mean())?;
-        file.insert_f64(DIRECTIONS, &[rank, dimensions], &directions)?;
-        file.insert_f64(BETWEEN_VARIANCES, &[rank], &self.between_variances)?;
-        Ok(file.save(path)?)
+    pub(crate) fn steps(&self) -> Steps {
+        self.preprocessing.steps()
     }
 
-    /// Reads a scorer that [`save`](Self::save) wrote.
-    pub fn open(path: &Path) -> Result<Self> {
-        let file = ModelFile::open(path)?;
-        file.expect_kind(KIND)?;
-        let Saved { dimensions, rank, preprocessing } = file.settings()?;
-        let damaged = |reason: &str| mv_core::Error::Damaged { path: path.to_owned(), reason: reason.to_owned() };
-        if rank == 0 || rank > dimensions {
-            return Err(damaged("its rank does not fit its dimensions").into());
-        }
+    pub(crate) fn write(&self, file: &mut ModelFile) -> Result<()> {
+        self.preprocessing.write(file)?;
+        write_projection(file, &self.diagonaliser)?;
+        Ok(file.insert_f64(BETWEEN_VARIANCES, &[self.between_variances.len()], &self.between_variances)?)
+    }
+
+    pub(crate) fn read(file: &ModelFile, steps: Steps) -> Result<Self> {
+        let diagonaliser = read_projection(file)?;
+        let (dimensions, rank) = diagonaliser.basis().shape();
         let between_variances = file.f64(BETWEEN_VARIANCES, &[rank])?;
-        if between_variances.iter().any(|&variance| variance < 0.0) {
-            return Err(damaged("it holds a negative variance").into());
+        if let Some(&value) = between_variances.iter().find(|&&variance| variance < 0.0) {
+            return Err(Error::InvalidSetting { name: "a variance", value, requirement: "at least 0" });
         }
-        let directions = file.f64(DIRECTIONS, &[rank, dimensions])?;
-        let basis = MatRef::from_column_major_slice(&directions, dimensions, rank).to_owned();
-        Ok(Self {
-            preprocessing: Preprocessing::read(&file, preprocessing, dimensions)?,
-            diagonaliser: Projection::new(file.f64(MEAN, &[dimensions])?, basis)?,
-            between_variances,
-        })
+        Ok(Self { preprocessing: Preprocessing::read(file, steps, dimensions)?, diagonaliser, between_variances })
     }
 }
