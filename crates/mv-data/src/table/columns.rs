@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::header::Header;
 use super::sample::Sample;
-use crate::text::{is_missing, is_number, listed, quoted};
+use crate::text::{is_missing, is_number, listed, normalized, quoted};
 use crate::{Error, Result, VectorOptions};
 
 const LABEL_NAMES: [&str; 4] = ["label", "class", "target", "y"];
@@ -114,7 +114,11 @@ impl Table<'_> {
             text.retain(|&column| self.header.omitted != Some(column));
         }
         // Such as `12%` or a date: more likely a feature that we cannot read than a class.
-        let is_figure = |cell: &str| cell.contains(char::is_numeric) && !cell.contains(char::is_alphabetic);
+        let is_figure = |cell: &str| {
+            cell.contains(char::is_numeric)
+                && !cell.contains(char::is_alphabetic)
+                && !cell.starts_with(['#', '<', '>', '='])
+        };
         let (problem, candidates) = match (&named[..], &text[..]) {
             (&[column], _) => return Ok(Some(column)),
             ([], &[column]) if !self.values(column).all(is_figure) => return Ok(Some(column)),
@@ -144,7 +148,7 @@ impl Table<'_> {
 
     /// By number, else by exact name, else by name in any letter case.
     fn matching(&self, flag: &str) -> Vec<usize> {
-        let (flag, names) = (flag.trim(), &self.header.names);
+        let (flag, names) = (&normalized(flag.trim()), &self.header.names);
         let named = |test: &dyn Fn(&str) -> bool| {
             Vec::from_iter((0..names.len()).filter(|&column| !names[column].is_empty() && test(&names[column])))
         };

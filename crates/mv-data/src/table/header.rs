@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::columns::is_reserved_name;
 use super::sample::Sample;
-use crate::text::{Record, Separator, is_number, quoted};
+use crate::text::{Record, Separator, is_number, normalized, quoted};
 use crate::{Error, Result, VectorOptions};
 
 pub(super) struct Header<'a> {
@@ -124,7 +124,7 @@ fn is_remark(sample: &Sample<'_>, record: &Record<'_>) -> bool {
 
 /// The names on a line, if there are about as many as there are columns.
 fn names_in(record: &Record<'_>, sample: &Sample<'_>) -> Option<Vec<String>> {
-    let mut names = Vec::from_iter(record.cells.iter().map(|cell| cell.to_string()));
+    let mut names = Vec::from_iter(record.cells.iter().map(|cell| normalized(cell)));
     let is_spaced = sample.separator == Separator::Spaces;
     if record.has_comment_mark() {
         // NumPy writes its header as a comment.

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use crate::text::{Record, Records, Separator, is_missing, is_number};
 
-/// Rows of numbers to look at; fewer, but not under the minimum, once they hold this many bytes.
-const ROWS: usize = 200;
+/// Rows to look at; fewer, but not under the minimum, once they hold this many bytes.
+const ROWS: usize = 300;
 const MIN_ROWS: usize = 16;
 const BYTES: usize = 1 << 16;
-/// How far to look for them.
+/// How far to look for them among comments.
 const MAX_RECORDS: usize = 10_000;
 
 pub(super) struct Sample<'a> {
@@ -67,10 +67,10 @@ impl<'a> Sample<'a> {
             }
             if !is_comment {
                 rows += 1;
-                bytes += record.cells.iter().map(|cell| cell.len()).sum::<usize>();
+                bytes += record.cells.iter().map(|cell| cell.len() + 1).sum::<usize>();
             }
             records.push(record);
-            if rows >= ROWS && bytes >= BYTES / 8 || rows >= MIN_ROWS && bytes >= BYTES {
+            if rows >= ROWS || (rows >= MIN_ROWS && bytes >= BYTES) {
                 break;
             }
         }

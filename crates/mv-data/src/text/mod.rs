@@ -4,6 +4,8 @@ mod decode;
 mod number;
 mod records;
 
+use unicode_normalization::UnicodeNormalization;
+
 pub(crate) use decode::read_text;
 pub(crate) use number::{DecimalMark, is_missing, is_number};
 pub(crate) use records::{Record, Records, Separator};
@@ -11,6 +13,11 @@ pub(crate) use records::{Record, Records, Separator};
 /// How many items of a list, and how many characters of a value, a message shows.
 const ITEMS_SHOWN: usize = 8;
 const CHARACTERS_SHOWN: usize = 40;
+
+/// One spelling for names that look the same: accents composed, and no-break spaces made plain.
+pub(crate) fn normalized(name: &str) -> String {
+    name.nfc().map(|letter| if matches!(letter, '\u{a0}' | '\u{202f}') { ' ' } else { letter }).collect()
+}
 
 /// A user's value as a message shows it: short, and on one line.
 pub(crate) fn quoted(value: &str) -> String {

@@ -34,7 +34,13 @@ impl DecimalMark {
     }
 
     /// The cell's value, unless it is no number or is ambiguous. It may not be finite.
+    #[inline]
     pub fn parse(self, cell: &str) -> Option<f64> {
+        // Small whole numbers fill many tables, and parse several times faster as such.
+        cell.parse::<u32>().ok().map(f64::from).or_else(|| self.parse_any(cell))
+    }
+
+    fn parse_any(self, cell: &str) -> Option<f64> {
         if (self != Self::Comma || !cell.contains('.'))
             && let Ok(value) = cell.parse()
         {

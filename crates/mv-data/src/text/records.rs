@@ -73,10 +73,30 @@ impl<'a> Records<'a> {
         record.cells.clear();
         while record.cells.is_empty() && !self.rest.is_empty() {
             record.line = self.line;
-            while self.read_cell(&mut record.cells) {}
+            loop {
+                self.read_plain_cells(&mut record.cells);
+                if !self.read_cell(&mut record.cells) {
+                    break;
+                }
+            }
             while record.cells.pop_if(|cell| cell.is_empty()).is_some() {}
         }
         !record.cells.is_empty()
+    }
+
+    /// The fast path: cells of visible ASCII, with no quotes, that a separator follows.
+    fn read_plain_cells(&mut self, cells: &mut Vec<Cow<'a, str>>) {
+        let (text, [separator, _]) = (self.rest, self.separator.bytes());
+        let mut start = 0;
+        for (at, byte) in text.bytes().enumerate() {
+            if byte == separator && at > start {
+                cells.push(Cow::Borrowed(&text[start..at]));
+                start = at + 1;
+            } else if byte == separator || !(b'#'..=b'~').contains(&byte) {
+                break;
+            }
+        }
+        self.rest = &text[start..];
     }
 
     /// Returns whether the row goes on.

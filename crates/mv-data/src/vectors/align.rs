@@ -28,13 +28,19 @@ impl Vectors {
     }
 
     fn find(&self, own: &[String], wanted: &[String]) -> Result<Vec<usize>> {
-        let mut positions = HashMap::<&str, Vec<usize>>::new();
+        // Letter case counts only where it tells columns apart.
+        let needs_case = |names: &[String]| {
+            HashSet::<String>::from_iter(names.iter().map(|name| name.to_lowercase())).len() < names.len()
+        };
+        let keeps_case = needs_case(own) || needs_case(wanted);
+        let key = |name: &String| if keeps_case { name.clone() } else { name.to_lowercase() };
+        let mut positions = HashMap::<String, Vec<usize>>::new();
         for (column, name) in own.iter().enumerate().take(self.embeddings.dimensions()) {
-            positions.entry(name).or_default().push(column);
+            positions.entry(key(name)).or_default().push(column);
         }
         let (mut columns, mut missing, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         for name in wanted {
-            match positions.get(name.as_str()).map(Vec::as_slice) {
+            match positions.get(&key(name)).map(Vec::as_slice) {
                 None => missing.push(quoted(name)),
                 Some(&[column]) if seen.insert(column) => columns.push(column),
                 Some(_) => {

@@ -7,7 +7,7 @@ use mv_linalg::{Embeddings, Labels};
 
 use crate::file::has_extension;
 use crate::table::is_reserved_name;
-use crate::text::{Record, Records, Separator, listed, quoted, read_text};
+use crate::text::{Record, Records, Separator, listed, normalized, quoted, read_text};
 use crate::{Error, Result, arrays};
 
 /// Where every label is a whole number, `1`, `1.0` and NumPy's `1.000e+00` are one class. `01` stays as it is.
@@ -17,12 +17,12 @@ pub(crate) fn labels_from_text(cells: &[impl AsRef<str>]) -> Labels {
         let value = name.replace(',', ".").parse::<f64>().ok().filter(|value| value.fract() == 0.0)?;
         Some(if name.contains(['.', ',']) { (value + 0.0).to_string() } else { name.clone() })
     };
-    match labels.class_names().iter().map(respell).collect::<Option<Vec<_>>>() {
-        Some(names) if names != labels.class_names() => {
-            Labels::from_names(labels.indices().iter().map(|&class| &names[class as usize]))
-        }
-        _ => labels,
+    let names = labels.class_names().iter().map(respell).collect::<Option<Vec<_>>>();
+    let names = names.unwrap_or_else(|| labels.class_names().iter().map(|name| normalized(name)).collect());
+    if names == labels.class_names() {
+        return labels;
     }
+    Labels::from_names(labels.indices().iter().map(|&class| &names[class as usize]))
 }
 
 /// Gives the `embeddings` read from `data` the labels in `file`.

@@ -5,5 +5,7 @@ mod damage;
 mod embeddings;
 mod folders;
 mod glyphs;
+mod label_files;
 mod pixels;
 mod support;
+mod tables;
