@@ -9,5 +9,6 @@ mod structure;
 mod unpack;
 
 pub use copies::{CopiesArgument, Located, locate};
+pub use download::sha256_of;
 pub use fetch::{FetchArguments, fetch};
 pub use manifest::Manifest;

@@ -66,15 +66,21 @@ impl Binary {
         Ok(Self { path })
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// Runs one command with its progress on our stderr, and reads the JSON that it prints.
-    pub fn run<T: DeserializeOwned>(&self, arguments: &[OsString], out: &Path) -> Result<T> {
+    pub fn run<T: DeserializeOwned>(&self, arguments: &[OsString], out: Option<&Path>) -> Result<T> {
         let line = command_line(arguments);
         console::note(format!("Running {line}"));
-        let output = Command::new(&self.path)
-            .args(arguments)
-            .arg("--out")
+        let mut command = Command::new(&self.path);
+        command.args(arguments);
+        if let Some(out) = out {
             // Joining an empty subfolder leaves a trailing separator; this drops it.
-            .arg(out.components().as_path())
+            command.arg("--out").arg(out.components().as_path());
+        }
+        let output = command
             .arg("--json")
             .stderr(Stdio::inherit())
             .output()

@@ -1,6 +1,8 @@
 //! `cargo xtask reproduce`: drives the release binary through the commands a user has. It never downloads.
 
 mod binary;
+mod knn;
+mod markdown;
 mod plan;
 mod recipe;
 mod report;
@@ -9,24 +11,29 @@ mod results;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
+use serde::Serialize;
 
 use self::binary::{Binary, Device};
+use self::knn::Comparison;
 use self::plan::Plan;
 use self::results::Results;
-use crate::console;
 use crate::dataset::CopiesArgument;
 use crate::project::{Project, prepare_folder};
+use crate::{UsageError, console};
+
+/// The recipe that follows the demo.
+const OFFLINE_COMPARISON: &str = "lmnn-small";
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A recipe in xtask/recipes: cifar100 or omniglot. Without one, a short run on generated data
+    /// A recipe in xtask/recipes: cifar100, omniglot, lmnn or lmnn-small. Without one, the demo and lmnn-small
     experiment: Option<String>,
     /// `cpu` trains a small network; `paper` uses the published network and settings
     #[arg(long, default_value = "cpu", requires = "experiment")]
     profile: String,
     #[command(flatten)]
     copies: CopiesArgument,
-    /// Folder for the results [default: results/EXPERIMENT-PROFILE, or results/demo]
+    /// Folder for the results [default: results/EXPERIMENT-PROFILE, results/lmnn or results/demo]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Where to train. A GPU needs its toolkit, since the binary is built with that feature [default: cpu]
@@ -38,35 +45,65 @@ pub struct Arguments {
 }
 
 pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
-    // Missing data and an unwritable folder are found before the build, which takes minutes.
-    let plan = match &arguments.experiment {
-        Some(experiment) => Plan::from_recipe(project, experiment, arguments)?,
-        None => Plan::demo(),
+    let folder = |name: &str| arguments.out.clone().unwrap_or_else(|| project.path("results").join(name));
+    let compare = |experiment, out| Comparison::prepare(project, experiment, &arguments.copies, out);
+    let transfer = |plan: Plan| {
+        let out = folder(&plan.folder_name());
+        prepare_results_folder(&out).map(|()| (plan, out))
     };
-    let out = arguments.out.clone().unwrap_or_else(|| project.path("results").join(plan.folder_name()));
-    prepare_folder(&out).map_err(|cause| anyhow!("{cause:#}\nChoose another with --out DIR."))?;
+    // Missing data and an unwritable folder are found before the build, which takes minutes.
+    let (transfer, comparison) = match arguments.experiment.as_deref() {
+        Some(experiment) if knn::describes(project, experiment)? => {
+            if arguments.profile != "cpu" || arguments.device.is_some_and(|device| device != Device::Cpu) {
+                return Err(
+                    UsageError(format!("{experiment} runs on the CPU; leave out --profile and --device")).into()
+                );
+            }
+            (None, Some(compare(experiment, folder(experiment))?))
+        }
+        Some(experiment) => (Some(transfer(Plan::from_recipe(project, experiment, arguments)?)?), None),
+        None => {
+            let (plan, out) = transfer(Plan::demo())?;
+            let comparison = compare(OFFLINE_COMPARISON, out.join(OFFLINE_COMPARISON))?;
+            (Some((plan, out)), Some(comparison))
+        }
+    };
     let binary = match &arguments.binary {
         Some(path) => Binary::existing(path)?,
         None => Binary::build(project, arguments.device)?,
     };
 
-    let mut results = Results::new(&plan);
-    for call in &plan.calls {
-        results.add(call, binary.run(&call.arguments, &out.join(&call.folder))?, &out);
+    if let Some((plan, out)) = &transfer {
+        run_transfer(plan, &binary, out)?;
     }
+    comparison.map_or(Ok(()), |comparison| comparison.run(&binary))
+}
 
-    let json = serde_json::to_string_pretty(&results)? + "\n";
-    write(&out.join("results.json"), &json)?;
-    write(&out.join("results.md"), &report::document(&results))?;
+fn run_transfer(plan: &Plan, binary: &Binary, out: &Path) -> Result<()> {
+    let mut results = Results::new(plan);
+    for call in &plan.calls {
+        results.add(call, binary.run(&call.arguments, Some(&out.join(&call.folder)))?, out);
+    }
+    publish(out, &results, &report::document(&results), &report::summary(&results), &results.plots)
+}
 
-    console::result(report::summary(&results))?;
+fn prepare_results_folder(out: &Path) -> Result<()> {
+    prepare_folder(out).map_err(|cause| anyhow!("{cause:#}\nChoose another with --out DIR."))
+}
+
+/// Saves the two tables, then prints the summary and where everything is.
+fn publish(out: &Path, results: &impl Serialize, document: &str, summary: &str, plots: &[PathBuf]) -> Result<()> {
+    write(&out.join("results.json"), &(serde_json::to_string_pretty(results)? + "\n"))?;
+    write(&out.join("results.md"), document)?;
+
+    console::result(summary)?;
     for file in ["results.md", "results.json"] {
         console::result(format!("Table: {}", out.join(file).display()))?;
     }
-    for plot in &results.plots {
+    for plot in plots {
         console::result(format!("Plot:  {}", out.join(plot).display()))?;
     }
-    Ok(())
+    console::result("")
 }
 
 fn write(file: &Path, text: &str) -> Result<()> {

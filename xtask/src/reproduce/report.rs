@@ -1,5 +1,6 @@
-//! The results as Markdown, padded so that it also reads well in a terminal.
+//! The results of a transfer experiment as Markdown.
 
+use super::markdown;
 use super::results::{Results, Row};
 
 const ABSENT: &str = "-";
@@ -19,37 +20,19 @@ pub fn summary(results: &Results) -> String {
         Some(source) => format!("Figures in brackets were published in {source}."),
         None => "There are no published figures for this experiment.".into(),
     });
-    let notes: String = notes.iter().map(|note| format!("- {note}\n")).collect();
-    format!("# {}\n\n{}\n{notes}", results.title, table(&results.runs))
+    format!("# {}\n\n{}\n{}", results.title, table(&results.runs), markdown::list(&notes))
 }
 
 /// The content of `results.md`.
 pub fn document(results: &Results) -> String {
-    let mut text = summary(results);
-    text += &format!("\n## Commands\n\n```sh\n{}\n```\n", results.commands.join("\n"));
-    if !results.plots.is_empty() {
-        text += "\n## Spectra of the target embeddings\n";
-    }
-    for plot in &results.plots {
-        let link = plot.to_string_lossy().replace('\\', "/");
-        text += &format!("\n![{link}]({link})\n");
-    }
-    text
+    let plots = markdown::pictures("Spectra of the target embeddings", &results.plots);
+    summary(results) + &markdown::commands(&results.commands) + &plots
 }
 
 fn table(rows: &[Row]) -> String {
     let header =
         ["Model", "Seed", "Validation error", "Cosine", "Joint Bayesian", "Max head cosine", "Rank", "Seconds"];
-    let mut lines = vec![header.map(String::from)];
-    lines.extend(rows.iter().map(cells));
-
-    let widths = std::array::from_fn(|column| lines.iter().map(|line| line[column].len()).max().unwrap_or(0));
-    lines.insert(1, widths.map(|width| "-".repeat(width)));
-    let padded = lines.iter().map(|line| {
-        let cells: String = line.iter().zip(widths).map(|(cell, width)| format!("| {cell:width$} ")).collect();
-        cells + "|\n"
-    });
-    padded.collect()
+    markdown::table([header.map(String::from)].into_iter().chain(rows.iter().map(cells)).map(Vec::from).collect())
 }
 
 fn cells(Row { ours, published }: &Row) -> [String; 8] {

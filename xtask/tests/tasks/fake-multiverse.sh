@@ -1,12 +1,18 @@
 #!/bin/sh
 # Stands in for the binary: records its arguments, draws empty plots, and prints the reply.json in its --out folder.
+# `eval knn` prints replies/FIT.json, for its value of --fit.
 set -eu
 for argument; do
     if [ "${previous:-}" = --out ]; then out=$argument; fi
+    if [ "${previous:-}" = --fit ]; then fit=$argument; fi
     previous=$argument
 done
 printf '[%s]' "$@" >>calls.log
 echo >>calls.log
+case $1 in
+eval) exec cat "replies/$fit.json" ;;
+draw) exec printf '{"files": ["%s/balls.svg"]}' "$out" ;;
+esac
 if [ ! -f "$out/reply.json" ]; then
     echo 'error: the loss stopped being finite' >&2
     exit 1

@@ -5,4 +5,6 @@ mod fetch;
 // The stand-in for the `multiverse` binary is a shell script.
 #[cfg(unix)]
 mod reproduce;
+#[cfg(unix)]
+mod reproduce_knn;
 mod server;

@@ -4,6 +4,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::checkout::{Checkout, assert_mentions, exits_with};
+use crate::reproduce_knn::add_shipped_files;
 use crate::server::Server;
 
 const FAKE_BINARY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/tasks/fake-multiverse.sh");
@@ -56,7 +57,7 @@ fn toy_experiment() -> (Server, Checkout) {
     (server, checkout)
 }
 
-fn reproduce(checkout: &Checkout, arguments: &str) -> Command {
+pub fn reproduce(checkout: &Checkout, arguments: &str) -> Command {
     let mut command = checkout.xtask("reproduce");
     command.args(arguments.split_whitespace()).args(["--binary", FAKE_BINARY]);
     command
@@ -104,9 +105,11 @@ fn the_recipe_becomes_one_call_for_each_transfer() {
 fn with_no_experiment_the_demo_runs_and_is_labelled_as_generated() {
     for (arguments, out) in [("", "results/demo"), ("--out elsewhere", "elsewhere")] {
         let checkout = Checkout::new();
+        add_shipped_files(&checkout);
         checkout.write(&format!("{out}/reply.json"), reply(&[(1, "plain", None)]));
         exits_with(0, &mut reproduce(&checkout, arguments));
-        assert_eq!(checkout.read("calls.log"), format!("[demo][--out][{out}][--json]\n"));
+        assert!(checkout.read("calls.log").starts_with(&format!("[demo][--out][{out}][--json]\n[eval][knn]")));
+        assert_mentions(&checkout.read(&format!("{out}/lmnn-small/results.md")), &["| wine ", "| balance-scale "]);
         assert_mentions(&checkout.read(&format!("{out}/results.md")), &["data are generated", "no published figures"]);
     }
 }

@@ -1,0 +1,30 @@
+//! Pieces of Markdown, padded so that they also read well in a terminal.
+
+use std::path::PathBuf;
+
+/// The first line is the header.
+pub fn table(mut lines: Vec<Vec<String>>) -> String {
+    let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
+    let widths = Vec::from_iter((0..lines[0].len()).map(width));
+    lines.insert(1, widths.iter().map(|&width| "-".repeat(width)).collect());
+    let padded = lines.iter().map(|line| {
+        let cells: String = line.iter().zip(&widths).map(|(cell, &width)| format!("| {cell:width$} ")).collect();
+        cells + "|\n"
+    });
+    padded.collect()
+}
+
+pub fn list(items: &[String]) -> String {
+    items.iter().map(|item| format!("- {item}\n")).collect()
+}
+
+pub fn commands(lines: &[String]) -> String {
+    format!("\n## Commands\n\n```sh\n{}\n```\n", lines.join("\n"))
+}
+
+/// A section of pictures, or nothing if there are none.
+pub fn pictures(heading: &str, files: &[PathBuf]) -> String {
+    let links = files.iter().map(|file| file.to_string_lossy().replace('\\', "/"));
+    let images: String = links.map(|link| format!("\n![{link}]({link})\n")).collect();
+    if images.is_empty() { images } else { format!("\n## {heading}\n{images}") }
+}
