@@ -118,7 +118,8 @@ impl<'a> Header<'a> {
 
 /// A marked line of full width is a row, perhaps a faulty one, when its first cell is a label such as `#1`.
 fn is_remark(sample: &Sample<'_>, record: &Record<'_>) -> bool {
-    let is_error_value = record.cell(0).bytes().nth(1).is_some_and(|byte| byte.is_ascii_uppercase());
+    // A spreadsheet's `#DIV/0!` is no comment either.
+    let is_error_value = record.cell(0).as_bytes().get(1).is_some_and(u8::is_ascii_uppercase);
     (sample.is_numeric[0] && !is_error_value) || sample.count_in_numeric_columns(record, is_number) == 0
 }
 
