@@ -1,9 +1,12 @@
 //! Plots, as SVG text.
 
+mod canvas;
+mod geometry;
 mod spectrum;
 
 use plotters::style::RGBColor;
 
+pub use self::geometry::write_geometry;
 pub use self::spectrum::write_spectra;
 
 const SIZE: (u32, u32) = (720, 440);
