@@ -30,6 +30,8 @@ pub enum StopReason {
     Converged,
     /// The allowed number of updates was used up first.
     IterationLimit,
+    /// No step, however short, lowered the loss. For a loss with kinks this is a usual way to reach the minimum.
+    NoDescent,
 }
 
 impl fmt::Display for StopReason {
@@ -37,6 +39,7 @@ impl fmt::Display for StopReason {
         formatter.pad(match self {
             Self::Converged => "converged",
             Self::IterationLimit => "iteration limit",
+            Self::NoDescent => "no lower loss nearby",
         })
     }
 }

@@ -2,6 +2,9 @@
 
 mod contract;
 mod fitting;
+mod geometry;
 mod likelihood_ratio;
+mod lmnn;
+mod neighbours;
 mod saving;
 mod support;

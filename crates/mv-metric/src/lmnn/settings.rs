@@ -1,0 +1,155 @@
+use crate::{Error, Result};
+
+/// The kind of metric to learn.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Geometry {
+    /// A Mahalanobis distance.
+    #[default]
+    Flat,
+    /// A Cayley-Klein distance of positive curvature.
+    Elliptic,
+    /// A Cayley-Klein distance of negative curvature, defined within a bounded domain.
+    Hyperbolic,
+    /// A weighted sum of the two curved distances, each learned alone.
+    Mixture,
+}
+
+/// How the loss is minimised.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Optimiser {
+    /// L-BFGS with a memory of ten steps and backtracking.
+    #[default]
+    Lbfgs,
+    /// Gradient descent. The step grows by 1% on success, and halves if the loss rises or a row leaves the domain.
+    GradientDescent,
+}
+
+/// The metric that optimisation starts from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Start {
+    /// The Euclidean distance of the standardised features.
+    #[default]
+    Identity,
+    /// The Mahalanobis distance of their inverse covariance.
+    Precision,
+}
+
+/// Large-margin nearest-neighbour metric learning (Weinberger and Saul), in flat and Cayley-Klein geometries.
+///
+/// Each row `i` has a few targets `j`, its nearest classmates. The fit draws them in, and pushes every row `l` of
+/// another class out beyond a margin:
+///
+/// ```text
+/// E = (1 - push) * sum_ij D_ij  +  push * sum_ijl max(0, 1 + D_ij - D_il)
+/// ```
+///
+/// `D` is the squared distance in the flat geometry, and the distance itself in the curved ones.
+///
+/// ```
+/// use mv_metric::{Embeddings, Geometry, Labels, LmnnSettings, Silent};
+///
+/// // The first feature tells the classes apart; the second is noise.
+/// let values = (0..40).flat_map(|row| [f64::from(row % 2), f64::from(row * row % 17)]).collect();
+/// let labels = Labels::from_names((0..40).map(|row| ["even", "odd"][row % 2]));
+/// let training = Embeddings::new(values, 2)?.with_labels(labels)?;
+///
+/// let mut settings = LmnnSettings::default();
+/// settings.geometry = Geometry::Elliptic;
+/// let (metric, report) = settings.fit(&training, &Silent)?;
+///
+/// assert!(metric.distance(&[0.0, 1.0], &[0.0, 16.0])? < metric.distance(&[0.0, 1.0], &[1.0, 1.0])?);
+/// println!("{} after {} steps", report.stop_reason, report.iterations);
+/// # Ok::<(), mv_metric::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct LmnnSettings {
+    /// Flat by default.
+    pub geometry: Geometry,
+    /// Target neighbours of each row; 3 by default. A smaller class uses those that it has.
+    pub targets: usize,
+    /// The weight of the impostors' term, between 0 and 1; 0.5 by default.
+    pub push: f64,
+    /// Each pass after the first picks the targets again under the learned metric; 1 by default.
+    pub passes: usize,
+    /// The most steps in a pass; 100 by default.
+    pub max_iterations: usize,
+    /// A pass ends when three steps in a row each lower the loss by less than this share; 1e-5 by default.
+    pub tolerance: f64,
+    /// L-BFGS by default.
+    pub optimiser: Optimiser,
+    /// The identity by default.
+    pub start: Start,
+    /// Learns a flat metric of at most this rank, starting from the leading principal axes.
+    pub output_dimensions: Option<usize>,
+    /// The radius of curvature, over the longest standardised row. By default 1.5 in the elliptic geometry, and 4
+    /// in the hyperbolic one, where it must be above 1.
+    pub radius_factor: Option<f64>,
+    /// The most pairs of a row and an impostor that are kept between searches, at up to 12 bytes each; 32 million
+    /// by default. Beyond that, every evaluation searches anew: slower, but with the same loss.
+    pub max_stored_pairs: usize,
+}
+
+impl Default for LmnnSettings {
+    fn default() -> Self {
+        Self {
+            geometry: Geometry::default(),
+            targets: 3,
+            push: 0.5,
+            passes: 1,
+            max_iterations: 100,
+            tolerance: 1e-5,
+            optimiser: Optimiser::default(),
+            start: Start::default(),
+            output_dimensions: None,
+            radius_factor: None,
+            max_stored_pairs: 32_000_000,
+        }
+    }
+}
+
+impl LmnnSettings {
+    /// Refuses settings that no data could be fitted with. Fitting calls this too.
+    pub fn check(&self) -> Result<()> {
+        let require = |name, value: f64, holds: bool, requirement| {
+            if holds { Ok(()) } else { Err(Error::InvalidSetting { name, value, requirement }) }
+        };
+        require("the number of targets", self.targets as f64, (1..=1000).contains(&self.targets), "from 1 to 1000")?;
+        require("the number of passes", self.passes as f64, (1..=1000).contains(&self.passes), "from 1 to 1000")?;
+        require(
+            "the number of iterations",
+            self.max_iterations as f64,
+            self.max_iterations <= 1_000_000,
+            "at most a million",
+        )?;
+        require("the weight of the push", self.push, self.push > 0.0 && self.push < 1.0, "above 0 and below 1")?;
+        require("the tolerance", self.tolerance, (0.0..1.0).contains(&self.tolerance), "at least 0 and below 1")?;
+        if let Some(dimensions) = self.output_dimensions {
+            require("the output dimension", dimensions as f64, dimensions > 0, "at least 1")?;
+            require(
+                "the output dimension",
+                dimensions as f64,
+                self.geometry == Geometry::Flat,
+                "left out in a curved geometry",
+            )?;
+        }
+        match (self.radius_factor, self.geometry) {
+            (None, _) => Ok(()),
+            (Some(factor), Geometry::Flat) => {
+                require("the radius factor", factor, false, "left out in the flat geometry")
+            }
+            (Some(factor), Geometry::Elliptic) => {
+                require("the radius factor", factor, (1e-3..=1e4).contains(&factor), "from 0.001 to 10000")
+            }
+            (Some(factor), _) => require(
+                "the radius factor",
+                factor,
+                factor > 1.0 && factor <= 1e4,
+                "above 1, to keep every row in the domain, and at most 10000",
+            ),
+        }
+    }
+}

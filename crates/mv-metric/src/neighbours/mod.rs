@@ -1,0 +1,9 @@
+//! Exact nearest neighbours under any scorer, and classification by their vote.
+
+mod classifier;
+mod scan;
+mod search;
+
+pub(crate) use classifier::majority;
+pub use classifier::{Classification, KnnClassifier};
+pub use search::{Gallery, Neighbour, Search};

@@ -1,0 +1,170 @@
+//! A gallery, and the stream of each query's nearest rows in it.
+
+use std::borrow::Cow;
+
+use mv_core::{Event, Observer};
+use mv_linalg::Embeddings;
+use rayon::prelude::*;
+
+use super::scan::{QUERY_BLOCK, Scan, block_lengths};
+use crate::{Error, Prepared, Result, Scorer};
+
+/// The neighbours found in one parallel batch, which bounds the memory however many each query asks for.
+const BATCH_NEIGHBOURS: usize = 1 << 21;
+/// The most queries in a batch, so that progress is reported and cancellation noticed.
+const BATCH_QUERIES: usize = 4096;
+
+/// A gallery row that is near a query.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Neighbour {
+    /// Its row in the gallery.
+    pub row: usize,
+    /// Its [`Scorer::score`] against the query.
+    pub score: f64,
+}
+
+/// Rows prepared for exact neighbour search. Tied scores go to the lower row.
+///
+/// ```
+/// use mv_metric::{Cosine, Embeddings, Gallery, Silent};
+///
+/// let cosine = Cosine::default();
+/// let gallery = Gallery::new(&cosine, &Embeddings::new(vec![1.0, 0.0, 0.0, 1.0, -1.0, 0.0], 2)?)?;
+/// for neighbours in gallery.search(&Embeddings::new(vec![-0.2, 0.9], 2)?, 2, &Silent)? {
+///     let rows: Vec<usize> = neighbours?.iter().map(|neighbour| neighbour.row).collect();
+///     assert_eq!(rows, [1, 2]);
+/// }
+/// # Ok::<(), mv_metric::Error>(())
+/// ```
+pub struct Gallery<'a> {
+    scorer: &'a dyn Scorer,
+    rows: Prepared,
+    block_lengths: Vec<f64>,
+    dimensions: usize,
+    outside_domain: usize,
+}
+
+impl<'a> Gallery<'a> {
+    /// Prepares at least one row.
+    pub fn new(scorer: &'a dyn Scorer, embeddings: &Embeddings) -> Result<Self> {
+        if embeddings.rows() == 0 {
+            return Err(mv_linalg::Error::NoRows.into());
+        }
+        let (rows, outside_domain) = scorer.prepare_for_search(embeddings)?;
+        Ok(Self {
+            scorer,
+            block_lengths: block_lengths(&rows),
+            rows,
+            dimensions: embeddings.dimensions(),
+            outside_domain,
+        })
+    }
+
+    /// How many of the gallery's rows had to be moved into a hyperbolic metric's domain.
+    pub fn outside_domain(&self) -> usize {
+        self.outside_domain
+    }
+
+    /// The `k` nearest rows to each query, or all of them if there are fewer.
+    pub fn search<'s>(&'s self, queries: &Embeddings, k: usize, observer: &'s dyn Observer) -> Result<Search<'s>> {
+        if queries.dimensions() != self.dimensions {
+            let (expected, found) = (self.dimensions, queries.dimensions());
+            return Err(mv_linalg::Error::DimensionMismatch { expected, found }.into());
+        }
+        let (queries, outside_domain) = self.scorer.prepare_for_search(queries)?;
+        Search::start(self, Cow::Owned(queries), outside_domain, k, observer)
+    }
+
+    /// The `k` nearest other rows to each of the gallery's own. A duplicate of a row is another row.
+    pub fn leave_one_out<'s>(&'s self, k: usize, observer: &'s dyn Observer) -> Result<Search<'s>> {
+        Search::start(self, Cow::Borrowed(&self.rows), self.outside_domain, k, observer)
+    }
+}
+
+/// Yields each query's neighbours, nearest first, in the order of the queries. It ends after an error.
+///
+/// They are found in parallel batches as they are asked for, so memory stays bounded unless they are collected.
+#[must_use = "nothing is searched until this is iterated"]
+pub struct Search<'a> {
+    gallery: &'a Gallery<'a>,
+    /// Borrowed when the queries are the gallery's own rows.
+    queries: Cow<'a, Prepared>,
+    outside_domain: usize,
+    k: usize,
+    observer: &'a dyn Observer,
+    searched: usize,
+    ready: std::vec::IntoIter<Vec<Neighbour>>,
+}
+
+impl<'a> Search<'a> {
+    fn start(
+        gallery: &'a Gallery<'a>,
+        queries: Cow<'a, Prepared>,
+        outside_domain: usize,
+        k: usize,
+        observer: &'a dyn Observer,
+    ) -> Result<Self> {
+        check_neighbour_count(k)?;
+        observer.on_event(Event::Started { task: "Searching", total: queries.rows() as u64 });
+        let k = k.min(gallery.rows.rows());
+        Ok(Self { gallery, queries, outside_domain, k, observer, searched: 0, ready: Default::default() })
+    }
+
+    /// How many of the queries had to be moved into a hyperbolic metric's domain.
+    pub fn outside_domain(&self) -> usize {
+        self.outside_domain
+    }
+
+    fn next_batch(&mut self) -> Result<Vec<Vec<Neighbour>>> {
+        if self.observer.is_cancelled() {
+            return Err(Error::Cancelled);
+        }
+        let scan = Scan {
+            scorer: self.gallery.scorer,
+            gallery: &self.gallery.rows,
+            block_lengths: &self.gallery.block_lengths,
+            queries: &self.queries,
+            skip_own_row: matches!(self.queries, Cow::Borrowed(_)),
+            k: self.k,
+        };
+        let size = (BATCH_NEIGHBOURS / self.k).clamp(1, BATCH_QUERIES);
+        let (block, end) = (size.div_ceil(16).min(QUERY_BLOCK), (self.searched + size).min(self.queries.rows()));
+        let starts = (self.searched..end).into_par_iter().step_by(block);
+        let blocks: Vec<_> = starts.map(|start| scan.run(start..(start + block).min(end))).collect();
+        let blocks = blocks.into_iter().collect::<Result<Vec<_>>>()?;
+        self.searched = end;
+        self.observer.on_event(Event::Advanced { done: end as u64 });
+        Ok(blocks.into_iter().flatten().collect())
+    }
+}
+
+impl Iterator for Search<'_> {
+    type Item = Result<Vec<Neighbour>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.ready.len() == 0 && self.searched < self.queries.rows() {
+            match self.next_batch() {
+                Ok(batch) => self.ready = batch.into_iter(),
+                Err(error) => {
+                    self.searched = self.queries.rows();
+                    return Some(Err(error));
+                }
+            }
+        }
+        self.ready.next().map(Ok)
+    }
+}
+
+impl Drop for Search<'_> {
+    fn drop(&mut self) {
+        self.observer.on_event(Event::Finished);
+    }
+}
+
+pub(super) fn check_neighbour_count(k: usize) -> Result<()> {
+    if k == 0 {
+        return Err(Error::InvalidSetting { name: "the number of neighbours", value: 0.0, requirement: "at least 1" });
+    }
+    Ok(())
+}

@@ -1,0 +1,113 @@
+//! Search and classification against sorting every score.
+
+use mv_metric::{
+    AnyScorer, Cosine, Embeddings, Error, Gallery, Geometry, JointBayesianSettings, KnnClassifier, LearnedMetric,
+    LmnnSettings, Observer, Scorer, Search, Silent,
+};
+
+use crate::support::{fit, labelled, mapped, sample};
+
+fn every_scorer() -> Vec<AnyScorer> {
+    let training = sample(1, &[12; 4], &[4.0, 2.0, 1.0, 0.5, 0.1]);
+    let mut scorers = vec![
+        Cosine::default().into(),
+        fit(&JointBayesianSettings::raw(), &training).into(),
+        LearnedMetric::euclidean(&training).unwrap().into(),
+    ];
+    for geometry in [Geometry::Flat, Geometry::Elliptic, Geometry::Hyperbolic, Geometry::Mixture] {
+        let mut settings = LmnnSettings::default();
+        (settings.geometry, settings.max_iterations) = (geometry, 5);
+        scorers.push(settings.fit(&training, &Silent).unwrap().0.into());
+    }
+    scorers
+}
+
+fn found(search: Search<'_>) -> Vec<Vec<(usize, f64)>> {
+    search.map(|neighbours| neighbours.unwrap().iter().map(|found| (found.row, found.score)).collect()).collect()
+}
+
+/// Every gallery row for each query, nearest first; the sort is stable, so ties keep the lower row first.
+fn ranked(scorer: &dyn Scorer, gallery: &Embeddings, queries: &Embeddings) -> Vec<Vec<(usize, f64)>> {
+    let [gallery, queries] = [gallery, queries].map(|rows| scorer.prepare_for_search(rows).unwrap().0);
+    let rank = |query| {
+        let score = |row| (row, scorer.score(queries.row(query).unwrap(), gallery.row(row).unwrap()));
+        let mut all: Vec<_> = (0..gallery.rows()).map(score).collect();
+        all.sort_by(|a, b| b.1.partial_cmp(&a.1).unwrap());
+        all
+    };
+    (0..queries.rows()).map(rank).collect()
+}
+
+#[track_caller]
+fn assert_exact(scorer: &AnyScorer, rows: &Embeddings, queries: &Embeddings) {
+    let gallery = Gallery::new(scorer, rows).unwrap();
+    let (all, mut others) = (ranked(scorer, rows, queries), ranked(scorer, rows, rows));
+    others.iter_mut().enumerate().for_each(|(own, all)| all.retain(|&(row, _)| row != own));
+    for k in [1, 3, 40, usize::MAX] {
+        let top = |all: &[Vec<_>]| all.iter().map(|all| all[..k.min(all.len())].to_vec()).collect::<Vec<_>>();
+        assert!(found(gallery.search(queries, k, &Silent).unwrap()) == top(&all), "{}, k = {k}", scorer.name());
+        assert!(found(gallery.leave_one_out(k, &Silent).unwrap()) == top(&others), "{}, k = {k}", scorer.name());
+    }
+}
+
+#[test]
+fn search_is_exact_across_blocks_with_duplicates() {
+    let distinct = sample(2, &[53; 3], &[4.0, 2.0, 1.0, 0.5, 0.1]);
+    let rows = distinct.select(&(0..601).map(|row| row * 7 % 159).collect::<Vec<_>>());
+    every_scorer().iter().for_each(|scorer| assert_exact(scorer, &rows, &distinct));
+}
+
+#[test]
+fn search_is_exact_where_rounding_swamps_the_matrix_product() {
+    let spread = sample(3, &[50; 3], &[1.0; 5]);
+    for (offset, scale) in [(1.0, 1e-8), (1.0, 1e-13), (30.0, 1e-6), (1e6, 1e-3)] {
+        let huddle = mapped(&spread, |row| row.iter().map(|value| offset + scale * value).collect());
+        every_scorer().iter().for_each(|scorer| assert_exact(scorer, &huddle, &huddle.select(&[5, 0, 149])));
+    }
+}
+
+#[test]
+fn queries_keep_their_order_across_batches() {
+    let (rows, queries) = (sample(4, &[3; 3], &[1.0; 3]), sample(5, &[3000; 3], &[1.0; 3]));
+    let cosine = Cosine::default();
+    let gallery = Gallery::new(&cosine, &rows).unwrap();
+    assert!(found(gallery.search(&queries, 9, &Silent).unwrap()) == ranked(&cosine, &rows, &queries));
+}
+
+#[test]
+fn a_tied_vote_goes_to_the_class_with_the_nearest_member() {
+    let training = labelled(vec![1.0, 2.0, 3.0, 4.0, 5.0, 6.0], 1, [0, 2, 1, 1, 2, 1]);
+    let metric = LearnedMetric::euclidean(&training).unwrap();
+    let origin = Embeddings::new(vec![0.0], 1).unwrap();
+    let winner = |k| KnnClassifier::new(&metric, &training, k).unwrap().classify(&origin, &Silent).unwrap();
+    let winners = [1, 2, 3, 4, 5, 6, 99].map(|k| winner(k).labels.name_of(0).to_owned());
+    assert_eq!(winners, ["0", "0", "0", "1", "2", "1", "1"]);
+}
+
+#[test]
+fn queries_outside_the_hyperbolic_domain_are_classified_and_counted() {
+    let training = sample(6, &[15; 3], &[9.0; 2]);
+    let mut settings = LmnnSettings::default();
+    (settings.geometry, settings.max_iterations) = (Geometry::Hyperbolic, 0);
+    let (metric, _) = settings.fit(&training, &Silent).unwrap();
+    let queries = Embeddings::new([training.row(0), &[1e6, 0.0], &[0.0, -1e6]].concat(), 2).unwrap();
+    let result = KnnClassifier::new(&metric, &training, 1).unwrap().classify(&queries, &Silent).unwrap();
+    assert_eq!((result.outside_domain, result.labels.len(), result.labels.name_of(0)), (2, 3, "0"));
+}
+
+#[test]
+fn searches_that_cannot_run_say_why() {
+    struct Cancelling;
+    impl Observer for Cancelling {
+        fn is_cancelled(&self) -> bool {
+            true
+        }
+    }
+    let (cosine, rows) = (Cosine::default(), sample(7, &[2; 2], &[1.0; 3]));
+    let gallery = Gallery::new(&cosine, &rows).unwrap();
+    let message = |search: Result<Search<'_>, Error>| search.err().unwrap().to_string();
+    assert!(message(gallery.leave_one_out(0, &Silent)).contains("at least 1"));
+    assert!(message(gallery.search(&sample(7, &[2], &[1.0; 2]), 1, &Silent)).contains("expected 3 dimensions"));
+    assert!(Gallery::new(&cosine, &rows.select(&[])).is_err());
+    assert!(matches!(gallery.leave_one_out(1, &Cancelling).unwrap().collect::<Vec<_>>()[..], [Err(Error::Cancelled)]));
+}
