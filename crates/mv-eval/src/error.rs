@@ -8,9 +8,25 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message shows what its fields mean")]
 pub enum Error {
-    /// The scorer could not score the pairs.
+    /// The scorer could not score the rows.
     #[error(transparent)]
     Scoring(#[from] mv_metric::Error),
+
+    /// The embeddings cannot be used.
+    #[error(transparent)]
+    Data(#[from] mv_linalg::Error),
+
+    #[error("fitting without the rows of fold {fold} (counting from 0) failed: {source}")]
+    FoldFit { fold: usize, source: mv_metric::Error },
+
+    #[error("the number of {name} is {found}; it must be at least {least}")]
+    TooFew { name: &'static str, found: usize, least: usize },
+
+    #[error("{rows} rows cannot fill {folds} folds; give more rows, or use fewer folds")]
+    TooFewRows { rows: usize, folds: usize },
+
+    #[error("no row has another of its class to retrieve; give several samples of some classes")]
+    NothingToRetrieve,
 
     #[error("no not-same pair can be made from {found} class(es); give at least two classes")]
     TooFewClasses { found: usize },

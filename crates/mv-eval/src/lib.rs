@@ -1,4 +1,4 @@
-//! Protocols and figures of merit for similarity scorers: pair sampling and cross-validated verification.
+//! Protocols and figures of merit for similarity scorers: verification of pairs, k-NN accuracy and retrieval.
 //!
 //! ```
 //! use mv_eval::{sample_pairs, verify};
@@ -15,12 +15,19 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod cross_validation;
 mod error;
+mod knn;
 mod pairs;
+mod retrieval;
 mod sampling;
+mod summary;
 mod verification;
 
+pub use cross_validation::{CrossValidated, CrossValidation};
 pub use error::{Error, Result};
+pub use knn::{KnnAccuracy, knn_accuracy};
 pub use pairs::PairSet;
+pub use retrieval::{Retrieval, retrieval};
 pub use sampling::sample_pairs;
 pub use verification::{FoldResult, Verification, verify, verify_scores};

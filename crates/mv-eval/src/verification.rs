@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::pairs::checked_folds;
+use crate::summary::mean_and_standard_error;
 use crate::{Error, PairSet, Result};
 
 /// The outcome of the verification protocol. Rates are fractions.
@@ -51,10 +52,9 @@ pub fn verify_scores(scores: &[f64], same: &[bool], folds: &[usize]) -> Result<V
     trials.par_sort_unstable_by(|a, b| a.score.total_cmp(&b.score));
     let folds: Vec<FoldResult> = distinct_folds.into_par_iter().map(|fold| hold_out(&trials, fold)).collect();
 
-    let count = folds.len() as f64;
-    let accuracy = folds.iter().map(|fold| fold.accuracy).sum::<f64>() / count;
-    let variance = folds.iter().map(|fold| (fold.accuracy - accuracy).powi(2)).sum::<f64>() / (count - 1.0);
-    Ok(Verification { accuracy, standard_error: (variance / count).sqrt(), folds })
+    let accuracies: Vec<f64> = folds.iter().map(|fold| fold.accuracy).collect();
+    let (accuracy, standard_error) = mean_and_standard_error(&accuracies, folds.len());
+    Ok(Verification { accuracy, standard_error, folds })
 }
 
 struct Trial {

@@ -1,6 +1,9 @@
 //! Tests of mv-eval through its public interface.
 
+mod knn;
+mod retrieval;
 mod sampling;
+mod support;
 mod verification;
 
 use proptest::test_runner::{Config, RngSeed};

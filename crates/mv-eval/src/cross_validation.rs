@@ -1,0 +1,142 @@
+//! Nearest-neighbour accuracy by repeated stratified cross-validation.
+
+use std::collections::HashSet;
+use std::sync::{Mutex, PoisonError};
+
+use mv_core::{Event, Observer, Silent, stream};
+use mv_linalg::{Embeddings, Labels};
+use mv_metric::Scorer;
+use rand::seq::SliceRandom;
+use serde::Serialize;
+
+use crate::summary::mean_and_standard_error;
+use crate::{Error, Result, knn_accuracy};
+
+/// How to cross-validate a k-NN classifier. The folds depend on the labels and the seed alone, so two scorers can be
+/// compared fold by fold.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CrossValidation {
+    /// The number of neighbours that vote; 3 by default.
+    pub k: usize,
+    /// The number of parts that the rows are split into, from 2 to the number of rows; 5 by default.
+    pub folds: usize,
+    /// The number of different splits; 1 by default.
+    pub repeats: usize,
+    /// Fixes the splits; 0 by default.
+    pub seed: u64,
+}
+
+/// The outcome of a [`CrossValidation`]. Rates are fractions.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct CrossValidated {
+    /// The mean of the folds' accuracies.
+    pub accuracy: f64,
+    /// Their sample deviation over the square root of the folds in one repeat: further repeats bring no new rows.
+    pub standard_error: f64,
+    /// Each fold's accuracy, one repeat after another.
+    pub fold_accuracies: Vec<f64>,
+    /// The number of rows, each of which is tested once in each repeat.
+    pub rows: usize,
+    /// How many tested rows, over all repeats, had to be moved into a hyperbolic metric's domain.
+    pub outside_domain: usize,
+}
+
+impl Default for CrossValidation {
+    fn default() -> Self {
+        Self { k: 3, folds: 5, repeats: 1, seed: 0 }
+    }
+}
+
+impl CrossValidation {
+    /// Tests each fold with a scorer that `fit` makes from the other folds' rows, and with those rows as neighbours.
+    ///
+    /// `fit` gets an observer that passes on cancellation, and each distinct warning once.
+    pub fn run<S: Scorer>(
+        &self,
+        embeddings: &Embeddings,
+        mut fit: impl FnMut(&Embeddings, &dyn Observer) -> mv_metric::Result<S>,
+        observer: &dyn Observer,
+    ) -> Result<CrossValidated> {
+        let (labels, rows) = (embeddings.require_labels()?, embeddings.rows());
+        self.check(rows)?;
+        warn_of_single_rows(labels, observer);
+        let within_fold = WithinFold { outer: observer, warned: Mutex::default() };
+        let (mut fold_accuracies, mut outside_domain) = (Vec::new(), 0);
+        observer.on_event(Event::Started {
+            task: "Cross-validating",
+            total: self.folds.saturating_mul(self.repeats) as u64,
+        });
+        for repeat in 0..self.repeats {
+            let fold_of = self.deal(labels, repeat);
+            for fold in 0..self.folds {
+                if observer.is_cancelled() {
+                    return Err(mv_metric::Error::Cancelled.into());
+                }
+                let (test, training): (Vec<usize>, Vec<usize>) = (0..rows).partition(|&row| fold_of[row] == fold);
+                let training = embeddings.select(&training);
+                let scorer = fit(&training, &within_fold).map_err(|source| Error::FoldFit { fold, source })?;
+                let result = knn_accuracy(&scorer, &training, &embeddings.select(&test), self.k, &Silent)?;
+                fold_accuracies.push(result.accuracy);
+                outside_domain += result.outside_domain;
+                observer.on_event(Event::Advanced { done: fold_accuracies.len() as u64 });
+            }
+        }
+        observer.on_event(Event::Finished);
+        let (accuracy, standard_error) = mean_and_standard_error(&fold_accuracies, self.folds);
+        Ok(CrossValidated { accuracy, standard_error, fold_accuracies, rows, outside_domain })
+    }
+
+    fn check(&self, rows: usize) -> Result<()> {
+        for (name, found, least) in [("neighbours", self.k, 1), ("folds", self.folds, 2), ("repeats", self.repeats, 1)]
+        {
+            if found < least {
+                return Err(Error::TooFew { name, found, least });
+            }
+        }
+        if rows < self.folds { Err(Error::TooFewRows { rows, folds: self.folds }) } else { Ok(()) }
+    }
+
+    /// The fold of each row. Each class is dealt on from the fold where the last one stopped, so both the folds and
+    /// each class's shares of them differ by one row at most, even for classes smaller than the number of folds.
+    fn deal(&self, labels: &Labels, repeat: usize) -> Vec<usize> {
+        let mut random = stream(self.seed, "stratified folds", repeat as u64);
+        let mut classes = labels.rows_by_class();
+        classes.shuffle(&mut random);
+        classes.iter_mut().for_each(|rows| rows.shuffle(&mut random));
+        let mut fold_of = vec![0; labels.len()];
+        for (turn, row) in classes.into_iter().flatten().enumerate() {
+            fold_of[row] = turn % self.folds;
+        }
+        fold_of
+    }
+}
+
+fn warn_of_single_rows(labels: &Labels, observer: &dyn Observer) {
+    let single = labels.rows_by_class().iter().filter(|rows| rows.len() == 1).count();
+    if single > 0 {
+        let text = format!("{single} class(es) have a single row, which cannot be classified rightly when held out");
+        observer.on_event(Event::Warning(&text));
+    }
+}
+
+/// Keeps a fit's progress from replacing that of the folds, and its warnings from coming once for each.
+struct WithinFold<'a> {
+    outer: &'a dyn Observer,
+    warned: Mutex<HashSet<String>>,
+}
+
+impl Observer for WithinFold<'_> {
+    fn on_event(&self, event: Event<'_>) {
+        if let Event::Warning(text) = event
+            && self.warned.lock().unwrap_or_else(PoisonError::into_inner).insert(text.to_owned())
+        {
+            self.outer.on_event(event);
+        }
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.outer.is_cancelled()
+    }
+}
