@@ -1,10 +1,12 @@
 //! The `multiverse` command.
 
 mod args;
+mod columns;
 mod commands;
 mod output;
 mod plots;
 mod progress;
+mod sheet;
 mod transfer;
 
 use std::io::{ErrorKind, Write};

@@ -34,6 +34,15 @@ impl Progress {
     pub fn warn(&self, text: &str) {
         self.on_event(Event::Warning(text));
     }
+
+    pub fn warn_outside_domain(&self, count: usize, rows: &str) {
+        if count > 0 {
+            self.warn(&format!(
+                "{count} of the {rows} lay outside the hyperbolic domain and were moved to its edge; \
+                 a flat or elliptic metric has no such limit"
+            ));
+        }
+    }
 }
 
 impl Task {

@@ -2,6 +2,9 @@
 
 mod classes;
 mod device;
+mod fitting;
+mod scorer;
+mod table;
 mod training;
 
 use std::fmt;
@@ -11,6 +14,9 @@ use anyhow::{Context as _, Result};
 
 pub use self::classes::select_classes;
 pub use self::device::DeviceArg;
+pub use self::fitting::{FitArgs, Kind, Recipe};
+pub use self::scorer::{ScorerArgs, ScorerSource};
+pub use self::table::TableArgs;
 pub use self::training::{NetworkArgs, TrainingArgs};
 use crate::output::Format;
 use crate::progress::Progress;

@@ -2,7 +2,11 @@
 
 mod bench;
 mod demo;
+mod draw;
 mod embed;
+mod eval;
+mod fit;
+mod search;
 mod spectrum;
 mod train;
 mod transfer;
@@ -17,7 +21,12 @@ pub enum Command {
     Transfer(transfer::TransferCommand),
     Train(train::Train),
     Embed(embed::Embed),
+    Fit(fit::Fit),
+    Search(search::Search),
+    #[command(subcommand)]
+    Eval(eval::Eval),
     Spectrum(spectrum::Spectrum),
+    Draw(draw::Draw),
     Bench(bench::Bench),
 }
 
@@ -28,7 +37,11 @@ impl Command {
             Self::Transfer(command) => command.run(context),
             Self::Train(command) => command.run(context),
             Self::Embed(command) => command.run(context),
+            Self::Fit(command) => command.run(context),
+            Self::Search(command) => command.run(context),
+            Self::Eval(command) => command.run(context),
             Self::Spectrum(command) => command.run(context),
+            Self::Draw(command) => command.run(context),
             Self::Bench(command) => command.run(context),
         }
     }

@@ -1,28 +1,29 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
-use mv_data::read_embeddings;
 use mv_linalg::Spectra;
 use serde_json::json;
 
-use crate::args::Context;
+use crate::args::{Context, TableArgs};
 use crate::{output, plots};
 
 /// Show the kernel and Fisher spectra of labelled embeddings
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  multiverse spectrum new.npz --plots spectra")]
 pub struct Spectrum {
-    /// Embeddings with labels: .npz or .safetensors
+    /// Labelled rows: a text table, .npz, .npy or .safetensors
     data: PathBuf,
     /// Also draw both spectra as SVG files in this folder
     #[arg(long, value_name = "DIR")]
     plots: Option<PathBuf>,
+    #[command(flatten)]
+    table: TableArgs,
 }
 
 impl Spectrum {
     pub fn run(self, context: &Context) -> Result<()> {
         let name = self.data.display().to_string();
-        let spectra = Spectra::of(&read_embeddings(&self.data)?).context(name.clone())?;
+        let spectra = Spectra::of(&self.table.read(&self.data, context)?.embeddings).context(name.clone())?;
         if let Some(folder) = &self.plots {
             plots::write_spectra(folder, &[(name, &spectra)])?;
         }

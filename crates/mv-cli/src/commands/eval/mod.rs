@@ -1,0 +1,25 @@
+//! One protocol per file.
+
+mod knn;
+mod retrieval;
+
+use anyhow::Result;
+
+use crate::args::Context;
+
+/// Measure how good a scorer is
+#[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  multiverse eval knn wine.csv --fit lmnn")]
+pub enum Eval {
+    Knn(knn::Knn),
+    Retrieval(retrieval::Retrieval),
+}
+
+impl Eval {
+    pub fn run(self, context: &Context) -> Result<()> {
+        match self {
+            Self::Knn(protocol) => protocol.run(context),
+            Self::Retrieval(protocol) => protocol.run(context),
+        }
+    }
+}

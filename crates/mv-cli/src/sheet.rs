@@ -1,0 +1,39 @@
+//! CSV on stdout, safe to open in a spreadsheet.
+
+use std::borrow::Cow;
+use std::io::{self, Stdout};
+
+use anyhow::Result;
+use mv_linalg::Embeddings;
+
+pub struct Sheet(csv::Writer<Stdout>);
+
+impl Sheet {
+    pub fn new() -> Self {
+        Self(csv::Writer::from_writer(io::stdout()))
+    }
+
+    pub fn write(&mut self, cells: &[&str]) -> Result<()> {
+        let cells = cells.iter().map(|cell| as_text(cell)).collect::<Vec<_>>();
+        self.0.write_record(cells.iter().map(|cell| cell.as_bytes())).map_err(|error| match error.kind() {
+            // As an I/O error, a closed pipe is known for what it is.
+            csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error.to_string()).into(),
+            _ => error.into(),
+        })
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        Ok(self.0.flush()?)
+    }
+}
+
+/// Puts an apostrophe before what a spreadsheet would run as a formula. Numbers such as -1 stay as they are.
+fn as_text(cell: &str) -> Cow<'_, str> {
+    let formula = cell.trim_start().starts_with(['=', '+', '-', '@']) && !cell.parse().is_ok_and(f64::is_finite);
+    if formula { format!("'{cell}").into() } else { cell.into() }
+}
+
+/// A row's id, or its number from 0 if it has none.
+pub fn id_of(embeddings: &Embeddings, row: usize) -> Cow<'_, str> {
+    embeddings.ids().map_or_else(|| row.to_string().into(), |ids| ids[row].as_str().into())
+}
