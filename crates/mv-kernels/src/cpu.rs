@@ -36,8 +36,14 @@ macro_rules! vectorised {
         }
     };
     (@with $simd:ident, $body:expr) => {
-        pulp::Simd::vectorize($simd, #[inline(always)] || $body)
+        $crate::cpu::with_features($simd, #[inline(always)] || $body)
     };
+}
+
+/// The `FnOnce` bound matters: a closure of another kind is called through a shim that may not be inlined.
+#[inline(always)]
+pub(crate) fn with_features<T>(simd: impl pulp::Simd, work: impl FnOnce() -> T) -> T {
+    simd.vectorize(work)
 }
 
 /// What the kernels run on: an instruction set and a stock of reusable memory. Clones share the memory.

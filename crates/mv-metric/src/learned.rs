@@ -56,4 +56,14 @@ impl Scorer for LearnedMetric {
     fn score_block(&self, left: PreparedBlock<'_>, right: PreparedBlock<'_>, scores: &mut Vec<f64>) -> Result<()> {
         self.metric.score_block(left, right, scores)
     }
+
+    fn score_block_above(
+        &self,
+        left: PreparedBlock<'_>,
+        right: PreparedBlock<'_>,
+        floors: &[f64],
+        scores: &mut Vec<f64>,
+    ) -> Result<()> {
+        self.metric.score_block_above(left, right, floors, scores)
+    }
 }

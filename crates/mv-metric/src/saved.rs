@@ -145,6 +145,16 @@ impl Scorer for SavedScorer {
     fn score_block(&self, left: PreparedBlock<'_>, right: PreparedBlock<'_>, scores: &mut Vec<f64>) -> Result<()> {
         self.scorer.score_block(left, right, scores)
     }
+
+    fn score_block_above(
+        &self,
+        left: PreparedBlock<'_>,
+        right: PreparedBlock<'_>,
+        floors: &[f64],
+        scores: &mut Vec<f64>,
+    ) -> Result<()> {
+        self.scorer.score_block_above(left, right, floors, scores)
+    }
 }
 
 fn parameters(scorer: &AnyScorer) -> Parameters {

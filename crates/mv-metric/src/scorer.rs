@@ -46,6 +46,18 @@ pub trait Scorer: Send + Sync {
         scores.extend(left.rows().flat_map(|a| right.rows().map(move |b| self.score(a, b))));
         Ok(())
     }
+
+    /// As [`score_block`](Self::score_block), but a score below its left row's entry in `floors` may come out as
+    /// minus infinity. That spares a search the costly part of a score for all but the nearest rows.
+    fn score_block_above(
+        &self,
+        left: PreparedBlock<'_>,
+        right: PreparedBlock<'_>,
+        _floors: &[f64],
+        scores: &mut Vec<f64>,
+    ) -> Result<()> {
+        self.score_block(left, right, scores)
+    }
 }
 
 /// Makes a type a scorer through its method `inner(&self) -> &dyn Scorer`.
@@ -71,6 +83,16 @@ macro_rules! delegate_scorer {
                 scores: &mut Vec<f64>,
             ) -> $crate::Result<()> {
                 self.inner().score_block(left, right, scores)
+            }
+
+            fn score_block_above(
+                &self,
+                left: $crate::PreparedBlock<'_>,
+                right: $crate::PreparedBlock<'_>,
+                floors: &[f64],
+                scores: &mut Vec<f64>,
+            ) -> $crate::Result<()> {
+                self.inner().score_block_above(left, right, floors, scores)
             }
         }
     };

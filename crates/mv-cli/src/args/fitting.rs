@@ -52,7 +52,8 @@ pub struct FitArgs {
     /// lmnn: the geometry of the metric [default: flat]
     #[arg(long, value_name = "G", value_enum)]
     geometry: Option<GeometryArg>,
-    /// lmnn: rounds of fitting; each picks the targets again under the last one's metric [default: 1]
+    /// lmnn: rounds of fitting; each picks the targets again under the last one's metric [default: 1, or 2 with
+    /// 50 rows for each entry of the transform]
     #[arg(long, value_name = "N")]
     passes: Option<NonZeroUsize>,
     /// lmnn: neighbours of its own class that each row is pulled towards [default: 3]
@@ -141,7 +142,7 @@ impl FitArgs {
             StartArg::Identity => Start::Identity,
             StartArg::Precision => Start::Precision,
         });
-        settings.passes = self.passes.map_or(settings.passes, NonZeroUsize::get);
+        settings.passes = self.passes.map(NonZeroUsize::get);
         settings.targets = self.targets.map_or(settings.targets, NonZeroUsize::get);
         settings.max_iterations = self.iterations.unwrap_or(settings.max_iterations);
         settings.output_dimensions = self.dimensions.map(NonZeroUsize::get);

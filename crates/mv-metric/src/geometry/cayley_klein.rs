@@ -164,9 +164,19 @@ impl Scorer for CayleyKlein {
     }
 
     fn score_block(&self, left: PreparedBlock<'_>, right: PreparedBlock<'_>, scores: &mut Vec<f64>) -> Result<()> {
+        self.score_block_above(left, right, &[], scores)
+    }
+
+    fn score_block_above(
+        &self,
+        left: PreparedBlock<'_>,
+        right: PreparedBlock<'_>,
+        floors: &[f64],
+        scores: &mut Vec<f64>,
+    ) -> Result<()> {
         check_sides(left.matrix().ncols(), right.matrix().ncols())?;
         check_sides(left.matrix().ncols(), self.width())?;
-        self.scaled_angles(left, right, 0, -self.radius, scores);
+        self.scaled_angles(left, right, 0, (-self.radius, floors), scores);
         Ok(())
     }
 }

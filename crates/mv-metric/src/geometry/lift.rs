@@ -107,23 +107,30 @@ impl CayleyKlein {
     }
 
     /// Replaces `out` with `scale` times every angle between two blocks, whose lifted rows begin at column `start`.
+    /// `scale` is negative, and a result that is clearly below its row's floor, if it has one, is minus infinity.
     pub(super) fn scaled_angles(
         &self,
         left: PreparedBlock<'_>,
         right: PreparedBlock<'_>,
         start: usize,
-        scale: f64,
+        (scale, floors): (f64, &[f64]),
         out: &mut Vec<f64>,
     ) {
         let (d, curvature) = (self.dimensions(), self.curvature());
         inner_products(left.matrix().subcols(start, d), right.matrix().subcols(start, d), out);
         let heights: Vec<f64> = right.rows().map(|row| row.values()[start + d]).collect();
-        for (out, row) in out.chunks_mut(heights.len().max(1)).zip(left.rows()) {
+        for (index, (out, row)) in out.chunks_mut(heights.len().max(1)).zip(left.rows()).enumerate() {
+            let widest = floors.get(index).map_or(f64::INFINITY, |floor| floor / scale);
+            let furthest = match curvature {
+                Curvature::Elliptic => 1.0 - widest.min(std::f64::consts::PI).cos(),
+                Curvature::Hyperbolic => widest.cosh() - 1.0,
+            };
             let p = self.lifted(&row.values()[start..]);
             for ((out, height), other) in out.iter_mut().zip(&heights).zip(right.rows()) {
                 let heights = p.height() * height;
                 let cosine = heights + curvature.sign() * *out;
                 let angle = match curvature {
+                    _ if (1.0 - cosine).abs() > furthest + PRODUCT_LIMIT * heights.max(1.0) => f64::INFINITY,
                     Curvature::Elliptic if 1.0 - cosine.abs() > PRODUCT_LIMIT => cosine.acos(),
                     Curvature::Hyperbolic if cosine - 1.0 > PRODUCT_LIMIT * heights => {
                         (cosine + ((cosine - 1.0) * (cosine + 1.0)).sqrt()).ln()

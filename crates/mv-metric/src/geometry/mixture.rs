@@ -101,11 +101,22 @@ impl Scorer for Mixture {
     }
 
     fn score_block(&self, left: PreparedBlock<'_>, right: PreparedBlock<'_>, scores: &mut Vec<f64>) -> Result<()> {
+        self.score_block_above(left, right, &[], scores)
+    }
+
+    fn score_block_above(
+        &self,
+        left: PreparedBlock<'_>,
+        right: PreparedBlock<'_>,
+        floors: &[f64],
+        scores: &mut Vec<f64>,
+    ) -> Result<()> {
         check_sides(left.matrix().ncols(), right.matrix().ncols())?;
         check_sides(left.matrix().ncols(), self.width())?;
         let mut second = Vec::new();
+        // Neither part is positive, so if one is below the floor, their sum is.
         for (part, start, scale) in self.parts() {
-            part.scaled_angles(left, right, start, scale, if start == 0 { scores } else { &mut second });
+            part.scaled_angles(left, right, start, (scale, floors), if start == 0 { scores } else { &mut second });
         }
         scores.iter_mut().zip(second).for_each(|(score, second)| *score += second);
         Ok(())

@@ -11,8 +11,14 @@ use crate::neighbours::majority;
 pub(super) const SHARES: [f64; 5] = [0.5, 0.25, 0.75, 0.0, 1.0];
 const BLOCK_ROWS: usize = 48;
 
-pub(super) fn elliptic_share(elliptic: &Points, hyperbolic: &Points, classes: &[u32], k: usize) -> f64 {
-    let correct = count_correct(elliptic, hyperbolic, classes, k);
+pub(super) fn elliptic_share(
+    elliptic: &Points,
+    hyperbolic: &Points,
+    classes: &[u32],
+    origins: &[usize],
+    k: usize,
+) -> f64 {
+    let correct = count_correct(elliptic, hyperbolic, classes, origins, k);
     let best = (0..SHARES.len()).rev().max_by_key(|&share| correct[share]);
     SHARES[best.unwrap_or(0)]
 }
@@ -22,6 +28,7 @@ pub(super) fn count_correct(
     elliptic: &Points,
     hyperbolic: &Points,
     classes: &[u32],
+    origins: &[usize],
     k: usize,
 ) -> [usize; SHARES.len()] {
     let both = [elliptic, hyperbolic].map(|points| (points, Screen::new(points)));
@@ -29,8 +36,8 @@ pub(super) fn count_correct(
     let count_block = |rows: std::ops::Range<usize>| {
         // Any k rows bound the k-th mixed distance by the largest of their distances in either geometry, and a row
         // within that bound in the mixture is within it in one of the two.
-        let some_near = nearest(elliptic, &both[0].1, rows.clone(), 0..classes.len(), k);
-        let bound = |(row, near): (usize, &Vec<(f64, u32)>)| {
+        let some_near = nearest(elliptic, &both[0].1, rows.clone(), 0..classes.len(), origins, k);
+        let bound = |(row, near): (usize, &Vec<(f32, u32)>)| {
             near.iter().flat_map(|&(_, other)| distances(row, other)).fold(0.0, f64::max)
         };
         let bounds: Vec<f64> = rows.clone().zip(&some_near).map(bound).collect();
@@ -52,7 +59,9 @@ pub(super) fn count_correct(
             let mut others: Vec<_> = pairs.iter().map(|&(_, other)| (distances(row, other), other)).collect();
             for (share, correct) in SHARES.iter().zip(&mut correct) {
                 let mixed = |[elliptic, hyperbolic]: [f64; 2]| share * elliptic + (1.0 - share) * hyperbolic;
-                others.sort_by(|a, b| mixed(a.0).total_cmp(&mixed(b.0)).then(a.1.cmp(&b.1)));
+                others.sort_by(|a, b| {
+                    mixed(a.0).total_cmp(&mixed(b.0)).then(origins[a.1 as usize].cmp(&origins[b.1 as usize]))
+                });
                 let votes: Vec<u32> = others.iter().take(k).map(|&(_, other)| classes[other as usize]).collect();
                 *correct += usize::from(majority(&votes) == Some(classes[row]));
             }

@@ -29,6 +29,8 @@ use crate::{FitReport, LearnedMetric, Result, StopReason};
 /// The radius over the longest row. Much smaller ones leave margins unmet, and new rows outside the domain.
 const ELLIPTIC_RADIUS: f64 = 1.5;
 const HYPERBOLIC_RADIUS: f64 = 4.0;
+/// Rows for each entry of the transform.
+const ROWS_FOR_SECOND_PASS: usize = 50;
 
 impl LearnedMetric {
     /// The Euclidean distance between standardised features: where LMNN starts, and its baseline.
@@ -51,11 +53,16 @@ impl LmnnSettings {
         let preprocessing = standardisation(embeddings)?;
         let rank = preprocessing.basis().ncols();
         let standardised = preprocessing.apply(embeddings)?;
+        let classes = (0..).zip(&by_class).flat_map(|(class, rows)| rows.iter().map(move |_| class)).collect();
+        let origins = order::by_class_and_place(&standardised, by_class);
+        let passes = self.passes.unwrap_or(if origins.len() >= ROWS_FOR_SECOND_PASS * rank * rank { 2 } else { 1 });
         let mut fit = Fit {
+            passes,
             settings: self,
             observer,
-            classes: (0..).zip(&by_class).flat_map(|(class, rows)| rows.iter().map(move |_| class)).collect(),
-            rows: standardised.select(&order::by_class_and_place(&standardised, by_class)),
+            classes,
+            rows: standardised.select(&origins),
+            origins,
             report: FitReport {
                 iterations: 0,
                 stop_reason: StopReason::Converged,
@@ -67,7 +74,7 @@ impl LmnnSettings {
         let fits = if self.geometry == Geometry::Mixture { 2 } else { 1 };
         observer.on_event(Event::Started {
             task: "learning the metric",
-            total: (fits * self.passes * self.max_iterations) as u64,
+            total: (fits * passes * self.max_iterations) as u64,
         });
         // On one of rayon's threads, the many short parallel loops need not put the caller to sleep and wake it.
         let metric = rayon::scope(|_| fit.metric());
@@ -98,10 +105,13 @@ impl LmnnSettings {
 
 struct Fit<'a> {
     settings: &'a LmnnSettings,
+    passes: usize,
     observer: &'a dyn Observer,
     /// Standardised, on their principal axes, and sorted by class.
     rows: Embeddings,
     classes: Vec<u32>,
+    /// Where each row was in the input.
+    origins: Vec<usize>,
     report: FitReport,
 }
 
@@ -114,7 +124,13 @@ impl Fit<'_> {
             Geometry::Mixture => {
                 let (elliptic, on_sphere) = self.learn_curved(Curvature::Elliptic)?;
                 let (hyperbolic, on_hyperboloid) = self.learn_curved(Curvature::Hyperbolic)?;
-                let share = mixing::elliptic_share(&on_sphere, &on_hyperboloid, &self.classes, self.settings.targets);
+                let share = mixing::elliptic_share(
+                    &on_sphere,
+                    &on_hyperboloid,
+                    &self.classes,
+                    &self.origins,
+                    self.settings.targets,
+                );
                 Metric::Mixture(Mixture::new(elliptic, hyperbolic, share)?)
             }
         })
@@ -142,12 +158,14 @@ impl Fit<'_> {
         });
         // The first targets are the Euclidean ones, whatever the start and the geometry.
         let mut points = Points::unmoved(Rows::of(&self.rows, Space::Flat));
-        for _ in 0..settings.passes {
+        for pass in 1..=self.passes {
+            let tolerance = settings.tolerance * if pass < self.passes { 100.0 } else { 1.0 };
+            let settings = &LmnnSettings { tolerance, ..settings.clone() };
             let objective = Objective {
                 space,
                 inputs: &inputs,
                 classes: &self.classes,
-                targets: targets::find_targets(&points, &self.classes, settings.targets),
+                targets: targets::find_targets(&points, &self.classes, &self.origins, settings.targets),
                 push: settings.push,
                 divisor: (inputs.len() * settings.targets) as f64,
             };

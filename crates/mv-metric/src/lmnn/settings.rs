@@ -73,11 +73,14 @@ pub struct LmnnSettings {
     pub targets: usize,
     /// The weight of the impostors' term, between 0 and 1; 0.5 by default.
     pub push: f64,
-    /// Each pass after the first picks the targets again under the learned metric; 1 by default.
-    pub passes: usize,
+    /// Each pass after the first picks the targets again under the learned metric. That helps when rows are
+    /// plentiful and overfits when they are not, so by default there is one pass, or two from 50 rows for each entry
+    /// of the transform.
+    pub passes: Option<usize>,
     /// The most steps in a pass; 100 by default.
     pub max_iterations: usize,
     /// A pass ends when three steps in a row each lower the loss by less than this share; 1e-5 by default.
+    /// Passes before the last only serve to pick targets, and allow a hundred times as much.
     pub tolerance: f64,
     /// L-BFGS by default.
     pub optimiser: Optimiser,
@@ -99,7 +102,7 @@ impl Default for LmnnSettings {
             geometry: Geometry::default(),
             targets: 3,
             push: 0.5,
-            passes: 1,
+            passes: None,
             max_iterations: 100,
             tolerance: 1e-5,
             optimiser: Optimiser::default(),
@@ -118,7 +121,8 @@ impl LmnnSettings {
             if holds { Ok(()) } else { Err(Error::InvalidSetting { name, value, requirement }) }
         };
         require("the number of targets", self.targets as f64, (1..=1000).contains(&self.targets), "from 1 to 1000")?;
-        require("the number of passes", self.passes as f64, (1..=1000).contains(&self.passes), "from 1 to 1000")?;
+        let passes = self.passes.unwrap_or(1);
+        require("the number of passes", passes as f64, (1..=1000).contains(&passes), "from 1 to 1000")?;
         require(
             "the number of iterations",
             self.max_iterations as f64,

@@ -123,7 +123,8 @@ pub(super) fn minimise(
             break StopReason::IterationLimit;
         }
 
-        let (next, steps, estimate) = if run_length == 1 || evaluator.working_set.is_none() {
+        // A step that gained next to nothing on the working set is only idle if that set turns out to be complete.
+        let (next, steps, estimate, idle) = if run_length == 1 || evaluator.working_set.is_none() {
             // Every trial is searched, unless the working set alone shows that it is too high.
             let mut estimate = 0.0;
             let next = descent.step(&current, &mut |parameters, ceiling| {
@@ -133,9 +134,10 @@ pub(super) fn minimise(
                 evaluator.exact(parameters, ceiling)
             });
             let Some(next) = next else { break StopReason::NoDescent };
-            (next, 1, estimate)
+            let idle = if is_idle(current.loss - next.loss, next.loss) { idle_steps + 1 } else { 0 };
+            (next, 1, estimate, idle)
         } else {
-            let (mut trial, mut trial_descent, mut steps, mut idle) = (current.clone(), descent.clone(), 0, 0);
+            let (mut trial, mut trial_descent, mut steps, mut idle) = (current.clone(), descent.clone(), 0, idle_steps);
             while steps < run_length.min(settings.max_iterations - iterations) && idle < PATIENCE {
                 let Some(next) =
                     trial_descent.step(&trial, &mut |parameters, ceiling| evaluator.estimate(parameters, ceiling))
@@ -150,18 +152,20 @@ pub(super) fn minimise(
                 continue;
             };
             descent = trial_descent;
-            (next, steps, trial.loss)
+            let is_complete = is_idle(next.loss - trial.loss, next.loss);
+            (next, steps, trial.loss, if is_complete { idle } else { 0 })
         };
 
         let (promised, missed) = (current.loss - estimate, next.loss - estimate);
         evaluator.caution = if missed <= 0.01 * promised { (evaluator.caution / 2.0).max(0.1) } else { 1.0 };
-        if missed <= 0.1 * promised {
+        if missed <= 0.01 * promised {
+            run_length = (4 * run_length).min(LONGEST_RUN);
+        } else if missed <= 0.25 * promised {
             run_length = (2 * run_length).min(LONGEST_RUN);
-        } else if missed > 0.4 * promised {
+        } else if missed > 0.5 * promised {
             run_length = (run_length / 2).max(1);
         }
-        idle_steps = if is_idle((current.loss - next.loss) / steps as f64, next.loss) { idle_steps + steps } else { 0 };
-        (current, iterations) = (next, iterations + steps);
+        (current, iterations, idle_steps) = (next, iterations + steps, idle);
         losses.push(current.loss);
         observer.on_event(Event::Advanced { done: (done + iterations) as u64 });
     };

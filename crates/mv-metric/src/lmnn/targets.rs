@@ -12,7 +12,7 @@ const BLOCK_ROWS: usize = 96;
 const LONGEST_STRIP: usize = 2048;
 
 /// Each row's `k` nearest classmates, or all that it has. Rows are sorted by class.
-pub(super) fn find_targets(points: &Points, classes: &[u32], k: usize) -> Lists {
+pub(super) fn find_targets(points: &Points, classes: &[u32], origins: &[usize], k: usize) -> Lists {
     let screen = Screen::new(points);
     let mut tasks = Vec::new();
     let mut start = 0;
@@ -21,22 +21,28 @@ pub(super) fn find_targets(points: &Points, classes: &[u32], k: usize) -> Lists 
         tasks.extend(blocks(members.clone(), BLOCK_ROWS).map(|rows| (rows, members.clone())));
         start = members.end;
     }
-    let found: Vec<_> =
-        tasks.into_par_iter().flat_map_iter(|(rows, members)| nearest(points, &screen, rows, members, k)).collect();
+    let found: Vec<_> = tasks
+        .into_par_iter()
+        .flat_map_iter(|(rows, members)| nearest(points, &screen, rows, members, origins, k))
+        .collect();
     let pairs = found.iter().enumerate().flat_map(|(row, nearest)| nearest.iter().map(move |&(_, other)| (row, other)));
     Lists::group(points.len(), pairs)
 }
 
 /// For each of `rows`, the gaps and numbers of its `k` nearest other rows among `among`, nearest first.
-/// A tie goes to the lower row.
+///
+/// A tie goes to the row that came first in the input, as `origins` tells. Gaps are compared in single precision, so
+/// that rounding does not decide between the equal distances of whole-numbered data.
 pub(super) fn nearest(
     points: &Points,
     screen: &Screen,
     rows: Range<usize>,
     among: Range<usize>,
+    origins: &[usize],
     k: usize,
-) -> Vec<Vec<(f64, u32)>> {
-    let mut best: Vec<Vec<(f64, u32)>> = vec![Vec::new(); rows.len()];
+) -> Vec<Vec<(f32, u32)>> {
+    let key = |&(gap, row): &(f32, u32)| (gap, origins[row as usize]);
+    let mut best: Vec<Vec<(f32, u32)>> = vec![Vec::new(); rows.len()];
     let (mut row_gaps, mut pairs) = (vec![f64::INFINITY; rows.len()], Vec::new());
     // Each strip is as long as all before it, so about `k` of its columns beat the best so far.
     let mut start = among.start;
@@ -45,12 +51,12 @@ pub(super) fn nearest(
         start = columns.end;
         screen.scan(Block { rows: rows.clone(), columns, row_gaps: &row_gaps, column_limits: None }, &mut pairs);
         for &(row, column) in pairs.iter().filter(|(row, column)| row != column) {
-            let (slot, gap) = (row as usize - rows.start, points.gap(row as usize, column as usize));
-            if gap < row_gaps[slot] {
-                let best = &mut best[slot];
-                best.insert(best.partition_point(|&(nearer, _)| nearer <= gap), (gap, column));
+            let (slot, found) = (row as usize - rows.start, (points.gap(row as usize, column as usize) as f32, column));
+            let best = &mut best[slot];
+            if best.get(k - 1).is_none_or(|furthest| key(&found) < key(furthest)) {
+                best.insert(best.partition_point(|nearer| key(nearer) < key(&found)), found);
                 best.truncate(k);
-                row_gaps[slot] = best.get(k - 1).map_or(f64::INFINITY, |&(furthest, _)| furthest);
+                row_gaps[slot] = best.get(k - 1).map_or(f64::INFINITY, |&(furthest, _)| furthest.next_up().into());
             }
         }
     }

@@ -29,6 +29,10 @@ fn overlapping(count: usize, dimensions: usize) -> (Embeddings, Vec<u32>) {
     (Embeddings::new(values, dimensions).unwrap(), classes)
 }
 
+fn in_order(classes: &[u32]) -> Vec<usize> {
+    (0..classes.len()).collect()
+}
+
 fn near_identity(space: Space, dimensions: usize) -> Mat<f64> {
     let (mut stream, size) = (mv_core::stream(2, "test", 0), dimensions + usize::from(space != Space::Flat));
     let mut noise = |row: usize| stream.random_range(-0.2..0.2) * if row == dimensions { 0.05 } else { 1.0 };
@@ -77,7 +81,7 @@ fn evaluate(objective: &Objective<'_>, transform: MatRef<'_, f64>) -> [Evaluatio
 }
 
 fn with_objective(rows: &Embeddings, classes: &[u32], space: Space, check: impl FnOnce(&Objective<'_>)) {
-    let targets = targets::find_targets(&Points::unmoved(Rows::of(rows, Space::Flat)), classes, 3);
+    let targets = targets::find_targets(&Points::unmoved(Rows::of(rows, Space::Flat)), classes, &in_order(classes), 3);
     check(&Objective {
         space,
         inputs: &Rows::of(rows, space),
@@ -181,7 +185,7 @@ fn targets_are_the_nearest_classmates() {
     let (rows, classes) = overlapping(900, 4);
     for space in spaces(20.0) {
         let points = Points::new(space, &Rows::of(&rows, space), near_identity(space, 4).as_ref()).unwrap();
-        let found = targets::find_targets(&points, &classes, 3);
+        let found = targets::find_targets(&points, &classes, &in_order(&classes), 3);
         for row in 0..900 {
             let mut mates: Vec<u32> =
                 (0..900).filter(|&other| other as usize != row && classes[other as usize] == classes[row]).collect();
@@ -189,6 +193,14 @@ fn targets_are_the_nearest_classmates() {
             assert_eq!(found.get(row), &mates[..mates.len().min(3)]);
         }
     }
+}
+
+#[test]
+fn of_equally_near_classmates_the_first_in_the_input_is_the_target() {
+    let rows = Embeddings::new(vec![0.2, 0.1, 0.3], 1).unwrap();
+    let points = Points::unmoved(Rows::of(&rows, Space::Flat));
+    assert_eq!(targets::find_targets(&points, &[0; 3], &[0, 1, 2], 1).get(0), [1]);
+    assert_eq!(targets::find_targets(&points, &[0; 3], &[0, 2, 1], 1).get(0), [2]);
 }
 
 #[test]
@@ -207,7 +219,7 @@ fn the_mixture_counts_match_a_naive_leave_one_out() {
         };
         (0..150).filter(is_correct).count()
     });
-    assert_eq!(mixing::count_correct(&elliptic, &hyperbolic, &classes, 3), naive);
+    assert_eq!(mixing::count_correct(&elliptic, &hyperbolic, &classes, &in_order(&classes), 3), naive);
 }
 
 #[test]
@@ -216,8 +228,14 @@ fn a_fit_reports_the_loss_over_all_impostors_and_it_never_rises() {
     let rows = rows.with_labels(mv_linalg::Labels::from_names(classes.iter().map(u32::to_string))).unwrap();
     for geometry in [Geometry::Flat, Geometry::Elliptic, Geometry::Hyperbolic] {
         for max_stored_pairs in [usize::MAX, 100] {
-            let settings =
-                LmnnSettings { geometry, push: 0.4, max_iterations: 25, max_stored_pairs, ..LmnnSettings::default() };
+            let settings = LmnnSettings {
+                geometry,
+                passes: Some(1),
+                push: 0.4,
+                max_iterations: 25,
+                max_stored_pairs,
+                ..LmnnSettings::default()
+            };
             let (learned, report) = settings.fit(&rows, &mv_core::Silent).unwrap();
             assert!(report.objective.len() > 2 && report.objective.is_sorted_by(|earlier, later| earlier >= later));
             let (space, transform) = match learned.metric() {

@@ -37,7 +37,8 @@ impl Scan<'_> {
         let query_errors: Vec<f64> = queries.rows().map(|query| rounding * length(query)).collect();
         for (start, longest) in (0..).step_by(GALLERY_BLOCK).zip(self.block_lengths) {
             let block = self.gallery.block(start..start + GALLERY_BLOCK);
-            self.scorer.score_block(queries, block, &mut estimates)?;
+            let floors: Vec<f64> = shortlists.iter().map(|shortlist| shortlist.cutoff(0.0)).collect();
+            self.scorer.score_block_above(queries, block, &floors, &mut estimates)?;
             let by_query = queries.rows().zip(estimates.chunks(block.rows().len()));
             for ((own_row, (query, estimates)), shortlist) in rows.clone().zip(by_query).zip(&mut shortlists) {
                 let product_error = query_errors[own_row - rows.start] * longest;

@@ -58,7 +58,7 @@ fn every_geometry_optimiser_and_start_finds_the_signal() {
             (Optimiser::GradientDescent, Start::Identity, 1),
         ] {
             let mut settings = settings(geometry);
-            (settings.optimiser, settings.start, settings.passes) = (optimiser, start, passes);
+            (settings.optimiser, settings.start, settings.passes) = (optimiser, start, Some(passes));
             let (metric, _) = settings.fit(&embeddings(&training), &Silent).unwrap();
             assert!(accuracy(&metric, &training, &test) > 0.97, "{settings:?}");
         }
@@ -115,13 +115,13 @@ fn the_result_does_not_depend_on_the_threads() {
     let mut training = samples(1500, 4, 1);
     training.iter_mut().step_by(7).for_each(|(class, _)| *class = (*class + 1) % 3);
     let mut settings = settings(Geometry::Mixture);
-    settings.max_iterations = 12;
+    (settings.max_iterations, settings.passes) = (8, Some(1));
     let report = |threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         pool.install(|| settings.fit(&embeddings(&training), &Silent)).unwrap().1
     };
     let first = report(1);
-    assert_eq!((first.iterations, first.stop_reason), (24, StopReason::IterationLimit));
+    assert_eq!((first.iterations, first.stop_reason), (16, StopReason::IterationLimit));
     assert_eq!(first, report(5));
 }
 
