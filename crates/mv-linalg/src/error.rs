@@ -65,6 +65,19 @@ pub enum Error {
     #[error("the eigenvalue solver did not converge; rescale the features to similar sizes")]
     NoConvergence,
 
+    #[error("an ensemble has no members; give at least one set of embeddings")]
+    NoMembers,
+
+    #[error("member {member} (counting from 0) of the ensemble has the id `{id}` twice; give each row its own id")]
+    DuplicateId { member: usize, id: String },
+
+    #[error(
+        "member {member} (counting from 0) of the ensemble lacks {count} id(s) that another has, starting with `{}`; \
+         embed the same samples with every model",
+        first.join("`, `")
+    )]
+    MissingIds { member: usize, count: usize, first: Vec<String> },
+
     #[error("{name} is {value}; it must be {requirement}")]
     InvalidSetting { name: &'static str, value: f64, requirement: &'static str },
 }

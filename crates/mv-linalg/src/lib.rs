@@ -25,6 +25,7 @@
 pub mod dense;
 mod eigen;
 mod embeddings;
+mod ensemble;
 mod error;
 mod fisher;
 mod generalized;
@@ -32,6 +33,8 @@ mod labels;
 mod projection;
 mod spectra;
 mod statistics;
+#[doc(hidden)]
+pub mod vector;
 
 pub use eigen::{RANK_THRESHOLD, SymmetricEigen};
 pub use embeddings::Embeddings;

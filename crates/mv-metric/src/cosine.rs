@@ -3,7 +3,8 @@
 use mv_linalg::Embeddings;
 use rayon::prelude::*;
 
-use crate::scorer::{check_sides, inner_products};
+use crate::geometry::same_dimensions;
+use crate::scorer::{check_sets, check_sides, inner_products};
 use crate::vector::{dot, normalise};
 use crate::{Prepared, PreparedBlock, PreparedRow, Result, Scorer};
 
@@ -23,6 +24,17 @@ impl Scorer for Cosine {
 
     fn score(&self, left: PreparedRow<'_>, right: PreparedRow<'_>) -> f64 {
         dot(left.values(), right.values()).clamp(-1.0, 1.0)
+    }
+
+    fn score_sets(&self, enrolment: &Embeddings, test: &Embeddings) -> Result<f64> {
+        check_sets(enrolment, test)?;
+        same_dimensions(enrolment.dimensions(), test.dimensions())?;
+        let direction = |set: &Embeddings| {
+            let mut mean = self.prepare(set)?.mean();
+            normalise(&mut mean);
+            Result::<_>::Ok(mean)
+        };
+        Ok(dot(&direction(enrolment)?, &direction(test)?).clamp(-1.0, 1.0))
     }
 
     fn score_block(&self, left: PreparedBlock<'_>, right: PreparedBlock<'_>, scores: &mut Vec<f64>) -> Result<()> {

@@ -58,6 +58,21 @@ pub enum Error {
     #[error("there are {found} feature names for {dimensions} dimensions; name every dimension or none")]
     FeatureNames { found: usize, dimensions: usize },
 
+    #[error(
+        "the top cohort scores of row {row} (counting from 0) are all equal, so they give no scale; \
+         use more of them, or a cohort without duplicates"
+    )]
+    FlatCohort { row: usize },
+
+    #[error("there are {answers} same/not-same answers for {scores} scores; give exactly one per score")]
+    AnswerCount { scores: usize, answers: usize },
+
+    #[error("the score of pair {pair} (counting from 0) is {score}; give finite scores")]
+    NonFiniteScore { pair: usize, score: f64 },
+
+    #[error("there are no {missing} pairs to calibrate on; give pairs of both kinds")]
+    OneKindOfPair { missing: &'static str },
+
     #[error("the work was cancelled")]
     Cancelled,
 }

@@ -18,6 +18,8 @@
 //! ```
 
 mod any_scorer;
+mod as_norm;
+mod calibration;
 mod cosine;
 mod error;
 pub mod geometry;
@@ -30,9 +32,12 @@ mod preprocessing;
 mod report;
 mod saved;
 mod scorer;
-mod vector;
+
+use mv_linalg::vector;
 
 pub use any_scorer::AnyScorer;
+pub use as_norm::AsNorm;
+pub use calibration::Calibration;
 pub use cosine::Cosine;
 pub use error::{Error, Result};
 pub use joint_bayesian::{JointBayesian, JointBayesianSettings};

@@ -43,6 +43,10 @@ impl Prepared {
         PreparedBlock { values: &self.table.values()[rows.start.min(end) * width..end * width], width }
     }
 
+    pub(crate) fn mean(&self) -> Vec<f64> {
+        self.table.mean()
+    }
+
     pub(crate) fn width(&self) -> usize {
         self.table.dimensions()
     }
@@ -56,6 +60,10 @@ impl<'a> PreparedRow<'a> {
     /// The values that the scorer stored; at least one.
     pub fn values(self) -> &'a [f64] {
         self.0
+    }
+
+    pub(crate) fn leading(self, width: usize) -> Self {
+        Self(&self.0[..width.min(self.0.len())])
     }
 }
 

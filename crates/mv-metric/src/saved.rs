@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::geometry::{CayleyKlein, Curvature, Mahalanobis, Metric, Mixture, same_dimensions};
 use crate::preprocessing::Steps;
 use crate::{
-    AnyScorer, Cosine, Error, JointBayesian, LearnedMetric, Prepared, PreparedBlock, PreparedRow, Result, Scorer,
+    AnyScorer, Calibration, Cosine, Error, JointBayesian, LearnedMetric, Prepared, PreparedBlock, PreparedRow, Result,
+    Scorer,
 };
 
 const KIND: &str = "scorer";
@@ -32,15 +33,19 @@ pub struct SavedScorer {
     pub dimensions: usize,
     /// The name of each dimension, if the data had names.
     pub feature_names: Option<Vec<String>>,
+    /// What this scorer's scores mean, if it was calibrated.
+    pub calibration: Option<Calibration>,
 }
 
-/// An unknown field may be something that changes the scores, such as a calibration, so it is refused and not skipped.
+/// An unknown field may be something that changes the scores, so it is refused and not skipped.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Settings {
     dimensions: usize,
     feature_names: Option<Vec<String>>,
     scorer: Parameters,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    calibration: Option<Calibration>,
 }
 
 /// What the tensors do not say. The tags are [`AnyScorer::name`]'s.
@@ -56,16 +61,17 @@ enum Parameters {
 }
 
 impl SavedScorer {
-    /// A scorer of embeddings of this length, with no feature names.
+    /// A scorer of embeddings of this length, with no feature names and no calibration.
     pub fn new(scorer: impl Into<AnyScorer>, dimensions: usize) -> Self {
-        Self { scorer: scorer.into(), dimensions, feature_names: None }
+        Self { scorer: scorer.into(), dimensions, feature_names: None, calibration: None }
     }
 
     /// Writes a model file of kind `scorer`, atomically.
     pub fn save(&self, path: &Path) -> Result<()> {
         self.check()?;
         let (dimensions, feature_names) = (self.dimensions, self.feature_names.clone());
-        let mut file = ModelFile::new(KIND, &Settings { dimensions, feature_names, scorer: parameters(&self.scorer) })?;
+        let (scorer, calibration) = (parameters(&self.scorer), self.calibration);
+        let mut file = ModelFile::new(KIND, &Settings { dimensions, feature_names, scorer, calibration })?;
         match &self.scorer {
             AnyScorer::Cosine(_) => {}
             AnyScorer::JointBayesian(scorer) => scorer.write(&mut file)?,
@@ -89,7 +95,7 @@ impl SavedScorer {
     }
 
     fn read(file: &ModelFile) -> Result<Self> {
-        let Settings { dimensions, feature_names, scorer } = file.settings()?;
+        let Settings { dimensions, feature_names, scorer, calibration } = file.settings()?;
         let learned = |metric| LearnedMetric::new(read_projection(file)?, metric).map(AnyScorer::from);
         let curved = |name, radius, curvature| CayleyKlein::new(read_matrix(file, name)?.as_ref(), radius, curvature);
         let scorer = match scorer {
@@ -110,7 +116,7 @@ impl SavedScorer {
                 learned(Metric::Mixture(Mixture::new(elliptic, hyperbolic, alpha)?))?
             }
         };
-        let saved = Self { scorer, dimensions, feature_names };
+        let saved = Self { scorer, dimensions, feature_names, calibration };
         saved.check()?;
         Ok(saved)
     }
@@ -140,6 +146,11 @@ impl Scorer for SavedScorer {
 
     fn score(&self, left: PreparedRow<'_>, right: PreparedRow<'_>) -> f64 {
         self.scorer.score(left, right)
+    }
+
+    fn score_sets(&self, enrolment: &Embeddings, test: &Embeddings) -> Result<f64> {
+        [enrolment, test].iter().try_for_each(|set| same_dimensions(self.dimensions, set.dimensions()))?;
+        self.scorer.score_sets(enrolment, test)
     }
 
     fn score_block(&self, left: PreparedBlock<'_>, right: PreparedBlock<'_>, scores: &mut Vec<f64>) -> Result<()> {

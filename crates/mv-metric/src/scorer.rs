@@ -6,6 +6,9 @@ use rayon::prelude::*;
 
 use crate::{Error, Prepared, PreparedBlock, PreparedRow, Result};
 
+/// Rows on each side of a block of scores between two sets.
+const SET_BLOCK_ROWS: usize = 512;
+
 /// Says how alike two vectors are. Higher always means more alike, so a distance is negated.
 ///
 /// Whatever depends on one vector alone is done once, in [`prepare`](Self::prepare).
@@ -33,6 +36,26 @@ pub trait Scorer: Send + Sync {
             if score.is_finite() { Ok(()) } else { Err(Error::from(mv_linalg::Error::Overflow)) }
         })?;
         Ok(scores)
+    }
+
+    /// The score of several samples of one class against several of one class. For one of each it is the pair's score.
+    ///
+    /// | Scorer | Score of two sets |
+    /// |---|---|
+    /// | [`JointBayesian`](crate::JointBayesian) | The exact log-likelihood ratio that they are of the same class |
+    /// | [`Cosine`](crate::Cosine) | The cosine between the means of their length-normalised rows |
+    /// | Any other | The mean score of all pairs with a row from each |
+    fn score_sets(&self, enrolment: &Embeddings, test: &Embeddings) -> Result<f64> {
+        check_sets(enrolment, test)?;
+        let (left, right) = (self.prepare(enrolment)?, self.prepare(test)?);
+        let blocks = |rows: usize| (0..rows).step_by(SET_BLOCK_ROWS).map(|start| start..start + SET_BLOCK_ROWS);
+        let (mut sum, mut scores) = (0.0, Vec::new());
+        for (a, b) in blocks(left.rows()).flat_map(|a| blocks(right.rows()).map(move |b| (a.clone(), b))) {
+            self.score_block(left.block(a), right.block(b), &mut scores)?;
+            sum += scores.iter().sum::<f64>();
+        }
+        let mean = sum / (left.rows() as f64 * right.rows() as f64);
+        if mean.is_finite() { Ok(mean) } else { Err(mv_linalg::Error::Overflow.into()) }
     }
 
     /// Replaces `scores` with every score of a left row against a right row, one left row after another.
@@ -76,6 +99,10 @@ macro_rules! delegate_scorer {
                 self.inner().score(left, right)
             }
 
+            fn score_sets(&self, enrolment: &$crate::Embeddings, test: &$crate::Embeddings) -> $crate::Result<f64> {
+                self.inner().score_sets(enrolment, test)
+            }
+
             fn score_block(
                 &self,
                 left: $crate::PreparedBlock<'_>,
@@ -104,6 +131,10 @@ pub(crate) fn inner_products(left: MatRef<'_, f64>, right: MatRef<'_, f64>, prod
     products.resize(left.nrows() * right.nrows(), 0.0);
     let out = MatMut::from_row_major_slice_mut(products, left.nrows(), right.nrows());
     dense::product_into(out, left, right.transpose());
+}
+
+pub(crate) fn check_sets(enrolment: &Embeddings, test: &Embeddings) -> Result<()> {
+    if enrolment.rows() == 0 || test.rows() == 0 { Err(mv_linalg::Error::NoRows.into()) } else { Ok(()) }
 }
 
 pub(crate) fn check_sides(left: usize, right: usize) -> Result<()> {

@@ -11,7 +11,7 @@ use mv_linalg::{Embeddings, GeneralizedEigen, Projection, RANK_THRESHOLD};
 pub use fit::JointBayesianSettings;
 
 use crate::preprocessing::Preprocessing;
-use crate::scorer::{check_sides, inner_products};
+use crate::scorer::{check_sets, check_sides, inner_products};
 use crate::vector::dot;
 use crate::{Prepared, PreparedBlock, PreparedRow, Result, Scorer};
 
@@ -54,20 +54,6 @@ impl JointBayesian {
         &self.between_variances
     }
 
-    /// The log-likelihood ratio that two sets of samples, each of one class, are of the same class.
-    pub fn score_sets(&self, enrolment: &Embeddings, test: &Embeddings) -> Result<f64> {
-        let (n, m) = (enrolment.rows() as f64, test.rows() as f64);
-        if n == 0.0 || m == 0.0 {
-            return Err(mv_linalg::Error::NoRows.into());
-        }
-        let (left, right) = (self.diagonal(enrolment)?.mean(), self.diagonal(test)?.mean());
-        let evidence = |g: f64, count: f64, sum: f64| (g * sum * sum / (1.0 + count * g) - (count * g).ln_1p()) / 2.0;
-        let score: f64 = (self.between_variances.iter().zip(left).zip(right))
-            .map(|((&g, a), b)| evidence(g, n + m, n * a + m * b) - evidence(g, n, n * a) - evidence(g, m, m * b))
-            .sum();
-        if score.is_finite() { Ok(score) } else { Err(mv_linalg::Error::Overflow.into()) }
-    }
-
     fn diagonal(&self, embeddings: &Embeddings) -> Result<Embeddings> {
         Ok(self.diagonaliser.apply_transformed(embeddings, &|vector| self.preprocessing.apply(vector))?)
     }
@@ -98,6 +84,17 @@ impl Scorer for JointBayesian {
     fn score(&self, left: PreparedRow<'_>, right: PreparedRow<'_>) -> f64 {
         let (left, right) = (left.values(), right.values());
         dot(&left[1..], &right[1..]) + (left[0] + right[0])
+    }
+
+    fn score_sets(&self, enrolment: &Embeddings, test: &Embeddings) -> Result<f64> {
+        check_sets(enrolment, test)?;
+        let (n, m) = (enrolment.rows() as f64, test.rows() as f64);
+        let (left, right) = (self.diagonal(enrolment)?.mean(), self.diagonal(test)?.mean());
+        let evidence = |g: f64, count: f64, sum: f64| (g * sum * sum / (1.0 + count * g) - (count * g).ln_1p()) / 2.0;
+        let score: f64 = (self.between_variances.iter().zip(left).zip(right))
+            .map(|((&g, a), b)| evidence(g, n + m, n * a + m * b) - evidence(g, n, n * a) - evidence(g, m, m * b))
+            .sum();
+        if score.is_finite() { Ok(score) } else { Err(mv_linalg::Error::Overflow.into()) }
     }
 
     fn score_block(&self, left: PreparedBlock<'_>, right: PreparedBlock<'_>, scores: &mut Vec<f64>) -> Result<()> {

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use faer::{Mat, mat};
 use mv_linalg::ClassStatistics;
-use mv_metric::{Embeddings, JointBayesian, JointBayesianSettings, Silent};
+use mv_metric::{Embeddings, JointBayesian, JointBayesianSettings, Scorer, Silent};
 use proptest::prelude::*;
 
 use crate::support::*;

@@ -3,7 +3,9 @@
 /// Independent partial sums, which let the compiler vectorise without reordering anything.
 const LANES: usize = 8;
 
-pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
+/// The inner product.
+#[inline]
+pub fn dot(left: &[f64], right: &[f64]) -> f64 {
     let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
     let mut sums = [0.0; LANES];
     for (left, right) in left.iter().zip(right) {
@@ -15,7 +17,8 @@ pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
 }
 
 /// Scales to unit length. A zero vector has no direction, and stays zero.
-pub(crate) fn normalise(vector: &mut [f64]) {
+#[inline]
+pub fn normalise(vector: &mut [f64]) {
     let mut squared_length = dot(vector, vector);
     if !squared_length.is_normal() {
         // The squares overflowed or vanished.
