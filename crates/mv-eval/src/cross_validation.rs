@@ -1,8 +1,5 @@
 //! Nearest-neighbour accuracy by repeated stratified cross-validation.
 
-use std::collections::HashSet;
-use std::sync::{Mutex, PoisonError};
-
 use mv_core::{Event, Observer, Silent, stream};
 use mv_linalg::{Embeddings, Labels};
 use mv_metric::Scorer;
@@ -10,6 +7,7 @@ use rand::seq::SliceRandom;
 use serde::Serialize;
 
 use crate::summary::mean_and_standard_error;
+use crate::within_fold::WithinFold;
 use crate::{Error, Result, knn_accuracy};
 
 /// How to cross-validate a k-NN classifier. The folds depend on the labels and the seed alone, so two scorers can be
@@ -62,7 +60,7 @@ impl CrossValidation {
         let (labels, rows) = (embeddings.require_labels()?, embeddings.rows());
         self.check(rows)?;
         warn_of_single_rows(labels, observer);
-        let within_fold = WithinFold { outer: observer, warned: Mutex::default() };
+        let within_fold = WithinFold::new(observer);
         let (mut fold_accuracies, mut outside_domain) = (Vec::new(), 0);
         observer.on_event(Event::Started {
             task: "Cross-validating",
@@ -118,25 +116,5 @@ fn warn_of_single_rows(labels: &Labels, observer: &dyn Observer) {
     if single > 0 {
         let text = format!("{single} class(es) have a single row, which cannot be classified rightly when held out");
         observer.on_event(Event::Warning(&text));
-    }
-}
-
-/// Keeps a fit's progress from replacing that of the folds, and its warnings from coming once for each.
-struct WithinFold<'a> {
-    outer: &'a dyn Observer,
-    warned: Mutex<HashSet<String>>,
-}
-
-impl Observer for WithinFold<'_> {
-    fn on_event(&self, event: Event<'_>) {
-        if let Event::Warning(text) = event
-            && self.warned.lock().unwrap_or_else(PoisonError::into_inner).insert(text.to_owned())
-        {
-            self.outer.on_event(event);
-        }
-    }
-
-    fn is_cancelled(&self) -> bool {
-        self.outer.is_cancelled()
     }
 }

@@ -52,6 +52,36 @@ pub enum Error {
     #[error("fold {fold} (counting from 0) has no {missing} pairs; give every fold pairs of both kinds")]
     OneSidedFold { fold: usize, missing: &'static str },
 
+    #[error("there are {found} {kind} pairs, and this needs at least {least}; give pairs of both kinds")]
+    TooFewOfKind { kind: &'static str, found: usize, least: usize },
+
+    #[error(
+        "{class} is in folds {first} and {second} (counting from 0), so a scorer fitted on one would be tested on a \
+         class that it has seen; give folds that share no class, or fit the scorer on other data"
+    )]
+    SharedClass { class: String, first: usize, second: usize },
+
+    #[error(
+        "the pairs cannot be split into folds that share no class, as chains of pairs connect the classes of \
+         {connected} of the {pairs}; fit the scorer on other data, or sample pairs from the labels"
+    )]
+    ConnectedClasses { connected: usize, pairs: usize },
+
+    #[error(
+        "the pairs cannot be split into folds that share no class, as only one such fold would have both kinds of \
+         pair; fit the scorer on other data, or sample pairs from the labels"
+    )]
+    OneSidedGroups,
+
+    #[error(
+        "{classes} classes, {repeated} of them with several samples, cannot fill two folds that share no class; \
+         give at least four classes, two of them with several samples, or fit the scorer on other data"
+    )]
+    TooFewClassesToSplit { classes: usize, repeated: usize },
+
+    #[error("{name} is {value}; it must be {requirement}")]
+    InvalidSetting { name: &'static str, value: f64, requirement: &'static str },
+
     #[error("the score of pair {pair} (counting from 0) is {score}; give finite scores")]
     NonFiniteScore { pair: usize, score: f64 },
 }

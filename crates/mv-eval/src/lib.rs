@@ -15,19 +15,30 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod bootstrap;
+mod classes;
+mod cost;
 mod cross_validation;
 mod error;
+mod fitted;
+mod folds;
 mod knn;
 mod pairs;
 mod retrieval;
+mod roc;
 mod sampling;
 mod summary;
 mod verification;
+mod within_fold;
 
+pub use bootstrap::{Bootstrap, Interval, Intervals, Resampled};
+pub use cost::{DetectionCost, cllr};
 pub use cross_validation::{CrossValidated, CrossValidation};
 pub use error::{Error, Result};
+pub use fitted::{verify_fitted, verify_fitted_observed};
 pub use knn::{KnnAccuracy, knn_accuracy};
 pub use pairs::PairSet;
 pub use retrieval::{Retrieval, retrieval};
-pub use sampling::sample_pairs;
+pub use roc::{OperatingPoint, Roc};
+pub use sampling::{sample_disjoint_pairs, sample_pairs};
 pub use verification::{FoldResult, Verification, verify, verify_scores};

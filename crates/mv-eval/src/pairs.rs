@@ -62,6 +62,21 @@ pub(crate) fn checked_folds(pairs: usize, same: &[bool], folds: &[usize]) -> Res
     Ok(kinds_seen.into_keys().collect())
 }
 
+/// The numbers of not-same and of same pairs, if there are some of each and every pair has a finite score.
+pub(crate) fn check_scores(scores: &[f64], same: &[bool]) -> Result<[usize; 2]> {
+    if scores.len() != same.len() {
+        return Err(Error::LengthMismatch { what: "scores", pairs: same.len(), found: scores.len() });
+    }
+    if let Some(pair) = scores.iter().position(|score| !score.is_finite()) {
+        return Err(Error::NonFiniteScore { pair, score: scores[pair] });
+    }
+    let counts = [false, true].map(|kind| same.iter().filter(|&&same| same == kind).count());
+    if counts.contains(&0) {
+        return Err(Error::TooFewOfKind { kind: kind_name(counts[1] == 0), found: 0, least: 1 });
+    }
+    Ok(counts)
+}
+
 pub(crate) fn kind_name(same: bool) -> &'static str {
     if same { "same" } else { "not-same" }
 }

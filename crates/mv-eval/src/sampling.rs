@@ -21,6 +21,61 @@ const MAX_PER_KIND: usize = 100_000_000;
 /// The folds share classes and rows. That is sound for choosing a threshold and lets two classes suffice, but a
 /// scorer must not be fitted on them.
 pub fn sample_pairs(labels: &Labels, per_kind: usize, folds: usize, seed: u64) -> Result<PairSet> {
+    let classes = checked_classes(labels, per_kind, folds)?;
+    let kinds = [true, false].map(|same| Numbering::new(&classes, same));
+    let mut count = per_kind;
+    for kind in &kinds {
+        if kind.total < folds as u64 {
+            return Err(Error::TooFewPairsExist { kind: kind_name(kind.same), available: kind.total, folds });
+        }
+        count = kind.total.min(count as u64) as usize;
+    }
+    check_limit(count, per_kind)?;
+
+    let (mut rows, mut same, mut fold_of) = (Vec::new(), Vec::new(), Vec::new());
+    for kind in &kinds {
+        rows.extend(kind.draw(count, &mut stream(seed, "pairs", kind.same.into())));
+        same.resize(rows.len(), kind.same);
+        fold_of.extend((0..count).map(|drawn| drawn % folds));
+    }
+    PairSet::new(rows, same, fold_of)
+}
+
+/// Deals the classes into folds first, and then draws pairs within each, as [`verify_fitted`](crate::verify_fitted)
+/// needs.
+///
+/// A fold needs two classes, one of them with two rows, so there may be fewer than `folds`. Each gets its share of
+/// `per_kind` pairs of each kind, or as many of both as its rarer kind has.
+pub fn sample_disjoint_pairs(labels: &Labels, per_kind: usize, folds: usize, seed: u64) -> Result<PairSet> {
+    let mut classes = checked_classes(labels, per_kind, folds)?;
+    let repeated = classes.iter().filter(|rows| rows.len() > 1).count();
+    let folds = folds.min(classes.len() / 2).min(repeated);
+    if folds < 2 {
+        return Err(Error::TooFewClassesToSplit { classes: classes.len(), repeated });
+    }
+    classes.shuffle(&mut stream(seed, "class folds", 0));
+    // Classes of one row come last, so that every fold gets one of the others.
+    classes.sort_by_key(|rows| rows.len() == 1);
+
+    let (mut rows, mut same, mut fold_of) = (Vec::new(), Vec::new(), Vec::new());
+    for fold in 0..folds {
+        let own: Vec<_> = classes.iter().skip(fold).step_by(folds).cloned().collect();
+        let kinds = [true, false].map(|same| Numbering::new(&own, same));
+        let share = per_kind / folds + usize::from(fold < per_kind % folds);
+        let count = kinds.iter().map(|kind| kind.total).fold(share as u64, u64::min) as usize;
+        check_limit(count.saturating_mul(folds), per_kind)?;
+        let mut random = stream(seed, "pairs within a fold", fold as u64);
+        for kind in &kinds {
+            rows.extend(kind.draw(count, &mut random));
+            same.resize(rows.len(), kind.same);
+        }
+        fold_of.resize(rows.len(), fold);
+    }
+    PairSet::new(rows, same, fold_of)
+}
+
+/// The rows of each class that has any, if they allow both kinds of pair.
+fn checked_classes(labels: &Labels, per_kind: usize, folds: usize) -> Result<Vec<Vec<usize>>> {
     if folds < 2 {
         return Err(Error::TooFewFolds { found: folds });
     }
@@ -35,31 +90,11 @@ pub fn sample_pairs(labels: &Labels, per_kind: usize, folds: usize, seed: u64) -
     if classes.len() == labels.len() {
         return Err(Error::NoRepeatedClass);
     }
+    Ok(classes)
+}
 
-    let kinds = [true, false].map(|same| Numbering::new(&classes, same));
-    let mut count = per_kind;
-    for kind in &kinds {
-        if kind.total < folds as u64 {
-            return Err(Error::TooFewPairsExist { kind: kind_name(kind.same), available: kind.total, folds });
-        }
-        count = kind.total.min(count as u64) as usize;
-    }
-    if count > MAX_PER_KIND {
-        return Err(Error::TooManyPairs { requested: per_kind, limit: MAX_PER_KIND });
-    }
-
-    let lineup = classes.concat();
-    let (mut rows, mut same, mut fold_of) = (Vec::new(), Vec::new(), Vec::new());
-    for kind in &kinds {
-        let numbers = distinct_below(kind.total, count, &mut stream(seed, "pairs", kind.same.into()));
-        for (drawn, number) in numbers.into_iter().enumerate() {
-            let (first, second) = kind.places(number);
-            rows.push((lineup[first], lineup[second]));
-            same.push(kind.same);
-            fold_of.push(drawn % folds);
-        }
-    }
-    PairSet::new(rows, same, fold_of)
+fn check_limit(count: usize, requested: usize) -> Result<()> {
+    if count > MAX_PER_KIND { Err(Error::TooManyPairs { requested, limit: MAX_PER_KIND }) } else { Ok(()) }
 }
 
 /// Numbers all pairs of one kind without listing them, so that drawing never has to reject a pair.
@@ -68,6 +103,7 @@ pub fn sample_pairs(labels: &Labels, per_kind: usize, folds: usize, seed: u64) -
 /// or everything after its class.
 struct Numbering {
     same: bool,
+    lineup: Vec<usize>,
     /// For each place, the number of its first pair and the place of its first partner.
     starts: Vec<(u64, usize)>,
     total: u64,
@@ -85,7 +121,13 @@ impl Numbering {
                 total += partners.len() as u64;
             }
         }
-        Self { same, starts, total }
+        Self { same, lineup: classes.concat(), starts, total }
+    }
+
+    /// The rows of `count` distinct pairs, in random order.
+    fn draw(&self, count: usize, random: &mut Stream) -> Vec<(usize, usize)> {
+        let places = distinct_below(self.total, count, random).into_iter().map(|number| self.places(number));
+        places.map(|(first, second)| (self.lineup[first], self.lineup[second])).collect()
     }
 
     fn places(&self, number: u64) -> (usize, usize) {

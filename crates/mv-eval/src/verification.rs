@@ -5,9 +5,9 @@ use mv_metric::Scorer;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::pairs::checked_folds;
+use crate::pairs::{check_scores, checked_folds};
 use crate::summary::mean_and_standard_error;
-use crate::{Error, PairSet, Result};
+use crate::{PairSet, Result};
 
 /// The outcome of the verification protocol. Rates are fractions.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -20,6 +20,14 @@ pub struct Verification {
     pub standard_error: f64,
     /// Each fold's own result, in ascending order of fold.
     pub folds: Vec<FoldResult>,
+    /// How many rows had to be moved into a hyperbolic metric's domain; the most for any fold, if each has its own.
+    pub outside_domain: usize,
+    /// The score of each pair when its fold was held out, for a [`Roc`](crate::Roc).
+    #[serde(skip)]
+    pub scores: Vec<f64>,
+    /// Whether each pair was then accepted.
+    #[serde(skip)]
+    pub accepted: Vec<bool>,
 }
 
 /// The outcome on one held-out fold.
@@ -34,8 +42,9 @@ pub struct FoldResult {
 
 /// Scores pairs of rows of `embeddings`, and runs [`verify_scores`] on them.
 pub fn verify(scorer: &dyn Scorer, embeddings: &Embeddings, pairs: &PairSet) -> Result<Verification> {
-    let prepared = scorer.prepare(embeddings)?;
-    verify_scores(&scorer.score_pairs(&prepared, &prepared, pairs.rows())?, pairs.same(), pairs.folds())
+    let (prepared, outside_domain) = scorer.prepare_for_search(embeddings)?;
+    let scores = scorer.score_pairs(&prepared, &prepared, pairs.rows())?;
+    Ok(Verification { outside_domain, ..verify_scores(&scores, pairs.same(), pairs.folds())? })
 }
 
 /// Tests each fold with the threshold that is most accurate on all the others. Each list has one entry per pair.
@@ -44,17 +53,37 @@ pub fn verify(scorer: &dyn Scorer, embeddings: &Embeddings, pairs: &PairSet) -> 
 /// and so is rejecting them all; of equally good thresholds the lowest wins.
 pub fn verify_scores(scores: &[f64], same: &[bool], folds: &[usize]) -> Result<Verification> {
     let distinct_folds = checked_folds(scores.len(), same, folds)?;
-    if let Some(pair) = scores.iter().position(|score| !score.is_finite()) {
-        return Err(Error::NonFiniteScore { pair, score: scores[pair] });
-    }
-    let mut trials: Vec<Trial> =
-        (0..scores.len()).map(|pair| Trial { score: scores[pair], same: same[pair], fold: folds[pair] }).collect();
-    trials.par_sort_unstable_by(|a, b| a.score.total_cmp(&b.score));
-    let folds: Vec<FoldResult> = distinct_folds.into_par_iter().map(|fold| hold_out(&trials, fold)).collect();
+    let trials = ascending_trials(scores, same, folds)?;
+    let without = |&fold: &usize| best_threshold(trials.iter().filter(|trial| trial.fold != fold));
+    let thresholds: Vec<f64> = distinct_folds.par_iter().map(without).collect();
+    Ok(tested(scores.to_vec(), same, folds, &distinct_folds, &thresholds))
+}
 
-    let accuracies: Vec<f64> = folds.iter().map(|fold| fold.accuracy).collect();
-    let (accuracy, standard_error) = mean_and_standard_error(&accuracies, folds.len());
-    Ok(Verification { accuracy, standard_error, folds })
+/// The threshold that is most accurate on the pairs of all other folds.
+pub(crate) fn threshold_without(fold: usize, scores: &[f64], pairs: &PairSet) -> Result<f64> {
+    let trials = ascending_trials(scores, pairs.same(), pairs.folds())?;
+    Ok(best_threshold(trials.iter().filter(|trial| trial.fold != fold)))
+}
+
+/// Decides each pair by the threshold of its fold. `distinct_folds` ascend, and each has a threshold.
+pub(crate) fn tested(
+    scores: Vec<f64>,
+    same: &[bool],
+    folds: &[usize],
+    distinct_folds: &[usize],
+    thresholds: &[f64],
+) -> Verification {
+    let (mut accepted, mut right_and_all) = (Vec::with_capacity(scores.len()), vec![(0, 0); thresholds.len()]);
+    for (pair, &score) in scores.iter().enumerate() {
+        let fold = distinct_folds.partition_point(|&fold| fold < folds[pair]);
+        accepted.push(score >= thresholds[fold]);
+        right_and_all[fold].0 += usize::from(accepted[pair] == same[pair]);
+        right_and_all[fold].1 += 1_usize;
+    }
+    let accuracies: Vec<f64> = right_and_all.iter().map(|&(right, all)| right as f64 / all as f64).collect();
+    let (accuracy, standard_error) = mean_and_standard_error(&accuracies, accuracies.len());
+    let folds = thresholds.iter().zip(accuracies).map(|(&threshold, accuracy)| FoldResult { threshold, accuracy });
+    Verification { accuracy, standard_error, folds: folds.collect(), outside_domain: 0, scores, accepted }
 }
 
 struct Trial {
@@ -63,14 +92,12 @@ struct Trial {
     fold: usize,
 }
 
-fn hold_out(ascending: &[Trial], fold: usize) -> FoldResult {
-    let threshold = best_threshold(ascending.iter().filter(|trial| trial.fold != fold));
-    let (mut right, mut tested) = (0_usize, 0_usize);
-    for trial in ascending.iter().filter(|trial| trial.fold == fold) {
-        right += usize::from((trial.score >= threshold) == trial.same);
-        tested += 1;
-    }
-    FoldResult { threshold, accuracy: right as f64 / tested as f64 }
+fn ascending_trials(scores: &[f64], same: &[bool], folds: &[usize]) -> Result<Vec<Trial>> {
+    check_scores(scores, same)?;
+    let mut trials: Vec<Trial> =
+        (0..scores.len()).map(|pair| Trial { score: scores[pair], same: same[pair], fold: folds[pair] }).collect();
+    trials.par_sort_unstable_by(|a, b| a.score.total_cmp(&b.score));
+    Ok(trials)
 }
 
 fn best_threshold<'a>(ascending: impl Iterator<Item = &'a Trial>) -> f64 {
@@ -85,5 +112,5 @@ fn best_threshold<'a>(ascending: impl Iterator<Item = &'a Trial>) -> f64 {
         gain += if trial.same { -1 } else { 1 };
         previous = trial.score;
     }
-    if gain > best_gain { previous.next_up() } else { best }
+    if gain > best_gain { previous.next_up().min(f64::MAX) } else { best }
 }

@@ -1,0 +1,214 @@
+//! Intervals from resampling classes, since pairs that share a class are not independent.
+
+use std::collections::HashMap;
+
+use mv_core::stream;
+use mv_linalg::Embeddings;
+use rand::Rng;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::classes::row_classes;
+use crate::pairs::check_scores;
+use crate::{Error, PairSet, Result, Roc, Verification};
+
+/// The share of the resamples that falls beyond each end of an interval.
+const TAIL: f64 = 0.025;
+/// Fewer resamples put none in a tail.
+const LEAST_RESAMPLES: usize = 40;
+const MOST_RESAMPLES: usize = 1_000_000;
+/// Fewer classes allow only a handful of different resamples.
+const LEAST_CLASSES: usize = 5;
+
+/// Resamples of the classes of a pair set. Every system gets the same ones, so that systems can be compared.
+///
+/// Each draws as many classes as there are, with replacement. A pair within one class counts as often as that was
+/// drawn, and a pair of two classes by the product of their draws. Scorers and thresholds are not fitted again.
+#[derive(Clone, Debug)]
+pub struct Bootstrap<'a> {
+    pairs: &'a PairSet,
+    /// The classes of each pair. A pair within one class has `classes` for its second, which is always drawn once.
+    pair_classes: Vec<[u32; 2]>,
+    classes: usize,
+    resamples: usize,
+    seed: u64,
+}
+
+/// One system's figures on each resample of a [`Bootstrap`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Resampled {
+    /// Accuracy, AUC and EER, unless the resample lacks a kind of pair.
+    figures: Vec<Option<[f64; 3]>>,
+}
+
+/// The middle 95% of a figure's resampled values.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Interval {
+    /// The lower end.
+    pub low: f64,
+    /// The upper end.
+    pub high: f64,
+}
+
+/// The intervals of one system's figures, or of the differences between two systems'.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Intervals {
+    /// Of the accuracy, with the shares of same and not-same pairs held as they are.
+    pub accuracy: Interval,
+    /// Of the area under the ROC curve.
+    pub auc: Interval,
+    /// Of the equal error rate.
+    pub eer: Interval,
+}
+
+struct Trial {
+    score: f64,
+    classes: [u32; 2],
+    /// One over the size of its fold, as the accuracy is a mean over folds.
+    weight: f32,
+    same: bool,
+    right: bool,
+}
+
+impl<'a> Bootstrap<'a> {
+    /// Finds the classes that the pairs name: from the labels if there are any, and from chains of same pairs.
+    pub fn new(embeddings: &Embeddings, pairs: &'a PairSet, resamples: usize, seed: u64) -> Result<Self> {
+        if !(LEAST_RESAMPLES..=MOST_RESAMPLES).contains(&resamples) {
+            let (name, requirement) = ("the number of resamples", "from 40 to 1,000,000");
+            return Err(Error::InvalidSetting { name, value: resamples as f64, requirement });
+        }
+        let class_of = row_classes(embeddings, pairs)?;
+        // Numbered as the pairs meet them, so that the order of the rows does not matter.
+        let (mut numbers, mut classes) = (vec![None; class_of.len()], 0);
+        let mut number = |row: usize| {
+            *numbers[class_of[row]].get_or_insert_with(|| {
+                classes += 1;
+                classes - 1
+            })
+        };
+        let mut pair_classes: Vec<[u32; 2]> = pairs.rows().iter().map(|&(a, b)| [number(a), number(b)]).collect();
+        pair_classes.iter_mut().filter(|[a, b]| a == b).for_each(|pair| pair[1] = classes);
+        Ok(Self { pairs, pair_classes, classes: classes as usize, resamples, seed })
+    }
+
+    /// The number of classes that are resampled.
+    pub fn classes(&self) -> usize {
+        self.classes
+    }
+
+    /// The figures of a system that was verified on these pairs. It takes one sort, and one pass for each resample.
+    pub fn resample(&self, system: &Verification) -> Result<Resampled> {
+        if self.classes < LEAST_CLASSES {
+            return Ok(Resampled { figures: Vec::new() });
+        }
+        let trials = self.descending_trials(system)?;
+        let weight_of = |same| trials.iter().filter(|t| t.same == same).map(|t| f64::from(t.weight)).sum::<f64>();
+        let same_share = weight_of(true) / (weight_of(true) + weight_of(false));
+        let figures = (0..self.resamples).into_par_iter().map(|at| figures(&trials, &self.draws(at), same_share));
+        Ok(Resampled { figures: figures.collect() })
+    }
+
+    fn descending_trials(&self, system: &Verification) -> Result<Vec<Trial>> {
+        let (same, folds) = (self.pairs.same(), self.pairs.folds());
+        check_scores(&system.scores, same)?;
+        if system.accepted.len() != same.len() {
+            return Err(Error::LengthMismatch { what: "decisions", pairs: same.len(), found: system.accepted.len() });
+        }
+        let mut sizes = HashMap::<usize, usize>::new();
+        folds.iter().for_each(|&fold| *sizes.entry(fold).or_default() += 1);
+        let trial = |pair: usize| Trial {
+            score: system.scores[pair],
+            classes: self.pair_classes[pair],
+            weight: 1.0 / sizes[&folds[pair]] as f32,
+            same: same[pair],
+            right: system.accepted[pair] == same[pair],
+        };
+        let mut trials: Vec<Trial> = (0..same.len()).into_par_iter().map(trial).collect();
+        // Stable, so that weights are added in one order whatever the number of threads.
+        trials.par_sort_by(|a, b| b.score.total_cmp(&a.score));
+        Ok(trials)
+    }
+
+    /// How often each class is drawn.
+    fn draws(&self, resample: usize) -> Vec<u32> {
+        let mut random = stream(self.seed, "class bootstrap", resample as u64);
+        let mut draws = vec![0; self.classes];
+        (0..self.classes).for_each(|_| draws[random.random_range(0..self.classes)] += 1);
+        draws.push(1);
+        draws
+    }
+}
+
+fn figures(descending: &[Trial], draws: &[u32], same_share: f64) -> Option<[f64; 3]> {
+    // By kind, and then by whether the decision was right.
+    let mut weights = [[0.0; 2]; 2];
+    let roc = Roc::sweep(descending.iter().map(|trial| {
+        let count = trial.classes.iter().map(|&class| draws[class as usize]).product::<u32>();
+        weights[usize::from(trial.same)][usize::from(trial.right)] += f64::from(count) * f64::from(trial.weight);
+        (trial.score, trial.same, count.into())
+    }));
+    let [not_same, same] = weights.map(|[wrong, right]| right / (wrong + right));
+    (roc.same_pairs() > 0 && roc.not_same_pairs() > 0)
+        .then(|| [not_same + same_share * (same - not_same), roc.auc(), roc.eer()])
+}
+
+impl Resampled {
+    /// The 95% intervals, unless there are under five classes or too few resamples have both kinds of pair.
+    pub fn intervals(&self) -> Option<Intervals> {
+        let usable: Vec<[f64; 3]> = self.figures.iter().flatten().copied().collect();
+        if usable.is_empty() || 2 * usable.len() < self.figures.len() {
+            return None;
+        }
+        let [accuracy, auc, eer] = [0, 1, 2].map(|figure| middle(usable.iter().map(|all| all[figure]).collect()));
+        Some(Intervals { accuracy, auc, eer })
+    }
+
+    /// These figures less those of `other`, resample by resample. Both must come from one [`Bootstrap`].
+    pub fn minus(&self, other: &Self) -> Self {
+        let both = self.figures.iter().zip(&other.figures);
+        Self { figures: both.map(|(a, b)| a.zip(*b).map(|(a, b)| [0, 1, 2].map(|at| a[at] - b[at]))).collect() }
+    }
+}
+
+fn middle(mut values: Vec<f64>) -> Interval {
+    values.sort_unstable_by(f64::total_cmp);
+    let beyond = (TAIL * (values.len() - 1) as f64).round() as usize;
+    Interval { low: values[beyond], high: values[values.len() - 1 - beyond] }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{sample_pairs, verify_scores};
+
+    #[test]
+    fn a_resample_equals_listing_the_pairs_of_the_drawn_classes() {
+        let labels = mv_linalg::Labels::from_names((0..40).map(|row| (row % 8).to_string()));
+        let pairs = sample_pairs(&labels, 60, 3, 0).unwrap();
+        let embeddings = Embeddings::new(vec![0.0; 40], 1).unwrap().with_labels(labels).unwrap();
+        let scores: Vec<f64> = (0..120).map(|pair| (pair * 7 % 5 + 2 * usize::from(pair < 60)) as f64).collect();
+        let system = verify_scores(&scores, pairs.same(), pairs.folds()).unwrap();
+        let bootstrap = Bootstrap::new(&embeddings, &pairs, 40, 0).unwrap();
+
+        for (resample, figures) in bootstrap.resample(&system).unwrap().figures.into_iter().enumerate() {
+            let draws = bootstrap.draws(resample);
+            let drawn: Vec<u32> = (0..8).flat_map(|class| vec![class; draws[class as usize] as usize]).collect();
+            assert_eq!(drawn.len(), 8);
+            let mut listed = Vec::new();
+            for (first, second) in (0..8).flat_map(|first| (0..8).map(move |second| (first, second))) {
+                let wanted = [drawn[first], if first == second { 8 } else { drawn[second] }];
+                listed.extend((0..120).filter(|&pair| bootstrap.pair_classes[pair] == wanted));
+            }
+            let (scores, same): (Vec<_>, Vec<_>) = listed.iter().map(|&pair| (scores[pair], pair < 60)).unzip();
+            let roc = Roc::new(&scores, &same).unwrap();
+            let right =
+                |kind| listed.iter().filter(|&&pair| (pair < 60, system.accepted[pair]) == (kind, kind)).count();
+            let rates =
+                right(true) as f64 / roc.same_pairs() as f64 + right(false) as f64 / roc.not_same_pairs() as f64;
+            let expected = [rates / 2.0, roc.auc(), roc.eer()];
+            assert!(figures.unwrap().iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-12));
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! The trade between the two kinds of error, and the figures that are read from it.
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::pairs::check_scores;
+use crate::{DetectionCost, Error, Result};
+
+/// What every threshold accepts. A pair is accepted when its score is at least the threshold.
+///
+/// ```
+/// let roc = mv_eval::Roc::new(&[0.9, 0.5, 0.5, 0.1], &[true, true, false, false])?;
+/// assert_eq!((roc.auc(), roc.eer()), (0.875, 0.25));
+/// assert_eq!(roc.at_false_accept_rate(0.1)?.true_accept_rate, 0.5);
+/// # Ok::<(), mv_eval::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Roc {
+    /// From accepting nothing to accepting everything, without the points inside a level or upright stretch.
+    corners: Vec<Corner>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Corner {
+    threshold: f64,
+    false_accepts: u64,
+    true_accepts: u64,
+}
+
+/// One threshold and its rates. A DET curve shows one minus the true-accept rate.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct OperatingPoint {
+    /// The lowest score that is accepted, unless none is.
+    pub threshold: Option<f64>,
+    /// The share of not-same pairs that are accepted.
+    pub false_accept_rate: f64,
+    /// The share of same pairs that are accepted.
+    pub true_accept_rate: f64,
+}
+
+impl Roc {
+    /// Sorts finite scores, one for each answer in `same`. Both kinds of pair must occur.
+    pub fn new(scores: &[f64], same: &[bool]) -> Result<Self> {
+        check_scores(scores, same)?;
+        let mut trials: Vec<(f64, bool)> = scores.iter().copied().zip(same.iter().copied()).collect();
+        trials.par_sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+        Ok(Self::sweep(trials.into_iter().map(|(score, same)| (score, same, 1))))
+    }
+
+    /// The curve of descending scores, each with its answer and the number of times that it counts.
+    pub(crate) fn sweep(descending: impl Iterator<Item = (f64, bool, u64)>) -> Self {
+        let mut roc = Self { corners: Vec::new() };
+        let mut open = Corner { threshold: f64::INFINITY, false_accepts: 0, true_accepts: 0 };
+        for (score, same, count) in descending {
+            if score < open.threshold {
+                roc.push(open);
+                open.threshold = score;
+            }
+            open.true_accepts += count * u64::from(same);
+            open.false_accepts += count * u64::from(!same);
+        }
+        roc.push(open);
+        roc
+    }
+
+    fn push(&mut self, next: Corner) {
+        match self.corners.as_mut_slice() {
+            [.., before, last]
+                if before.false_accepts == next.false_accepts || before.true_accepts == next.true_accepts =>
+            {
+                *last = next;
+            }
+            _ => self.corners.push(next),
+        }
+    }
+
+    /// The number of same pairs.
+    pub fn same_pairs(&self) -> u64 {
+        self.corners.last().map_or(0, |all| all.true_accepts)
+    }
+
+    /// The number of not-same pairs.
+    pub fn not_same_pairs(&self) -> u64 {
+        self.corners.last().map_or(0, |all| all.false_accepts)
+    }
+
+    /// The corners of the curve, from accepting nothing to accepting everything. Straight lines join them.
+    pub fn points(&self) -> impl Iterator<Item = OperatingPoint> + '_ {
+        self.corners.iter().map(|corner| self.point(corner))
+    }
+
+    /// The area under the curve: the chance that a same pair outscores a not-same one, with a tie as a half.
+    pub fn auc(&self) -> f64 {
+        let twice_trapezium = |ends: &[Corner]| {
+            u128::from(ends[1].false_accepts - ends[0].false_accepts)
+                * u128::from(ends[0].true_accepts + ends[1].true_accepts)
+        };
+        let twice_area: u128 = self.corners.windows(2).map(twice_trapezium).sum();
+        twice_area as f64 / (2.0 * self.same_pairs() as f64 * self.not_same_pairs() as f64)
+    }
+
+    /// The equal error rate: where the curve, interpolated linearly, has as many false accepts as false rejects.
+    pub fn eer(&self) -> f64 {
+        // This rises from -1 at the first corner to 1 at the last.
+        let excess = |point: OperatingPoint| point.false_accept_rate + point.true_accept_rate - 1.0;
+        let crossing = self.corners.partition_point(|corner| excess(self.point(corner)) < 0.0);
+        let [before, after] = [crossing - 1, crossing].map(|at| self.point(&self.corners[at]));
+        let along = excess(before) / (excess(before) - excess(after));
+        before.false_accept_rate + along * (after.false_accept_rate - before.false_accept_rate)
+    }
+
+    /// The strictest threshold with the best true-accept rate among those whose false-accept rate is within `target`.
+    pub fn at_false_accept_rate(&self, target: f64) -> Result<OperatingPoint> {
+        if !(0.0..=1.0).contains(&target) {
+            let (name, requirement) = ("the false-accept target", "from 0 to 1");
+            return Err(Error::InvalidSetting { name, value: target, requirement });
+        }
+        let within = self.corners.partition_point(|corner| self.point(corner).false_accept_rate <= target);
+        let best = self.corners[within - 1].true_accepts;
+        Ok(self.point(&self.corners[self.corners.partition_point(|corner| corner.true_accepts < best)]))
+    }
+
+    /// The least detection cost of any threshold, over that of the better of accepting and rejecting everything.
+    pub fn min_dcf(&self, cost: &DetectionCost) -> Result<f64> {
+        let (miss, false_accept) = cost.weights()?;
+        let cost_at = |at: OperatingPoint| miss * (1.0 - at.true_accept_rate) + false_accept * at.false_accept_rate;
+        Ok(self.points().map(cost_at).fold(1.0, f64::min))
+    }
+
+    fn point(&self, corner: &Corner) -> OperatingPoint {
+        OperatingPoint {
+            // Adding zero turns -0 into 0, whichever of the two tied scores came first.
+            threshold: corner.threshold.is_finite().then_some(corner.threshold + 0.0),
+            false_accept_rate: corner.false_accepts as f64 / self.not_same_pairs() as f64,
+            true_accept_rate: corner.true_accepts as f64 / self.same_pairs() as f64,
+        }
+    }
+}
