@@ -17,7 +17,9 @@ use crate::project::Project;
 #[command(name = "xtask", bin_name = "cargo xtask")]
 enum Task {
     /// Run an experiment and tabulate its results beside the published ones
-    #[command(after_help = "Examples:\n  cargo xtask reproduce\n  cargo xtask reproduce cifar100 --profile paper")]
+    #[command(
+        after_help = "Examples:\n  cargo xtask reproduce\n  cargo xtask reproduce cifar100 --profile paper\n  cargo xtask reproduce lfw --source ~/faces"
+    )]
     Reproduce(reproduce::Arguments),
     /// Download a data set into datasets/cache, or check a copy you already have
     #[command(after_help = "Examples:\n  cargo xtask fetch omniglot\n  cargo xtask fetch cifar100 --data ~/data")]

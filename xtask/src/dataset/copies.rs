@@ -24,6 +24,11 @@ impl CopiesArgument {
         // Read here because clap would refuse a variable that is set but empty.
         self.data.clone().or_else(|| env::var_os("MULTIVERSE_DATA").filter(|name| !name.is_empty()).map(PathBuf::from))
     }
+
+    /// The user's folder if one is named, and otherwise the cache.
+    pub fn root(&self, project: &Project) -> PathBuf {
+        self.folder().unwrap_or_else(|| cache(project))
+    }
 }
 
 pub(super) fn cache(project: &Project) -> PathBuf {
@@ -36,7 +41,7 @@ pub fn locate(project: &Project, manifest: &Manifest, copies: &CopiesArgument) -
     if let Some(folder) = &own_folder {
         ensure!(folder.is_dir(), "{} is not a folder; correct --data or MULTIVERSE_DATA", folder.display());
     }
-    let root = own_folder.clone().unwrap_or_else(|| cache(project));
+    let root = copies.root(project);
 
     let mut located = Located::new();
     let mut missing = String::new();

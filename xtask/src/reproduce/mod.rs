@@ -7,6 +7,7 @@ mod plan;
 mod recipe;
 mod report;
 mod results;
+mod source;
 
 use std::path::{Path, PathBuf};
 
@@ -26,11 +27,14 @@ const OFFLINE_COMPARISON: &str = "lmnn-small";
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A recipe in xtask/recipes: cifar100, omniglot, lmnn or lmnn-small. Without one, the demo and lmnn-small
+    /// A recipe in xtask/recipes: cifar100, omniglot, lfw, lmnn or lmnn-small. Without one, the demo and lmnn-small
     experiment: Option<String>,
     /// `cpu` trains a small network; `paper` uses the published network and settings
     #[arg(long, default_value = "cpu", requires = "experiment")]
     profile: String,
+    /// For lfw, the faces to train on: a folder for each person, or InsightFace's .rec [default: a `fiw` or `casia-webface` folder among the data]
+    #[arg(long, value_name = "PATH", requires = "experiment")]
+    source: Option<PathBuf>,
     #[command(flatten)]
     copies: CopiesArgument,
     /// Folder for the results [default: results/EXPERIMENT-PROFILE, results/lmnn or results/demo]
@@ -42,6 +46,15 @@ pub struct Arguments {
     /// Use this `multiverse` binary instead of building one
     #[arg(long, value_name = "PATH")]
     binary: Option<PathBuf>,
+}
+
+impl Arguments {
+    fn refuse_source(&self, experiment: &str) -> Result<(), UsageError> {
+        match self.source {
+            Some(_) => Err(UsageError(format!("{experiment} has its own training data; leave out --source"))),
+            None => Ok(()),
+        }
+    }
 }
 
 pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
@@ -59,6 +72,7 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
                     UsageError(format!("{experiment} runs on the CPU; leave out --profile and --device")).into()
                 );
             }
+            arguments.refuse_source(experiment)?;
             (None, Some(compare(experiment, folder(experiment))?))
         }
         Some(experiment) => (Some(transfer(Plan::from_recipe(project, experiment, arguments)?)?), None),

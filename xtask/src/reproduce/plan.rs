@@ -1,12 +1,12 @@
 //! What to run and how to label it, settled before anything is built or trained.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::Arguments;
 use super::recipe::{Published, Recipe};
+use super::{Arguments, source};
 use crate::UsageError;
 use crate::dataset::{self, Manifest};
 use crate::project::Project;
@@ -48,7 +48,22 @@ impl Plan {
             UsageError(format!("{experiment} has no profile called `{profile_name}`; choose one of: {known}"))
         })?;
         let manifest = Manifest::load(project, &recipe.dataset)?;
-        let parts = dataset::locate(project, &manifest, &options.copies)?;
+        if profile.source.is_none() {
+            options.refuse_source(experiment)?;
+        }
+        let mut parts = dataset::locate(project, &manifest, &options.copies)?;
+
+        let credit = format!("{} is by {}.", manifest.title, manifest.credit);
+        let mut notes = vec![recipe.description.clone(), profile.note.clone(), credit];
+        // Copies under other names can differ, as LFW's two alignments do.
+        for part in manifest.parts.iter().filter(|part| !part.other_paths.is_empty()) {
+            notes.push(format!("The copy used for `{}` is `{}`.", part.name, file_name(&parts[&part.name])));
+        }
+        if let Some(source) = &profile.source {
+            let path = source.locate(options.source.as_deref(), &options.copies.root(project))?;
+            notes.push(format!("Trained on `{}`.", file_name(&path)));
+            parts.insert(source::PART.into(), path);
+        }
 
         let mut calls = Vec::new();
         for transfer in &profile.transfers {
@@ -64,11 +79,7 @@ impl Plan {
             experiment: experiment.to_owned(),
             profile: Some(profile_name.clone()),
             title: format!("{}, {profile_name} profile", recipe.title),
-            notes: vec![
-                recipe.description,
-                profile.note.clone(),
-                format!("{} is by {}.", manifest.title, manifest.credit),
-            ],
+            notes,
             published: recipe.published,
             calls,
         })
@@ -80,4 +91,9 @@ impl Plan {
             None => self.experiment.clone(),
         }
     }
+}
+
+/// For a Markdown code span, which a backtick would end.
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().replace('`', "'")
 }

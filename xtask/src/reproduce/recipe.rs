@@ -6,6 +6,7 @@ use std::ffi::OsString;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::source::Source;
 use crate::dataset::Located;
 
 #[derive(Deserialize)]
@@ -27,6 +28,8 @@ pub struct Recipe {
 pub struct Profile {
     /// How the profile differs from the paper. It is printed with the table.
     pub note: String,
+    /// Present when the user supplies the training data.
+    pub source: Option<Source>,
     /// Shared by all its calls.
     arguments: String,
     #[serde(rename = "transfer")]
@@ -46,17 +49,28 @@ pub struct Transfer {
 pub struct Published {
     pub source: String,
     pub rows: Vec<PublishedRow>,
+    pub ensemble: Option<PublishedEnsemble>,
 }
 
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct PublishedRow {
     pub heads: u32,
-    /// Absent for one head, which has nothing to be orthogonal to.
+    /// Absent where the row stands for either, as with one head.
     pub orthogonality: Option<String>,
     pub validation_error: f64,
     pub cosine_accuracy: f64,
     pub joint_bayesian_accuracy: f64,
+    pub joint_bayesian_on_folds_accuracy: Option<f64>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct PublishedEnsemble {
+    pub members: u32,
+    pub cosine_accuracy: f64,
+    pub joint_bayesian_accuracy: f64,
+    pub joint_bayesian_on_folds_accuracy: Option<f64>,
 }
 
 impl Recipe {
@@ -84,7 +98,7 @@ mod tests {
     use super::*;
     use crate::dataset::Manifest;
     use crate::project::Project;
-    use crate::reproduce::knn;
+    use crate::reproduce::{knn, source};
 
     #[test]
     fn shipped_recipes_name_real_parts_and_give_each_call_its_own_folder() {
@@ -94,9 +108,11 @@ mod tests {
         for name in names.into_iter().filter(|name| !knn::describes(&project, name).unwrap()) {
             let recipe: Recipe = project.recipes().read(&name).unwrap();
             let manifest = Manifest::load(&project, &recipe.dataset).unwrap();
-            let parts = manifest.parts.into_iter().map(|part| (part.name, part.path.into())).collect();
             assert!(recipe.profiles.contains_key("cpu"), "{name} lacks the default profile");
             for profile in recipe.profiles.values() {
+                let names = manifest.parts.iter().map(|part| part.name.as_str());
+                let names = names.chain(profile.source.as_ref().map(|_| source::PART));
+                let parts = names.map(|name| (name.into(), name.into())).collect();
                 let mut folders = HashSet::new();
                 for transfer in &profile.transfers {
                     assert!(recipe.arguments(profile, transfer, &parts).unwrap().contains(&"--heads".into()));

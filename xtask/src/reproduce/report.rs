@@ -1,9 +1,12 @@
 //! The results of a transfer experiment as Markdown.
 
 use super::markdown;
-use super::results::{Results, Row};
+use super::results::{Accuracies, EnsembleRow, Results, Row};
 
 const ABSENT: &str = "-";
+/// Columns that are left out when they are empty.
+const STANDARD_ERROR: &str = "Standard error";
+const ON_FOLDS: &str = "Joint Bayesian on folds";
 
 /// The title, the table and what is needed to read it.
 pub fn summary(results: &Results) -> String {
@@ -16,11 +19,17 @@ pub fn summary(results: &Results) -> String {
         ));
     }
     notes.push("Mk has k heads. Cosine and Joint Bayesian are same/not-same accuracies on the target.".into());
+    if results.runs.iter().any(|row| row.ours.accuracies.standard_error.is_some()) {
+        notes.push("The standard error is that of the cosine accuracy, over the folds.".into());
+    }
+    if results.runs.iter().any(|row| row.ours.accuracies.joint_bayesian_on_folds_accuracy.is_some()) {
+        notes.push(format!("Joint Bayesian is fitted on the source, and {ON_FOLDS} on the target's training folds."));
+    }
     notes.push(match results.published_source {
         Some(source) => format!("Figures in brackets were published in {source}."),
         None => "There are no published figures for this experiment.".into(),
     });
-    format!("# {}\n\n{}\n{}", results.title, table(&results.runs), markdown::list(&notes))
+    format!("# {}\n\n{}\n{}", results.title, table(results), markdown::list(&notes))
 }
 
 /// The content of `results.md`.
@@ -29,32 +38,79 @@ pub fn document(results: &Results) -> String {
     summary(results) + &markdown::commands(&results.commands) + &plots
 }
 
-fn table(rows: &[Row]) -> String {
-    let header =
-        ["Model", "Seed", "Validation error", "Cosine", "Joint Bayesian", "Max head cosine", "Rank", "Seconds"];
-    markdown::table([header.map(String::from)].into_iter().chain(rows.iter().map(cells)).map(Vec::from).collect())
+/// One line of the table, by column.
+type Line = [String; 10];
+
+fn table(results: &Results) -> String {
+    let header = [
+        "Model",
+        "Seed",
+        "Validation error",
+        "Cosine",
+        STANDARD_ERROR,
+        "Joint Bayesian",
+        ON_FOLDS,
+        "Max head cosine",
+        "Rank",
+        "Seconds",
+    ];
+    let lines: Vec<Line> = (results.runs.iter().map(run_line))
+        .chain(results.ensemble.iter().map(ensemble_line))
+        .chain(results.pixels.iter().map(|pixels| scored_line("Raw pixels".into(), pixels, [None; 3])))
+        .collect();
+    let is_shown = |&column: &usize| {
+        ![STANDARD_ERROR, ON_FOLDS].contains(&header[column]) || lines.iter().any(|line| line[column] != ABSENT)
+    };
+    let shown = |line: &Line| (0..header.len()).filter(is_shown).map(|column| line[column].clone()).collect();
+    markdown::table([header.map(String::from)].iter().chain(&lines).map(shown).collect())
 }
 
-fn cells(Row { ours, published }: &Row) -> [String; 8] {
+fn run_line(Row { ours, published }: &Row) -> Line {
     let mut model = format!("M{}", ours.heads);
     if let Some(variant) = ours.control.as_ref().or(ours.orthogonality.as_ref().filter(|_| ours.heads > 1)) {
         model += &format!(" {variant}");
     }
+    let figures = published.map_or([None; 3], |row| {
+        [Some(row.cosine_accuracy), Some(row.joint_bayesian_accuracy), row.joint_bayesian_on_folds_accuracy]
+    });
+    let mut line = scored_line(model, &ours.accuracies, figures);
+    let [_, seed, validation_error, .., head_cosine, rank, seconds] = &mut line;
+    *seed = ours.seed.to_string();
+    *validation_error = beside(ours.validation_error, published.map(|row| row.validation_error));
+    *head_cosine = ours.max_head_cosine.map_or(ABSENT.into(), |cosine| format!("{cosine:.4}"));
+    *rank = ours.effective_rank.to_string();
+    *seconds = format!("{:.0}", ours.seconds);
+    line
+}
+
+fn ensemble_line(EnsembleRow { ours, published }: &EnsembleRow) -> Line {
+    let figures = published.map_or([None; 3], |row| {
+        [Some(row.cosine_accuracy), Some(row.joint_bayesian_accuracy), row.joint_bayesian_on_folds_accuracy]
+    });
+    scored_line(format!("Ensemble of {} M1", ours.members), &ours.accuracies, figures)
+}
+
+/// A line without the columns that only a training run has. The last argument holds the published figures.
+fn scored_line(model: String, ours: &Accuracies, [cosine, on_source, on_folds]: [Option<f64>; 3]) -> Line {
+    let absent = || ABSENT.to_owned();
     [
         model,
-        ours.seed.to_string(),
-        beside(ours.validation_error, published.map(|row| row.validation_error)),
-        beside(ours.cosine_accuracy, published.map(|row| row.cosine_accuracy)),
-        beside(ours.joint_bayesian_accuracy, published.map(|row| row.joint_bayesian_accuracy)),
-        ours.max_head_cosine.map_or(ABSENT.into(), |cosine| format!("{cosine:.4}")),
-        ours.effective_rank.to_string(),
-        format!("{:.0}", ours.seconds),
+        absent(),
+        absent(),
+        beside(Some(ours.cosine_accuracy), cosine),
+        beside(ours.standard_error, None),
+        beside(ours.joint_bayesian_accuracy, on_source),
+        beside(ours.joint_bayesian_on_folds_accuracy, on_folds),
+        absent(),
+        absent(),
+        absent(),
     ]
 }
 
-fn beside(ours: f64, published: Option<f64>) -> String {
+fn beside(ours: Option<f64>, published: Option<f64>) -> String {
+    let ours = ours.map_or(ABSENT.into(), |ours| format!("{ours:.3}"));
     match published {
-        Some(published) => format!("{ours:.3} ({published:.3})"),
-        None => format!("{ours:.3}"),
+        Some(published) => format!("{ours} ({published:.3})"),
+        None => ours,
     }
 }

@@ -7,7 +7,7 @@ use serde_json::{Map, Number, Value};
 
 use super::binary::command_line;
 use super::plan::{Call, Plan};
-use super::recipe::PublishedRow;
+use super::recipe::{Published, PublishedEnsemble, PublishedRow};
 use crate::console;
 
 const PLOTS: [&str; 2] = ["kernel-spectrum.svg", "fisher-spectrum.svg"];
@@ -20,10 +20,12 @@ pub struct Results<'a> {
     pub notes: &'a [String],
     pub published_source: Option<&'a str>,
     #[serde(skip)]
-    published_rows: &'a [PublishedRow],
+    published: Option<&'a Published>,
     #[serde(flatten)]
     pub protocol: Option<Protocol>,
     pub runs: Vec<Row<'a>>,
+    pub ensemble: Option<EnsembleRow<'a>>,
+    pub pixels: Option<Accuracies>,
     pub commands: Vec<String>,
     /// Relative to the results folder, so that it can be moved.
     pub plots: Vec<PathBuf>,
@@ -33,6 +35,8 @@ pub struct Results<'a> {
 #[derive(Deserialize)]
 pub struct TransferOutput {
     runs: Vec<Run>,
+    ensemble: Option<Ensemble>,
+    pixels: Option<Accuracies>,
     #[serde(flatten)]
     protocol: Protocol,
 }
@@ -58,15 +62,38 @@ pub struct Row<'a> {
     pub published: Option<&'a PublishedRow>,
 }
 
+#[derive(Serialize)]
+pub struct EnsembleRow<'a> {
+    #[serde(flatten)]
+    pub ours: Ensemble,
+    pub published: Option<&'a PublishedEnsemble>,
+}
+
+#[derive(Deserialize, Serialize)]
+pub struct Ensemble {
+    pub members: u32,
+    #[serde(flatten)]
+    pub accuracies: Accuracies,
+}
+
+#[derive(Deserialize, Serialize)]
+pub struct Accuracies {
+    pub cosine_accuracy: f64,
+    /// Of the cosine accuracy.
+    pub standard_error: Option<f64>,
+    pub joint_bayesian_accuracy: Option<f64>,
+    pub joint_bayesian_on_folds_accuracy: Option<f64>,
+}
+
 #[derive(Deserialize, Serialize)]
 pub struct Run {
     pub heads: u32,
     pub seed: u64,
     pub control: Option<String>,
     pub orthogonality: Option<String>,
-    pub validation_error: f64,
-    pub cosine_accuracy: f64,
-    pub joint_bayesian_accuracy: f64,
+    pub validation_error: Option<f64>,
+    #[serde(flatten)]
+    pub accuracies: Accuracies,
     pub max_head_cosine: Option<f64>,
     pub effective_rank: Number,
     pub seconds: f64,
@@ -83,9 +110,11 @@ impl<'a> Results<'a> {
             title: &plan.title,
             notes: &plan.notes,
             published_source: plan.published.as_ref().map(|published| published.source.as_str()),
-            published_rows: plan.published.as_ref().map_or(&[], |published| &published.rows),
+            published: plan.published.as_ref(),
             protocol: None,
             runs: Vec::new(),
+            ensemble: None,
+            pixels: None,
             commands: Vec::new(),
             plots: Vec::new(),
         }
@@ -96,9 +125,15 @@ impl<'a> Results<'a> {
         // Every call of a recipe has the same source and target.
         self.protocol = Some(output.protocol);
         for ours in output.runs {
-            let published = self.published_rows.iter().find(|row| ours.repeats(row));
+            let published = self.published.and_then(|published| published.rows.iter().find(|row| ours.repeats(row)));
             self.runs.push(Row { ours, published });
         }
+        if let Some(ours) = output.ensemble {
+            let published = self.published.and_then(|published| published.ensemble.as_ref());
+            let published = published.filter(|published| published.members == ours.members);
+            self.ensemble = Some(EnsembleRow { ours, published });
+        }
+        self.pixels = output.pixels.or(self.pixels.take());
         for plot in PLOTS.map(|name| call.folder.join(name)) {
             if out.join(&plot).is_file() {
                 self.plots.push(plot);
@@ -110,10 +145,10 @@ impl<'a> Results<'a> {
 }
 
 impl Run {
-    /// The paper has no controls, and one head is the same model under either orthogonality.
+    /// The paper has no controls.
     fn repeats(&self, row: &PublishedRow) -> bool {
         self.control.is_none()
             && self.heads == row.heads
-            && (self.heads == 1 || self.orthogonality == row.orthogonality)
+            && (row.orthogonality.is_none() || self.orthogonality == row.orthogonality)
     }
 }

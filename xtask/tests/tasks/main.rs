@@ -7,4 +7,6 @@ mod fetch;
 mod reproduce;
 #[cfg(unix)]
 mod reproduce_knn;
+#[cfg(unix)]
+mod reproduce_lfw;
 mod server;

@@ -158,6 +158,7 @@ fn unknown_choices_are_usage_errors() {
     for (arguments, hint) in [
         ("toys", "one of: toy"),
         ("toy --profile huge", "one of: cpu"),
+        ("toy --source faces", "leave out --source"),
         ("toy --device abacus", "cuda"),
         ("--profile paper", "EXPERIMENT"),
     ] {
