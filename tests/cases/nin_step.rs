@@ -42,9 +42,11 @@ fn norm(values: impl Iterator<Item = f64>) -> f64 {
 }
 
 #[test]
-fn nin_has_the_published_number_of_parameters() {
-    let network = Network::new(&NetworkSettings::new(Architecture::Nin), 0, &Device::Cpu).unwrap();
-    assert_eq!(network.parameters().iter().map(|(_, parameter)| parameter.elem_count()).sum::<usize>(), 994_456);
+fn the_published_networks_have_their_number_of_parameters() {
+    for (architecture, count) in [(Architecture::Nin, 994_456), (Architecture::Scratch, 1_855_488)] {
+        let network = Network::new(&NetworkSettings::new(architecture), 0, &Device::Cpu).unwrap();
+        assert_eq!(network.parameters().iter().map(|(_, parameter)| parameter.elem_count()).sum::<usize>(), count);
+    }
 }
 
 #[test]

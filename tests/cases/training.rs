@@ -4,7 +4,7 @@ use candle_core::Device;
 use mv_core::{Observer, Silent};
 use mv_data::{ImageSet, generate_glyphs};
 use mv_eval::{sample_pairs, verify};
-use mv_linalg::Embeddings;
+use mv_linalg::{Embeddings, Labels};
 use mv_loss::Orthogonality;
 use mv_metric::Cosine;
 use mv_models::Architecture;
@@ -19,7 +19,7 @@ pub fn glyphs(first_class: usize, classes: usize, per_class: usize) -> ImageSet 
 fn settings(architecture: Architecture, epochs: usize) -> TrainSettings {
     let mut settings = TrainSettings::new(architecture);
     (settings.network.size, settings.network.channels, settings.epochs, settings.batch) = (SIZE, 1, epochs, 32);
-    settings.network.width = if architecture == Architecture::Nin { 0.2 } else { 1.0 };
+    settings.network.width = if architecture == Architecture::Compact { 1.0 } else { 0.2 };
     settings.augmentation.shift = 1;
     settings
 }
@@ -57,6 +57,21 @@ fn an_embedding_does_not_depend_on_its_batch() {
             assert!(apart.values() == together.select(&rows).values(), "{architecture}");
         }
     }
+}
+
+#[test]
+fn a_mirrored_embedding_is_the_mean_of_both_views() {
+    let images = glyphs(0, 4, 6);
+    let (model, _) = settings(Architecture::Scratch, 1).train(&images, &Device::Cpu, &Silent).unwrap();
+    let mut image = vec![0; SIZE * SIZE];
+    images.read(0, &mut image).unwrap();
+    let mirrored: Vec<u8> = image.chunks(SIZE).flat_map(|row| row.iter().rev().copied()).collect();
+    let views =
+        ImageSet::from_pixels(model.image_spec(), [image, mirrored].concat(), Labels::from_names(["a", "a"])).unwrap();
+    let plain = model.embed(&views, &Silent).unwrap();
+    assert_ne!(plain.row(0), plain.row(1));
+    let averaged = model.with_mirror(true).embed(&views, &Silent).unwrap();
+    assert!(averaged.row(0).iter().zip(plain.mean()).all(|(ours, mean)| (ours - mean).abs() < 1e-6));
 }
 
 #[test]

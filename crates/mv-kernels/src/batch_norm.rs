@@ -7,7 +7,7 @@ use crate::{Buffer, Cpu, Shape, lanes};
 /// Pixels in one parallel task of an elementwise pass.
 const CHUNK: usize = 256;
 
-/// Batch normalisation of each channel, followed by the rectifier.
+/// Batch normalisation of each channel.
 #[derive(Clone, Copy, Debug)]
 pub struct BatchNorm<'a> {
     /// The batch that it is applied to.
@@ -18,6 +18,8 @@ pub struct BatchNorm<'a> {
     pub shift: &'a [f32],
     /// Added to the variance.
     pub epsilon: f32,
+    /// Whether negative outputs become zero.
+    pub relu: bool,
 }
 
 /// Each channel's mean and biased variance.
@@ -77,7 +79,7 @@ impl BatchNorm<'_> {
                             lanes::load(simd, &gain, at),
                             lanes::load(simd, self.shift, at),
                         );
-                        lanes::store(simd, output, at, lanes::relu(simd, value));
+                        lanes::store(simd, output, at, if self.relu { lanes::relu(simd, value) } else { value });
                     }
                 }
             })
@@ -106,8 +108,10 @@ impl BatchNorm<'_> {
                 let pixels = input.chunks_exact(channels).zip(output.chunks_exact(channels));
                 for (gradient, (input, output)) in gradient.chunks_exact_mut(channels).zip(pixels) {
                     for at in lanes::starts(simd, channels) {
-                        let passed =
-                            lanes::where_positive(simd, lanes::load(simd, output, at), lanes::load(simd, gradient, at));
+                        let mut passed = lanes::load(simd, gradient, at);
+                        if self.relu {
+                            passed = lanes::where_positive(simd, lanes::load(simd, output, at), passed);
+                        }
                         let deviation =
                             simd.sub_f32s(lanes::load(simd, input, at), lanes::load(simd, &moments.mean, at));
                         lanes::store(simd, gradient, at, passed);

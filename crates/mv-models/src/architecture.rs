@@ -17,6 +17,8 @@ const MAX_WIDTH: f64 = 16.0;
 pub enum Architecture {
     /// Network in Network (Lin, Chen and Yan), as the multiverse paper uses it on CIFAR-100.
     Nin,
+    /// The face network of Yi, Lei, Liao and Li, as the multiverse paper uses it on CASIA-WebFace.
+    Scratch,
     /// Four small blocks with batch normalisation, which train in minutes on a CPU.
     Compact,
 }
@@ -41,12 +43,13 @@ pub struct NetworkSettings {
 
 impl Architecture {
     /// Every family.
-    pub const ALL: &[Self] = &[Self::Nin, Self::Compact];
+    pub const ALL: &[Self] = &[Self::Nin, Self::Scratch, Self::Compact];
 
     /// The name on the command line and in saved models.
     pub fn name(self) -> &'static str {
         match self {
             Self::Nin => "nin",
+            Self::Scratch => "scratch",
             Self::Compact => "compact",
         }
     }
@@ -55,6 +58,7 @@ impl Architecture {
     fn min_size(self) -> usize {
         match self {
             Self::Nin => 7,
+            Self::Scratch => 16,
             Self::Compact => 8,
         }
     }
@@ -65,6 +69,12 @@ impl Architecture {
                 net.conv(5, 192)?.conv(1, 160)?.conv(1, 96)?.max_pool(3, 2).dropout(0.5);
                 net.conv(5, 192)?.conv(1, 192)?.conv(1, 192)?.max_pool(3, 2).dropout(0.5);
                 net.conv(3, 192)?.conv(1, 192)?.conv(1, 100)?.average().linear(100)?;
+            }
+            Self::Scratch => {
+                for (first, second) in [(32, 64), (64, 128), (96, 192), (128, 256)] {
+                    net.conv(3, first)?.pooled_conv(3, second)?;
+                }
+                net.conv(3, 160)?.conv(3, 320)?.average().dropout(0.3).linear(320)?.normalise_embedding()?;
             }
             Self::Compact => {
                 net.pooled_conv(3, 16)?.pooled_conv(3, 40)?.pooled_conv(3, 80)?.conv(3, 100)?.average().linear(100)?;
@@ -77,10 +87,11 @@ impl Architecture {
 impl NetworkSettings {
     /// The network as published, or for `compact` as we recommend it.
     pub fn new(architecture: Architecture) -> Self {
+        let (size, channels) = if architecture == Architecture::Scratch { (100, 1) } else { (32, 3) };
         Self {
             architecture,
-            size: 32,
-            channels: 3,
+            size,
+            channels,
             width: 1.0,
             batch_norm: architecture == Architecture::Compact,
             dropout: true,

@@ -48,6 +48,15 @@ impl<'a> Builder<'a> {
         Ok(self.push(Conv::new("linear".into(), weights, true, false)?))
     }
 
+    /// With batch normalisation, standardises the embedding too. Among thousands of small classes, an embedding that
+    /// starts with a large mean and little spread gives the heads almost nothing to learn from.
+    pub fn normalise_embedding(&mut self) -> Result<&mut Self> {
+        if self.settings.batch_norm {
+            self.push(BatchNorm::new("linear.norm".into(), self.channels, false, self.device)?);
+        }
+        Ok(self)
+    }
+
     fn filter(&mut self, size: usize, channels: usize) -> Result<&mut Self> {
         let outputs = ((channels as f64 * self.settings.width).round() as usize).max(1);
         // Batch normalisation brings its own offset and rectifier, and cancels the weights' scale: small ones
@@ -61,7 +70,7 @@ impl<'a> Builder<'a> {
 
     fn normalise(&mut self) -> Result<&mut Self> {
         if self.settings.batch_norm {
-            self.push(BatchNorm::new(format!("norm{}", self.convolutions), self.channels, self.device)?);
+            self.push(BatchNorm::new(format!("norm{}", self.convolutions), self.channels, true, self.device)?);
         }
         Ok(self)
     }

@@ -10,11 +10,14 @@ pub struct Augmentation {
     pub shift: usize,
     /// Whether half of the images are mirrored. Off by default, since mirroring changes what a letter means.
     pub flip: bool,
+    /// The largest change of contrast, as a share, and of brightness, in standard deviations; 0 by default.
+    #[serde(default)]
+    pub lighting: f32,
 }
 
 impl Default for Augmentation {
     fn default() -> Self {
-        Self { shift: 2, flip: false }
+        Self { shift: 2, flip: false, lighting: 0.0 }
     }
 }
 
@@ -24,17 +27,27 @@ pub(crate) struct View {
     down: isize,
     right: isize,
     mirrored: bool,
+    contrast: f32,
+    brightness: f32,
 }
 
 impl Augmentation {
     pub(crate) fn draw(&self, stream: &mut impl Rng) -> View {
         let reach = self.shift as i32;
         let mut shift = || stream.random_range(-reach..=reach) as isize;
-        View { down: shift(), right: shift(), mirrored: self.flip && stream.random() }
+        let (down, right, mirrored) = (shift(), shift(), self.flip && stream.random());
+        let [contrast, brightness] =
+            [(); 2].map(|()| if self.lighting > 0.0 { self.lighting * stream.random_range(-1.0..1.0) } else { 0.0 });
+        View { down, right, mirrored, contrast, brightness }
     }
 }
 
 impl View {
+    /// The image as it is, or mirrored.
+    pub fn plain(mirrored: bool) -> Self {
+        Self { mirrored, ..Self::default() }
+    }
+
     /// Writes the changed `image` to `out`, passing each value through `convert` with its channel.
     pub fn render(self, spec: &ImageSpec, image: &[u8], out: &mut [f32], convert: impl Fn(usize, u8) -> f32) {
         let (size, channels) = (spec.size, spec.channels);
@@ -44,10 +57,9 @@ impl View {
             for (x, out) in out.chunks_exact_mut(channels).enumerate() {
                 let x = moved(x, self.right);
                 let pixel = &row[if self.mirrored { size - 1 - x } else { x } * channels..];
-                out.iter_mut()
-                    .zip(pixel)
-                    .enumerate()
-                    .for_each(|(channel, (out, &value))| *out = convert(channel, value));
+                out.iter_mut().zip(pixel).enumerate().for_each(|(channel, (out, &value))| {
+                    *out = convert(channel, value) * (1.0 + self.contrast) + self.brightness
+                });
             }
         }
     }
@@ -65,7 +77,8 @@ mod tests {
             out.map(|value| value as u8)
         };
         assert_eq!(render(View::default()), [1, 2, 3, 4, 5, 6, 7, 8, 9]);
-        assert_eq!(render(View { down: 1, right: -1, mirrored: false }), [2, 3, 3, 2, 3, 3, 5, 6, 6]);
-        assert_eq!(render(View { mirrored: true, ..View::default() }), [3, 2, 1, 6, 5, 4, 9, 8, 7]);
+        assert_eq!(render(View { down: 1, right: -1, ..View::default() }), [2, 3, 3, 2, 3, 3, 5, 6, 6]);
+        assert_eq!(render(View { contrast: 1.0, brightness: 3.0, ..View::default() })[..3], [5, 7, 9]);
+        assert_eq!(render(View::plain(true)), [3, 2, 1, 6, 5, 4, 9, 8, 7]);
     }
 }

@@ -1,6 +1,6 @@
 //! Trains a backbone with the multiverse loss, saves it, and embeds images with it.
 //!
-//! One seed fixes the first weights, the validation split, the order of the batches, the augmentation and the
+//! One seed fixes the first weights, the order of the batches, the augmentation and the
 //! dropout. On one kind of CPU, equal settings and data give an equal model, bit for bit.
 //!
 //! ```

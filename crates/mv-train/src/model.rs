@@ -85,6 +85,13 @@ impl Model {
         Ok(embeddings.with_labels(images.labels().clone())?.with_ids(images.ids().to_vec())?)
     }
 
+    /// The same model, embedding with or without the mean over an image and its mirror image.
+    #[must_use]
+    pub fn with_mirror(mut self, mirror: bool) -> Self {
+        self.description.training.mirror = mirror;
+        self
+    }
+
     /// How images must be loaded for this model.
     pub fn image_spec(&self) -> ImageSpec {
         self.settings().image_spec()
@@ -113,7 +120,8 @@ impl Model {
     pub(crate) fn check_images(&self, images: &ImageSet) -> Result<()> {
         let describe = |spec: &ImageSpec| format!("{0}x{0} with {1} channels", spec.size, spec.channels);
         match self.image_spec() {
-            expected if *images.spec() == expected => Ok(()),
+            // Other photos may need another crop to show the same thing.
+            expected if (images.spec().size, images.spec().channels) == (expected.size, expected.channels) => Ok(()),
             expected => Err(Error::ImageSpec { expected: describe(&expected), found: describe(images.spec()) }),
         }
     }
@@ -128,10 +136,13 @@ impl Model {
             if observer.is_cancelled() {
                 return Err(Error::Cancelled);
             }
-            let samples: Vec<_> = rows.iter().map(|&row| (row, View::default())).collect();
-            values.extend(
-                self.network.forward(&self.batch(images, &samples)?, Pass::Infer)?.flatten_all()?.to_vec1::<f32>()?,
-            );
+            let embed = |mirrored: bool| -> Result<Tensor> {
+                let samples: Vec<_> = rows.iter().map(|&row| (row, View::plain(mirrored))).collect();
+                Ok(self.network.forward(&self.batch(images, &samples)?, Pass::Infer)?)
+            };
+            let embeddings =
+                if self.settings().mirror { ((embed(false)? + embed(true)?)? / 2.0)? } else { embed(false)? };
+            values.extend(embeddings.flatten_all()?.to_vec1::<f32>()?);
             observer.on_event(Event::Advanced { done: (values.len() / self.network.dimensions()) as u64 });
         }
         Ok(values)

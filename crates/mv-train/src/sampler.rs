@@ -17,8 +17,10 @@ impl Split {
     ///
     /// A class gives two rows or none, since a scorer fitted on the validation set learns nothing about a
     /// class's spread from one. Small classes therefore take turns.
-    pub fn new(labels: &Labels, share: f64, seed: u64) -> Self {
-        let mut stream = mv_core::stream(seed, "validation", 0);
+    ///
+    /// The run's seed has no say, so that all runs on one data set are judged, and combined, on the same rows.
+    pub fn new(labels: &Labels, share: f64) -> Self {
+        let mut stream = mv_core::stream(0, "validation", 0);
         let mut classes = labels.rows_by_class();
         classes.shuffle(&mut stream);
         let (mut training, mut validation) = (Vec::new(), Vec::new());
@@ -61,7 +63,7 @@ mod tests {
 
     fn held_per_class(classes: usize, per_class: usize) -> Vec<usize> {
         let labels = Labels::from_names((0..classes * per_class).map(|row| (row % classes).to_string()));
-        let split = Split::new(&labels, 0.1, 1);
+        let split = Split::new(&labels, 0.1);
         let mut all = [split.training, split.validation.clone()].concat();
         all.sort_unstable();
         assert!(all.into_iter().eq(0..labels.len()));

@@ -1,6 +1,6 @@
 use std::fmt::Display;
 
-use mv_data::ImageSpec;
+use mv_data::{Crop, ImageSpec};
 use mv_loss::MultiverseLoss;
 use mv_models::{Architecture, NetworkSettings};
 use serde::{Deserialize, Serialize};
@@ -38,6 +38,12 @@ pub struct TrainSettings {
     pub weight_decay: f64,
     /// Random changes to the training images.
     pub augmentation: Augmentation,
+    /// The part of each image that the model looks at: all of it, or for `scratch` the face.
+    #[serde(default)]
+    pub crop: Crop,
+    /// Whether an embedding is the mean of those of the image and of its mirror image; off by default.
+    #[serde(default)]
+    pub mirror: bool,
     /// The share of the images that is held out for validation; 0.1 by default.
     pub validation: f64,
     /// Fixes everything random.
@@ -55,6 +61,8 @@ impl TrainSettings {
         // Without batch normalisation, nothing damps a step that is too long.
         let (batch, learning_rate) = if network.batch_norm { (100, 0.1) } else { (200, 0.005) };
         Self {
+            crop: if network.architecture == Architecture::Scratch { Crop::Face } else { Crop::None },
+            mirror: false,
             network,
             heads: 5,
             loss: MultiverseLoss::default(),
@@ -71,7 +79,9 @@ impl TrainSettings {
 
     /// How images must be loaded for this network.
     pub fn image_spec(&self) -> ImageSpec {
-        ImageSpec::new(self.network.size, self.network.channels)
+        let mut spec = ImageSpec::new(self.network.size, self.network.channels);
+        spec.crop = self.crop;
+        spec
     }
 
     /// Refuses settings with which training cannot work. Training calls this too.
@@ -118,6 +128,8 @@ impl TrainSettings {
             "at least 0 and below 1",
         )?;
         require("the validation share", self.validation, (0.0..=0.5).contains(&self.validation), "from 0 to 0.5")?;
+        let lighting = self.augmentation.lighting;
+        require("the change of lighting", lighting, (0.0..=1.0).contains(&lighting), "from 0 to 1")?;
         require("the shift", shift, shift < size, format_args!("below the image size, {size}"))
     }
 

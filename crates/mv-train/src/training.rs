@@ -28,7 +28,7 @@ impl TrainSettings {
     pub fn train(&self, images: &ImageSet, device: &Device, observer: &dyn Observer) -> Result<(Model, TrainReport)> {
         self.check()?;
         check_classes(images)?;
-        let split = Split::new(images.labels(), self.validation, self.seed);
+        let split = Split::new(images.labels(), self.validation);
         let scale = PixelScale::measure(images, &split.training)?;
         let model = Model::untrained(self.clone(), scale, images.labels().class_names().to_vec(), device)?;
         model.check_images(images)?;

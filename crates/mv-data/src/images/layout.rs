@@ -3,13 +3,16 @@
 use std::path::Path;
 
 use super::store::Opened;
-use super::{cifar, folder, tree, zipped};
+use super::{cifar, folder, recordio, tree, zipped};
 use crate::file::{SharedFile, has_extension};
 use crate::{Error, Result, archive};
 
 pub(super) fn open(path: &Path) -> Result<Opened> {
     if let Some(records) = cifar::find_records(path) {
         return cifar::open(&records);
+    }
+    if let Some(records) = recordio::find_records(path) {
+        return recordio::open(&records);
     }
     if path.is_dir() {
         return folder::open(path);
@@ -31,4 +34,4 @@ pub(super) fn open(path: &Path) -> Result<Opened> {
     Err(Error::unusable(path, problem, remedy))
 }
 
-const ACCEPTED: &str = "give a folder of images, a .zip of one, or the cifar-100-binary folder";
+const ACCEPTED: &str = "give a folder of images, a .zip of one, a .rec file, or the cifar-100-binary folder";

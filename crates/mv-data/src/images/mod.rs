@@ -1,11 +1,13 @@
 //! Labelled images: listed by an [`ImageSource`], decoded into an [`ImageSet`].
 
 mod cifar;
+mod crop;
 mod decode;
 mod folder;
 mod layout;
 mod listing;
 mod pixels;
+mod recordio;
 mod set;
 mod source;
 mod spec;
@@ -13,6 +15,7 @@ mod store;
 mod tree;
 mod zipped;
 
+pub use crop::Crop;
 pub use set::ImageSet;
 pub use source::ImageSource;
 pub use spec::ImageSpec;

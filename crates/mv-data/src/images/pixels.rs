@@ -6,15 +6,20 @@ use fast_image_resize::{FilterType, PixelTrait, ResizeAlg, ResizeOptions, Resize
 use image::metadata::Orientation;
 use image::{DynamicImage, GrayImage, RgbImage};
 
-use super::ImageSpec;
 use super::store::Decoded;
+use super::{Crop, ImageSpec};
 
 /// Lossy formats leave this much difference between the channels of a grey picture.
 const GREY_TOLERANCE: u8 = 6;
 
 /// Fills `out`, which is one image of `spec` long.
 pub(super) fn conform(decoded: Decoded, spec: &ImageSpec, out: &mut [u8]) -> Result<(), String> {
-    let Decoded { image, orientation } = decoded;
+    let Decoded { mut image, mut orientation } = decoded;
+    if spec.crop != Crop::None {
+        image.apply_orientation(std::mem::replace(&mut orientation, Orientation::NoTransforms));
+        let [left, top, width, height] = spec.crop.within(image.width(), image.height())?;
+        image = image.crop_imm(left, top, width, height);
+    }
     let (from, side) = ((image.width(), image.height()), spec.size as u32);
     if spec.channels == 1 {
         resize::<U8>(&opaque_grey(image), from, out, side)?;

@@ -5,19 +5,37 @@ use std::fmt;
 use std::sync::Arc;
 
 use mv_linalg::Labels;
-use sha2::{Digest, Sha256};
+use rayon::prelude::*;
+use sha2::{Digest as _, Sha256};
 
-use super::ImageSpec;
 use super::listing::Listing;
+use super::{ImageSource, ImageSpec};
 use crate::{Error, Result};
 
 /// Labelled images that all have the shape of one [`ImageSpec`]. Clones and selections share their pixels.
 #[derive(Clone)]
 pub struct ImageSet {
     spec: ImageSpec,
-    // Callers get copies and never slices, so that a set may also decode on demand.
-    pixels: Arc<Vec<u8>>,
+    pixels: Arc<Pixels>,
     listing: Arc<Listing>,
+}
+
+/// The images of every entry.
+pub(super) enum Pixels {
+    Held(Vec<u8>),
+    /// Too many to hold. Each was decoded once, to check it and to take its digest.
+    Streamed {
+        source: ImageSource,
+        digests: Vec<Digest>,
+    },
+}
+
+/// Enough of an image's SHA-256 to tell it from every other.
+pub(super) type Digest = [u8; 16];
+
+pub(super) fn digest(image: &[u8]) -> Digest {
+    let whole = Sha256::digest(image);
+    std::array::from_fn(|byte| whole[byte])
 }
 
 impl ImageSet {
@@ -32,10 +50,14 @@ impl ImageSet {
                 spec.image_bytes(),
             )));
         }
-        Ok(Self { spec, pixels: Arc::new(pixels), listing: Arc::new(Listing::numbered(labels)) })
+        Ok(Self { spec, pixels: Arc::new(Pixels::Held(pixels)), listing: Arc::new(Listing::numbered(labels)) })
     }
 
     pub(crate) fn new(spec: ImageSpec, pixels: Vec<u8>, labels: Labels, ids: Vec<String>) -> Self {
+        Self::of(spec, Pixels::Held(pixels), labels, ids)
+    }
+
+    pub(super) fn of(spec: ImageSpec, pixels: Pixels, labels: Labels, ids: Vec<String>) -> Self {
         let listing = Listing { entries: (0..ids.len()).collect(), labels, ids };
         Self { spec, pixels: Arc::new(pixels), listing: Arc::new(listing) }
     }
@@ -78,11 +100,16 @@ impl ImageSet {
         let Some(&entry) = self.listing.entries.get(row) else {
             return Err(Error::InvalidArgument(format!("there is no row {row} in a set of {} images", self.len())));
         };
-        let image = self.image(entry);
-        if out.len() != image.len() {
-            return Err(Error::InvalidArgument(format!("an image takes {} bytes, not {}", image.len(), out.len())));
+        let length = self.spec.image_bytes();
+        if out.len() != length {
+            return Err(Error::InvalidArgument(format!("an image takes {length} bytes, not {}", out.len())));
         }
-        out.copy_from_slice(image);
+        match &*self.pixels {
+            Pixels::Held(pixels) => out.copy_from_slice(&pixels[entry * length..][..length]),
+            Pixels::Streamed { source, .. } => {
+                source.decode(entry, &self.spec, out).map_err(|image| source.refusal(vec![image]))?
+            }
+        }
         Ok(())
     }
 
@@ -98,22 +125,26 @@ impl ImageSet {
             digest.update(number(name.len()));
             digest.update(name);
         }
-        for (&entry, class) in self.listing.entries.iter().zip(labels.indices()) {
+        for (image, class) in self.digests().iter().zip(labels.indices()) {
             digest.update(class.to_le_bytes());
-            digest.update(self.image(entry));
+            digest.update(image);
         }
         digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
     }
 
     /// How many of these images are, pixel for pixel, also in `other`.
     pub fn count_also_in(&self, other: &Self) -> usize {
-        let theirs: HashSet<&[u8]> = other.listing.entries.iter().map(|&entry| other.image(entry)).collect();
-        self.listing.entries.iter().filter(|&&entry| theirs.contains(self.image(entry))).count()
+        let theirs: HashSet<Digest> = other.digests().into_iter().collect();
+        self.digests().iter().filter(|&image| theirs.contains(image)).count()
     }
 
-    fn image(&self, entry: usize) -> &[u8] {
+    fn digests(&self) -> Vec<Digest> {
         let length = self.spec.image_bytes();
-        &self.pixels[entry * length..][..length]
+        let of_entry = |&entry: &usize| match &*self.pixels {
+            Pixels::Held(pixels) => digest(&pixels[entry * length..][..length]),
+            Pixels::Streamed { digests, .. } => digests[entry],
+        };
+        self.listing.entries.par_iter().map(of_entry).collect()
     }
 }
 

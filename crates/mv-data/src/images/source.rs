@@ -9,6 +9,7 @@ use mv_linalg::Labels;
 use rayon::prelude::*;
 
 use super::listing::Listing;
+use super::set::{Pixels, digest};
 use super::store::{Opened, Store};
 use super::{ImageSet, ImageSpec, layout, pixels};
 use crate::{Error, Result, UnreadableImage};
@@ -22,6 +23,7 @@ const IMAGES_PER_THREAD: usize = 32;
 /// |---|---|---|
 /// | A folder of JPEG, PNG, PGM, BMP or WebP files | The folder that holds the image: `greek/alpha` | `greek/alpha/1.png` |
 /// | A `.zip` of such a folder, read in place | The same | The same |
+/// | A RecordIO `.rec` with its `.idx`, or a folder with `train.rec` | The record's first label | The record's key |
 /// | `cifar-100-binary` or its parent (meaning `train.bin`), or a `.bin` file in it | The fine label | The record's number, from 0 |
 ///
 /// Folders common to all images are left out of names and ids, so a zip and its unpacked folder agree. If one folder
@@ -88,7 +90,9 @@ impl ImageSource {
         self.listing.entries.par_iter().all(is_grey)
     }
 
-    /// Decodes every image, in parallel, into memory. If any does not decode, the error lists all that do not.
+    /// Decodes every image, in parallel. If any does not decode, the error lists all that do not.
+    ///
+    /// Beyond the spec's cache limit the pixels are not kept, and the set decodes each image again when it is read.
     pub fn load(&self, spec: &ImageSpec, observer: &dyn Observer) -> Result<ImageSet> {
         let (images, failures) = self.decode_all(spec, observer)?;
         if failures.is_empty() {
@@ -119,38 +123,41 @@ impl ImageSource {
         spec: &ImageSpec,
         observer: &dyn Observer,
     ) -> Result<(ImageSet, Vec<(usize, UnreadableImage)>)> {
-        let mut all_pixels = spec.allocate(self.len())?;
+        spec.check()?;
+        let (length, block_rows) = (spec.image_bytes(), IMAGES_PER_THREAD * rayon::current_num_threads());
+        let is_held = self.len().saturating_mul(length) <= spec.cache_limit;
+        let mut pixels = spec.allocate(if is_held { self.len() } else { block_rows })?;
         for warning in self.warnings.iter() {
             observer.on_event(Event::Warning(warning));
         }
         observer.on_event(Event::Started { task: "Loading images", total: self.len() as u64 });
-        let mut failures = Vec::new();
-        let mut done = 0;
-        for block in all_pixels.chunks_mut(IMAGES_PER_THREAD * rayon::current_num_threads() * spec.image_bytes()) {
-            if observer.is_cancelled() {
-                break;
-            }
-            let rows = done..done + block.len() / spec.image_bytes();
+        let (mut failures, mut digests, mut done) = (Vec::new(), Vec::new(), 0);
+        while done < self.len() && !observer.is_cancelled() {
+            let rows = done..self.len().min(done + block_rows);
+            let block = &mut pixels[if is_held { done * length } else { 0 }..][..rows.len() * length];
             done = rows.end;
-            failures.par_extend(block.par_chunks_mut(spec.image_bytes()).zip(rows).filter_map(|(out, row)| {
-                let decoded = self.store.decode(self.listing.entries[row]);
-                let cause = decoded.and_then(|decoded| pixels::conform(decoded, spec, out)).err()?;
-                Some((row, self.unreadable(row, cause)))
-            }));
+            let images = block.par_chunks_mut(length).zip(rows);
+            failures.par_extend(images.filter_map(|(out, row)| Some((row, self.decode(row, spec, out).err()?))));
+            if !is_held {
+                digests.par_extend(block.par_chunks(length).map(digest));
+            }
             observer.on_event(Event::Advanced { done: done as u64 });
         }
         observer.on_event(Event::Finished);
         if done < self.len() {
             return Err(Error::Cancelled);
         }
-        Ok((ImageSet::new(spec.clone(), all_pixels, self.labels().clone(), self.ids().to_vec()), failures))
+        let pixels = if is_held { Pixels::Held(pixels) } else { Pixels::Streamed { source: self.clone(), digests } };
+        Ok((ImageSet::of(spec.clone(), pixels, self.labels().clone(), self.ids().to_vec()), failures))
     }
 
-    fn unreadable(&self, row: usize, cause: String) -> UnreadableImage {
-        UnreadableImage { id: self.listing.ids[row].clone(), cause }
+    pub(super) fn decode(&self, row: usize, spec: &ImageSpec, out: &mut [u8]) -> Result<(), UnreadableImage> {
+        let outcome =
+            self.store.decode(self.listing.entries[row]).and_then(|decoded| pixels::conform(decoded, spec, out));
+        outcome.map_err(|cause| UnreadableImage { id: self.listing.ids[row].clone(), cause })
     }
 
-    fn refusal(&self, images: Vec<UnreadableImage>) -> Error {
+    pub(super) fn refusal(&self, images: Vec<UnreadableImage>) -> Error {
         Error::UnreadableImages { path: self.path.to_path_buf(), images }
     }
 }

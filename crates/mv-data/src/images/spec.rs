@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Crop;
 use crate::error::reserve;
 use crate::{Error, Result};
 
 /// The shape of a model's input, and so of every image in an [`ImageSet`](crate::ImageSet).
 ///
-/// Each image is turned upright by its EXIF orientation, composed on white, brought to 8 bits and to the number of
+/// Each image is turned upright by its EXIF orientation, cropped, composed on white, brought to 8 bits and to the number of
 /// channels (grey by the BT.601 weights), and stretched to a square with an antialiasing bilinear filter.
 ///
 /// | Limit | Value |
@@ -22,6 +23,16 @@ pub struct ImageSpec {
     pub size: usize,
     /// 1 for grey, 3 for red, green and blue.
     pub channels: usize,
+    /// The part of each image that is used; all of it by default.
+    #[serde(default)]
+    pub crop: Crop,
+    /// Sets that would take more bytes than this are decoded anew whenever they are read; 1 GiB by default.
+    #[serde(skip, default = "default_cache_limit")]
+    pub cache_limit: usize,
+}
+
+fn default_cache_limit() -> usize {
+    1 << 30
 }
 
 const MAX_SIZE: usize = 4096;
@@ -29,11 +40,11 @@ const MAX_SIZE: usize = 4096;
 impl ImageSpec {
     /// Images of `size` x `size` pixels with 1 or 3 `channels`. The values are checked where they are used.
     pub fn new(size: usize, channels: usize) -> Self {
-        Self { size, channels }
+        Self { size, channels, crop: Crop::None, cache_limit: default_cache_limit() }
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        let Self { size, channels } = *self;
+        let Self { size, channels, .. } = *self;
         if !(1..=MAX_SIZE).contains(&size) {
             return Err(Error::InvalidArgument(format!("the image size must be from 1 to {MAX_SIZE}, not {size}")));
         }
@@ -51,7 +62,7 @@ impl ImageSpec {
     /// Zeroed pixels for `count` images.
     pub(crate) fn allocate(&self, count: usize) -> Result<Vec<u8>> {
         self.check()?;
-        let Self { size, channels } = *self;
+        let Self { size, channels, .. } = *self;
         let length = count.saturating_mul(self.image_bytes());
         let mut pixels = reserve(length, || format!("{count} images of {size}x{size}x{channels}"))?;
         pixels.resize(length, 0);

@@ -8,19 +8,20 @@ const EPSILON: f32 = 1e-5;
 /// The weight of the newest batch in the running statistics.
 const MOMENTUM: f64 = 0.1;
 
-/// Batch normalisation and the rectifier.
+/// Batch normalisation, and perhaps the rectifier.
 pub(crate) struct BatchNorm {
     name: String,
     scale: Var,
     shift: Var,
     mean: Var,
     variance: Var,
+    relu: bool,
 }
 
 impl BatchNorm {
-    pub fn new(name: String, channels: usize, device: &Device) -> Result<Self> {
+    pub fn new(name: String, channels: usize, relu: bool, device: &Device) -> Result<Self> {
         let (zeros, ones) = (|| Var::zeros(channels, DType::F32, device), || Var::ones(channels, DType::F32, device));
-        Ok(Self { name, scale: ones()?, shift: zeros()?, mean: zeros()?, variance: ones()? })
+        Ok(Self { name, scale: ones()?, shift: zeros()?, mean: zeros()?, variance: ones()?, relu })
     }
 
     /// Takes in the moments of a batch with `count` values in each channel.
@@ -35,11 +36,11 @@ impl BatchNorm {
     fn named(&self, variables: [(&str, &Var); 2]) -> Vec<(String, Var)> {
         variables.map(|(part, variable)| (format!("{}.{part}", self.name), variable.clone())).into()
     }
-}
 
-fn kernel<'a>(call: &Call<'a>) -> mv_kernels::BatchNorm<'a> {
-    let (scale, shift) = call.parameters.split_at(call.shape.channels);
-    mv_kernels::BatchNorm { input: call.shape, scale, shift, epsilon: EPSILON }
+    fn kernel<'a>(&self, call: &Call<'a>) -> mv_kernels::BatchNorm<'a> {
+        let (scale, shift) = call.parameters.split_at(call.shape.channels);
+        mv_kernels::BatchNorm { input: call.shape, scale, shift, epsilon: EPSILON, relu: self.relu }
+    }
 }
 
 impl Layer for BatchNorm {
@@ -63,25 +64,26 @@ impl Layer for BatchNorm {
             (centred, variance)
         };
         let gain = self.scale.div(&(variance + f64::from(EPSILON))?.sqrt()?)?;
-        relu(&centred.broadcast_mul(&gain)?.broadcast_add(&self.shift)?)?.reshape(input.shape())
+        let output = centred.broadcast_mul(&gain)?.broadcast_add(&self.shift)?.reshape(input.shape())?;
+        if self.relu { relu(&output) } else { Ok(output) }
     }
 
     fn forward(&self, call: &Call) -> Result<(Buffer, Option<Buffer>)> {
         if call.pass == Pass::Infer {
             let running = Moments { mean: self.mean.to_vec1()?, variance: self.variance.to_vec1()? };
-            return Ok((kernel(call).forward(call.cpu, call.input, &running), None));
+            return Ok((self.kernel(call).forward(call.cpu, call.input, &running), None));
         }
         let moments = Moments::of(call.cpu, call.shape, call.input);
         let tensor = |values: &[f32]| Tensor::new(values, &Device::Cpu);
         self.track(&tensor(&moments.mean)?, &tensor(&moments.variance)?, call.shape.pixels())?;
-        let output = kernel(call).forward(call.cpu, call.input, &moments);
+        let output = self.kernel(call).forward(call.cpu, call.input, &moments);
         Ok((output, Some(call.cpu.copy_of(&[moments.mean, moments.variance].concat()))))
     }
 
     fn backward(&self, call: &Call, mut back: Backward) -> Result<Option<Buffer>> {
         let (mean, variance) = back.saved.split_at(call.shape.channels);
         let moments = Moments { mean: mean.to_vec(), variance: variance.to_vec() };
-        kernel(call).backward(
+        self.kernel(call).backward(
             call.cpu,
             (call.input, back.output),
             &moments,

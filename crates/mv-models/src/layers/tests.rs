@@ -29,7 +29,7 @@ fn conv(size: usize, inputs: usize, outputs: usize, relu: bool, device: &Device)
 /// Odd shapes for every layer, each with the step for its finite differences: long where the layer is linear,
 /// short where it has kinks.
 fn cases(device: &Device) -> Vec<(&'static str, Layers, Dims, f32)> {
-    let norm = |channels| Box::new(BatchNorm::new("norm".into(), channels, device).unwrap());
+    let norm = |channels, relu| Box::new(BatchNorm::new("norm".into(), channels, relu, device).unwrap());
     let cases: Vec<(_, Box<dyn Layer>, _, _)> = vec![
         ("linear", conv(1, 7, 5, false, device), (3, 1, 1, 7), 0.5),
         ("1x1 and rectifier", conv(1, 3, 5, true, device), (2, 3, 2, 3), 1e-3),
@@ -42,8 +42,9 @@ fn cases(device: &Device) -> Vec<(&'static str, Layers, Dims, f32)> {
         ("pool 3/2", Box::new(MaxPool { size: 3, stride: 2 }), (1, 7, 6, 9), 1e-3),
         ("average", Box::new(GlobalAverage), (3, 5, 3, 11), 0.5),
         ("dropout", Box::new(Dropout { rate: 0.4, index: 0 }), (2, 3, 5, 7), 0.5),
-        ("batch norm", norm(3), (3, 2, 3, 3), 2e-3),
-        ("wide batch norm", norm(19), (2, 1, 3, 19), 1e-3),
+        ("batch norm", norm(3, true), (3, 2, 3, 3), 2e-3),
+        ("batch norm without a rectifier", norm(5, false), (7, 1, 1, 5), 5e-3),
+        ("wide batch norm", norm(19, true), (2, 1, 3, 19), 1e-3),
     ];
     let with_offsets = |(name, layer, dims, step): (_, Box<dyn Layer>, _, _)| {
         for (_, vector) in layer.parameters().iter().filter(|(_, parameter)| parameter.rank() == 1) {
