@@ -2,7 +2,7 @@
 
 use mv_core::{Event, Observer, Silent};
 use mv_linalg::Embeddings;
-use mv_metric::Scorer;
+use mv_metric::{AsNorm, Scorer};
 
 use crate::classes::{describe_class, row_classes};
 use crate::pairs::checked_folds;
@@ -20,13 +20,16 @@ pub fn verify_fitted<S: Scorer>(
     pairs: &PairSet,
     fit: impl Fn(&Embeddings) -> mv_metric::Result<S>,
 ) -> Result<Verification> {
-    verify_fitted_observed(embeddings, pairs, |training, _| fit(training), &Silent)
+    verify_fitted_with(embeddings, pairs, None, |training, _| fit(training), &Silent)
 }
 
-/// [`verify_fitted`] with progress. `fit` gets an observer that passes on cancellation, and each distinct warning once.
-pub fn verify_fitted_observed<S: Scorer>(
+/// [`verify_fitted`] with progress, and with [`AsNorm`] if there is a `cohort` and its number of top scores.
+///
+/// `fit` gets an observer that passes on cancellation, and each distinct warning once.
+pub fn verify_fitted_with<S: Scorer>(
     embeddings: &Embeddings,
     pairs: &PairSet,
+    cohort: Option<(&Embeddings, usize)>,
     mut fit: impl FnMut(&Embeddings, &dyn Observer) -> mv_metric::Result<S>,
     observer: &dyn Observer,
 ) -> Result<Verification> {
@@ -43,6 +46,8 @@ pub fn verify_fitted_observed<S: Scorer>(
         let training: Vec<usize> = (0..embeddings.rows()).filter(is_training).collect();
         let scorer =
             fit(&embeddings.select(&training), &within_fold).map_err(|source| Error::FoldFit { fold, source })?;
+        let normalised = cohort.map(|(cohort, top)| AsNorm::new(&scorer, cohort, top)).transpose()?;
+        let scorer = normalised.as_ref().map_or(&scorer as &dyn Scorer, |normalised| normalised);
         let (prepared, moved) = scorer.prepare_for_search(embeddings)?;
         let scores = scorer.score_pairs(&prepared, &prepared, pairs.rows())?;
         thresholds.push(threshold_without(fold, &scores, pairs)?);

@@ -16,6 +16,7 @@
 //! ```
 
 mod bootstrap;
+mod calibration;
 mod classes;
 mod cost;
 mod cross_validation;
@@ -32,10 +33,11 @@ mod verification;
 mod within_fold;
 
 pub use bootstrap::{Bootstrap, Interval, Intervals, Resampled};
+pub use calibration::{Calibrated, CalibrationSettings};
 pub use cost::{DetectionCost, cllr};
 pub use cross_validation::{CrossValidated, CrossValidation};
 pub use error::{Error, Result};
-pub use fitted::{verify_fitted, verify_fitted_observed};
+pub use fitted::{verify_fitted, verify_fitted_with};
 pub use knn::{KnnAccuracy, knn_accuracy};
 pub use pairs::PairSet;
 pub use retrieval::{Retrieval, retrieval};

@@ -1,5 +1,9 @@
 //! Tests of mv-eval through its public interface.
 
+mod bootstrap;
+mod calibration;
+mod figures;
+mod fitted;
 mod knn;
 mod retrieval;
 mod sampling;
