@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context as _, Result, ensure};
 use mv_data::Vectors;
 use mv_linalg::Embeddings;
-use mv_metric::{AnyScorer, SavedScorer};
+use mv_metric::SavedScorer;
 
 /// The features that every file of a command must have.
 pub struct Columns {
@@ -16,9 +16,10 @@ pub struct Columns {
 }
 
 /// A saved scorer, and the features that it was fitted on.
-pub fn open_scorer(path: &Path) -> Result<(AnyScorer, Columns)> {
-    let SavedScorer { scorer, dimensions, feature_names, .. } = SavedScorer::open(path)?;
-    Ok((scorer, Columns { origin: path.display().to_string(), dimensions, names: feature_names }))
+pub fn open_scorer(path: &Path) -> Result<(SavedScorer, Columns)> {
+    let saved = SavedScorer::open(path)?;
+    let (dimensions, names) = (saved.dimensions, saved.feature_names.clone());
+    Ok((saved, Columns { origin: path.display().to_string(), dimensions, names }))
 }
 
 impl Columns {

@@ -3,7 +3,9 @@
 mod args;
 mod columns;
 mod commands;
+mod figures;
 mod output;
+mod pairs;
 mod plots;
 mod progress;
 mod sheet;

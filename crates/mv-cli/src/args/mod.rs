@@ -1,6 +1,7 @@
 //! Flags that several commands share, and their resolution into checked settings.
 
 mod classes;
+mod cohort;
 mod device;
 mod fitting;
 mod scorer;
@@ -13,6 +14,7 @@ use std::num::NonZeroUsize;
 use anyhow::{Context as _, Result};
 
 pub use self::classes::select_classes;
+pub use self::cohort::CohortArgs;
 pub use self::device::DeviceArg;
 pub use self::fitting::{FitArgs, Kind, Recipe};
 pub use self::scorer::{ScorerArgs, ScorerSource};

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use mv_core::Observer;
 use mv_linalg::Embeddings;
-use mv_metric::AnyScorer;
+use mv_metric::{AnyScorer, SavedScorer};
 
 use super::fitting::{FitArgs, Kind, Recipe};
 use crate::columns::{Columns, open_scorer};
@@ -23,7 +23,7 @@ pub struct ScorerArgs {
 }
 
 pub enum ScorerSource {
-    Saved(Box<AnyScorer>),
+    Saved(Box<SavedScorer>),
     Fitted(Recipe),
 }
 
@@ -43,7 +43,7 @@ impl ScorerSource {
     /// The scorer to use with these training rows.
     pub fn scorer_for(&self, training: &Embeddings, observer: &dyn Observer) -> mv_metric::Result<AnyScorer> {
         match self {
-            Self::Saved(scorer) => Ok(AnyScorer::clone(scorer)),
+            Self::Saved(saved) => Ok(saved.scorer.clone()),
             Self::Fitted(recipe) => Ok(recipe.fit(training, observer)?.0),
         }
     }

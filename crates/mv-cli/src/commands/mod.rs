@@ -6,6 +6,7 @@ mod draw;
 mod embed;
 mod eval;
 mod fit;
+mod score;
 mod search;
 mod spectrum;
 mod train;
@@ -22,6 +23,7 @@ pub enum Command {
     Train(train::Train),
     Embed(embed::Embed),
     Fit(fit::Fit),
+    Score(score::Score),
     Search(search::Search),
     #[command(subcommand)]
     Eval(eval::Eval),
@@ -38,6 +40,7 @@ impl Command {
             Self::Train(command) => command.run(context),
             Self::Embed(command) => command.run(context),
             Self::Fit(command) => command.run(context),
+            Self::Score(command) => command.run(context),
             Self::Search(command) => command.run(context),
             Self::Eval(command) => command.run(context),
             Self::Spectrum(command) => command.run(context),

@@ -1,11 +1,13 @@
 //! Plots, as SVG text.
 
 mod canvas;
+mod curves;
 mod geometry;
 mod spectrum;
 
 use plotters::style::RGBColor;
 
+pub use self::curves::write_curves;
 pub use self::geometry::write_geometry;
 pub use self::spectrum::write_spectra;
 

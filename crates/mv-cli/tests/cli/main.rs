@@ -2,6 +2,8 @@
 
 mod draw;
 mod failures;
+mod fitting;
 mod images;
 mod sandbox;
 mod vectors;
+mod verification;

@@ -2,6 +2,8 @@
 
 mod knn;
 mod retrieval;
+mod scores;
+mod verify;
 
 use anyhow::Result;
 
@@ -11,6 +13,8 @@ use crate::args::Context;
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:\n  multiverse eval knn wine.csv --fit lmnn")]
 pub enum Eval {
+    Verify(Box<verify::Verify>),
+    Scores(scores::Scores),
     Knn(knn::Knn),
     Retrieval(retrieval::Retrieval),
 }
@@ -18,6 +22,8 @@ pub enum Eval {
 impl Eval {
     pub fn run(self, context: &Context) -> Result<()> {
         match self {
+            Self::Verify(protocol) => protocol.run(context),
+            Self::Scores(protocol) => protocol.run(context),
             Self::Knn(protocol) => protocol.run(context),
             Self::Retrieval(protocol) => protocol.run(context),
         }

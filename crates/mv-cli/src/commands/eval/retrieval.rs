@@ -29,7 +29,7 @@ impl Retrieval {
         let saved = self.scorer.as_deref().map(open_scorer).transpose()?;
         let data = self.table.read(&self.data, context)?;
         let (scorer, data) = match saved {
-            Some((scorer, mut columns)) => (scorer, columns.align(data, &self.data)?),
+            Some((saved, mut columns)) => (saved.scorer, columns.align(data, &self.data)?),
             None => (Cosine::default().into(), data.embeddings),
         };
         let found =
