@@ -1,0 +1,129 @@
+//! From pairs of ids to pairs of rows.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::PairList;
+use super::matching::{Index, Name};
+use crate::text::listed;
+use crate::{Error, Result};
+
+/// The pairs of a [`PairList`] as rows of a data set, in the order of the file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct JoinedPairs {
+    /// The two rows of each pair.
+    pub rows: Vec<(usize, usize)>,
+    /// Whether each pair is of one class, if the file says.
+    pub same: Option<Vec<bool>>,
+    /// Each pair's fold from 0, if the file has two or more. Skipping moves no pair, and so can empty a fold.
+    pub folds: Option<Vec<usize>>,
+    /// Each pair's position in the list.
+    pub kept: Vec<usize>,
+    /// How many pairs were left out for a missing id.
+    pub skipped: usize,
+}
+
+impl PairList {
+    /// Finds each id among `ids`: exactly, or else with or without its folders and extension.
+    ///
+    /// An id that fits several rows is an error. So is one that fits none, unless `skip_missing` drops its pairs.
+    pub fn join(&self, ids: &[String], skip_missing: bool) -> Result<JoinedPairs> {
+        let mut finder = Finder::new(&self.path, ids);
+        let (mut rows, mut kept) = (Vec::with_capacity(self.len()), Vec::with_capacity(self.len()));
+        for position in 0..self.len() {
+            let (first, second) = self.ids_of(position);
+            if let (Some(first), Some(second)) = (finder.row_of(first)?, finder.row_of(second)?) {
+                rows.push((first, second));
+                kept.push(position);
+            }
+        }
+        let skipped = self.len() - kept.len();
+        if kept.is_empty() || (skipped > 0 && !skip_missing) {
+            return Err(self.missing_error(&finder.missing, skipped, ids));
+        }
+        Ok(JoinedPairs {
+            rows,
+            same: self.same.as_ref().map(|same| kept.iter().map(|&position| same[position]).collect()),
+            folds: self.folds.as_ref().map(|folds| kept.iter().map(|&position| folds[position]).collect()),
+            kept,
+            skipped,
+        })
+    }
+
+    fn missing_error(&self, missing: &[&str], skipped: usize, ids: &[String]) -> Error {
+        let (count, total, shown) = (missing.len(), self.len(), listed(missing.iter().map(|id| whole(id))));
+        let subject = if count == 1 { "id is" } else { "ids are" };
+        let problem = format!("{count} {subject} missing from the data, in {skipped} of its {total} pairs: {shown}");
+        let example = ids.first().map(|id| format!(", whose ids look like {}", whole(id))).unwrap_or_default();
+        let skipping = if skipped < total {
+            ", or leave those pairs out with --skip-missing"
+        } else {
+            "; --skip-missing would leave no pair"
+        };
+        Error::unusable(&self.path, problem, format!("check that it belongs with these data{example}{skipping}"))
+    }
+}
+
+/// Looks each distinct id up once.
+struct Finder<'a> {
+    path: &'a Path,
+    ids: &'a [String],
+    /// Copies lie close together, where the list's own text is scattered over hundreds of megabytes.
+    known: HashMap<Box<str>, Option<usize>>,
+    index: OnceCell<Index>,
+    /// The id that reached each row by losing its folders.
+    shortened: HashMap<usize, &'a str>,
+    missing: Vec<&'a str>,
+}
+
+impl<'a> Finder<'a> {
+    fn new(path: &'a Path, ids: &'a [String]) -> Self {
+        let mut known = HashMap::with_capacity(ids.len());
+        for (row, id) in ids.iter().enumerate() {
+            known.entry(id.as_str().into()).and_modify(|repeated| *repeated = None).or_insert(Some(row));
+        }
+        // A repeated id goes the slow way, which reports it if it is ever asked for.
+        known.retain(|_, row| row.is_some());
+        Self { path, ids, known, index: OnceCell::new(), shortened: HashMap::new(), missing: Vec::new() }
+    }
+
+    fn row_of(&mut self, id: &'a str) -> Result<Option<usize>> {
+        if let Some(&row) = self.known.get(id) {
+            return Ok(row);
+        }
+        let row = self.search(id)?;
+        self.known.insert(id.into(), row);
+        self.missing.extend(row.is_none().then_some(id));
+        Ok(row)
+    }
+
+    fn search(&mut self, id: &'a str) -> Result<Option<usize>> {
+        let (index, name) = (self.index.get_or_init(|| Index::new(self.ids)), Name::of(id));
+        let row = match index.rows_of(&name)[..] {
+            [] => return Ok(None),
+            [row] => row,
+            ref rows => {
+                let shown = listed(rows.iter().map(|&row| whole(&self.ids[row])));
+                let problem = format!("the id {} fits {} rows of the data: {shown}", whole(id), rows.len());
+                return Err(Error::unusable(self.path, problem, "give every row its own id, and write it in full"));
+            }
+        };
+        if index.drops_folders(&name, row)
+            && let Some(other) = self.shortened.insert(row, id).filter(|other| Name::of(other).stem != name.stem)
+        {
+            let problem = format!("{} and {} both fit the data's {}", whole(other), whole(id), whole(&self.ids[row]));
+            return Err(Error::unusable(self.path, problem, "keep the folders in the data's ids"));
+        }
+        Ok(Some(row))
+    }
+}
+
+/// Paths differ at their ends, so a long one loses its start.
+fn whole(id: &str) -> String {
+    const SHOWN: usize = 100;
+    let cut = id.chars().count().saturating_sub(SHOWN);
+    let end: String = id.chars().skip(cut).map(|letter| if letter.is_control() { ' ' } else { letter }).collect();
+    format!("`{}{end}`", if cut > 0 { "..." } else { "" })
+}

@@ -1,0 +1,113 @@
+//! LFW's pair files: `name n1 n2` for one person, `name1 n1 name2 n2` for two, in blocks that make the folds.
+
+use super::PairList;
+use super::sheet::{Header, Sheet};
+use super::truth::{truth, whole_number};
+use crate::text::Record;
+use crate::{Error, Result};
+
+/// More changes of kind than this make are a shuffled or interleaved list, not folds.
+const MAX_INFERRED_FOLDS: usize = 20;
+
+type Image<'a> = (&'a str, u32);
+
+pub(super) fn is_header(header: &Header<'_>) -> bool {
+    header.names.windows(3).any(|names| names == ["name", "imagenum1", "imagenum2"])
+}
+
+pub(super) fn is_pair(record: &Record<'_>) -> bool {
+    truth(record.cell(0)).is_none() && images(record, 0).is_some()
+}
+
+pub(super) fn describes(sheet: &Sheet<'_>) -> bool {
+    // `name 2 1` could also be two ids and a label.
+    let could_be_labelled = |record: &Record<'_>| record.cells.len() == 3 && truth(record.cell(2)).is_some();
+    let has_two_people = sheet.sample.iter().any(|record| record.cells.len() == 4 && is_pair(record));
+    sheet.header(is_header).is_some() || (sheet.mostly(is_pair) && (has_two_people || !sheet.mostly(could_be_labelled)))
+}
+
+pub(super) fn read(sheet: &Sheet<'_>) -> Result<PairList> {
+    let header = sheet.header(is_header);
+    // pandas puts its index first.
+    let start = header.as_ref().and_then(|header| header.column(&["name"])).unwrap_or(0);
+    let (mut pairs, mut same, mut declared) = (PairList::new(sheet.path), Vec::new(), None);
+    let is_trial = |record: &Record<'_>| {
+        counts(record).is_some() || images(record, start).is_some() || number(record.cell(start + 1)).is_some()
+    };
+    pairs.warnings = sheet.read(header.as_ref(), is_trial, |record| {
+        if let Some(images) = images(record, start) {
+            images.iter().for_each(|(name, number)| pairs.push_id(format_args!("{name}_{number:04}")));
+            same.push(record.cells.len() == start + 3);
+        } else if let Some(counts) = counts(record).filter(|_| same.is_empty() && declared.is_none()) {
+            declared = Some(counts);
+        } else {
+            let remedy = "write `name n1 n2` or `name1 n1 name2 n2`, with images numbered from 1";
+            return Err(sheet.refuse(record, "is not a pair in LFW's form, as the other lines are", remedy));
+        }
+        Ok(())
+    })?;
+    pairs.folds = match declared {
+        Some(counts) => declared_folds(sheet, &same, counts)?,
+        None => inferred_folds(&same, &mut pairs),
+    };
+    pairs.same = Some(same);
+    Ok(pairs)
+}
+
+fn number(cell: &str) -> Option<u32> {
+    u32::try_from(whole_number(cell)?).ok().filter(|&number| number > 0)
+}
+
+fn images<'r>(record: &'r Record<'_>, start: usize) -> Option<[Image<'r>; 2]> {
+    let image = |name: &'r str, cell| Some((name, number(cell).filter(|_| !name.is_empty())?));
+    match record.cells.get(start..)? {
+        [name, first, second] => Some([image(name, first)?, image(name, second)?]),
+        [name, first, other, second] if number(other).is_none() || number(name).is_some() => {
+            Some([image(name, first)?, image(other, second)?])
+        }
+        _ => None,
+    }
+}
+
+/// The number of folds, and of pairs of each kind in a fold.
+fn counts(record: &Record<'_>) -> Option<(usize, usize)> {
+    let words = record.cells.iter().flat_map(|cell| cell.split_whitespace());
+    match words.map(|word| number(word).map(|count| count as usize)).collect::<Option<Vec<_>>>()?[..] {
+        [size] => Some((1, size)),
+        [folds, size] => Some((folds, size)),
+        _ => None,
+    }
+}
+
+fn declared_folds(sheet: &Sheet<'_>, same: &[bool], (folds, size): (usize, usize)) -> Result<Option<Vec<usize>>> {
+    let refuse = |problem: String| {
+        Error::unusable(sheet.path, problem, "get a complete copy, or delete the line of counts to use it as it is")
+    };
+    let fold_length = size.saturating_mul(2);
+    let promised = folds.saturating_mul(fold_length);
+    if same.len() != promised {
+        return Err(refuse(format!("its line of counts promises {promised} pairs, but it has {}", same.len())));
+    }
+    if let Some(fold) = same.chunks(fold_length).position(|fold| fold.iter().filter(|&&same| same).count() != size) {
+        let fold = fold + 1;
+        return Err(refuse(format!("its line of counts promises {size} pairs of each kind, but fold {fold} differs")));
+    }
+    Ok((folds > 1).then(|| (0..same.len()).map(|position| position / fold_length).collect()))
+}
+
+/// A fold is a block of one kind and the block after it.
+fn inferred_folds(same: &[bool], pairs: &mut PairList) -> Option<Vec<usize>> {
+    let blocks = Vec::from_iter(same.chunk_by(|a, b| a == b).map(<[bool]>::len));
+    let (&shortest, &longest) = (blocks.iter().min()?, blocks.iter().max()?);
+    if blocks.len() <= 2 {
+        return None;
+    }
+    if blocks.len() % 2 == 1 || blocks.len() > 2 * MAX_INFERRED_FOLDS || 2 * shortest <= longest {
+        pairs.warn("same and different pairs do not come in regular blocks, so the file gives no folds");
+        return None;
+    }
+    if shortest < longest {
+        pairs.warn(format_args!("its blocks hold from {shortest} to {longest} pairs, so some lines may be missing"));
+    }
+    Some(blocks.iter().enumerate().flat_map(|(block, &length)| std::iter::repeat_n(block / 2, length)).collect())
+}

@@ -1,0 +1,68 @@
+//! Finding the row of an id that is spelled with more or less of its path than the data have.
+
+use std::collections::HashMap;
+
+use crate::text::normalized;
+
+/// Only these are dropped, since many ids hold a dot for other reasons.
+const EXTENSIONS: [&str; 16] = [
+    "jpg", "jpeg", "png", "pgm", "ppm", "bmp", "webp", "tif", "tiff", "wav", "flac", "m4a", "mp3", "ogg", "sph", "npy",
+];
+
+/// An id in one spelling, cut before its extension.
+pub(super) struct Name {
+    pub stem: String,
+    extension: Option<&'static str>,
+}
+
+impl Name {
+    pub fn of(id: &str) -> Self {
+        let id = normalized(id).replace('\\', "/");
+        let id = id.trim().trim_start_matches("./");
+        let (stem, ending) = id.rsplit_once('.').unwrap_or((id, ""));
+        let extension = EXTENSIONS.into_iter().find(|known| ending.eq_ignore_ascii_case(known));
+        // pandas turns a column of row numbers into `7.0`.
+        let is_whole_number = ending == "0" && stem.parse::<u64>().is_ok();
+        Self { stem: if extension.is_some() || is_whole_number { stem } else { id }.into(), extension }
+    }
+
+    /// The stem without its first folder, then without its first two, and so on.
+    fn tails(&self) -> impl Iterator<Item = &str> {
+        self.stem.match_indices('/').map(|(at, _)| &self.stem[at + 1..])
+    }
+}
+
+pub(super) struct Index {
+    names: Vec<Name>,
+    by_stem: HashMap<String, Vec<usize>>,
+    by_tail: HashMap<String, Vec<usize>>,
+}
+
+impl Index {
+    pub fn new(ids: &[String]) -> Self {
+        let names = Vec::from_iter(ids.iter().map(|id| Name::of(id)));
+        let (mut by_stem, mut by_tail) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        for (row, name) in names.iter().enumerate() {
+            by_stem.entry(name.stem.clone()).or_default().push(row);
+            name.tails().for_each(|tail| by_tail.entry(tail.to_owned()).or_default().push(row));
+        }
+        Self { names, by_stem, by_tail }
+    }
+
+    /// The closest matches. Folders and extensions may be absent on either side, but never differ.
+    pub fn rows_of(&self, wanted: &Name) -> Vec<usize> {
+        let agrees = |&row: &usize| self.names[row].extension.zip(wanted.extension).is_none_or(|(a, b)| a == b);
+        [self.by_stem.get(&wanted.stem), self.by_tail.get(&wanted.stem)]
+            .into_iter()
+            .chain(wanted.tails().map(|tail| self.by_stem.get(tail)))
+            .flatten()
+            .map(|rows| Vec::from_iter(rows.iter().copied().filter(agrees)))
+            .find(|rows| !rows.is_empty())
+            .unwrap_or_default()
+    }
+
+    /// Whether `wanted` has folders that the id of its row lacks.
+    pub fn drops_folders(&self, wanted: &Name, row: usize) -> bool {
+        wanted.stem.len() > self.names[row].stem.len()
+    }
+}

@@ -1,0 +1,129 @@
+//! Labelled scores from any system.
+
+use std::path::Path;
+
+use super::sheet::{Header, Sheet, plain_name};
+use super::truth::{LABEL_NAMES, Truths, truth};
+use crate::text::{DecimalMark, Record, is_missing, is_number, quoted, read_text};
+use crate::{Error, Result};
+
+const FORMS: &str = "write `score target|nontarget` or `enrol test score label` on each line, \
+                     or add a header that names the columns `score` and `label`";
+const SCORE_NAMES: [&str; 6] = ["score", "scores", "llr", "similarity", "yscore", "cosine"];
+
+/// Scores with their labels, in the order of the file.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct ScoreList {
+    /// All finite. Higher means more alike.
+    pub scores: Vec<f64>,
+    /// Whether each score is that of a pair of one class.
+    pub same: Vec<bool>,
+    /// What the user should check, each a sentence that names the file.
+    pub warnings: Vec<String>,
+}
+
+struct Columns {
+    score: usize,
+    label: usize,
+    width: usize,
+}
+
+/// Reads lines of `score target|nontarget` or `enrol test score label`, or a table with `score` and `label` columns.
+pub fn read_scores(path: &Path) -> Result<ScoreList> {
+    let text = read_text(path)?;
+    let sheet = Sheet::split(path, &text, is_header, |record, _| usize::from(has_score_and_label(record)))?;
+    let header = sheet.header(is_header);
+    let Columns { score, label, width } = match &header {
+        Some(header) => Columns::named(&sheet, header)?,
+        None => Columns::unnamed(&sheet)?,
+    };
+    let numbers = sheet.sample.iter().map(|record| record.cell(score)).filter(|cell| is_number(cell));
+    let decimal_mark = DecimalMark::of(numbers, sheet.separator);
+    // A faulty first row is reported, not taken for a title.
+    let is_trial = |record: &Record<'_>| {
+        let (cell, label) = (record.cell(score), record.cell(label));
+        let is_faulty = is_missing(cell) || !LABEL_NAMES.contains(&plain_name(label).as_str());
+        (is_number(cell) && record.cells.len() + 1 >= width) || (truth(label).is_some() && is_faulty)
+    };
+
+    let (mut scores, mut same) = (Vec::new(), Truths::default());
+    let warnings = sheet.read(header.as_ref(), is_trial, |record| {
+        sheet.check_width(record, width)?;
+        let cell = record.cell(score);
+        scores.push(decimal_mark.parse(cell).filter(|value| value.is_finite()).ok_or_else(|| {
+            let (fault, remedy) = match decimal_mark.parse(cell) {
+                None if is_number(cell) => ("can be read in two ways", "write every score with a decimal point"),
+                _ => ("is not a finite number", "correct the line or remove it"),
+            };
+            sheet.refuse(
+                record,
+                format!("has the score {} in column {}, which {fault}", quoted(cell), score + 1),
+                remedy,
+            )
+        })?);
+        same.push(record.cell(label)).map_err(|problem| sheet.refuse(record, problem, Truths::REMEDY))
+    })?;
+    if scores.is_empty() {
+        return Err(Error::unusable(path, "it has no scores", FORMS));
+    }
+    Ok(ScoreList { scores, same: same.values, warnings })
+}
+
+fn is_header(header: &Header<'_>) -> bool {
+    header.column(&SCORE_NAMES).is_some() && header.column(&LABEL_NAMES).is_some()
+}
+
+fn has_score_and_label(record: &Record<'_>) -> bool {
+    let label = record.cells.iter().rposition(|cell| truth(cell).is_some());
+    label.is_some_and(|label| record.cells.iter().enumerate().any(|(column, cell)| column != label && is_number(cell)))
+}
+
+impl Columns {
+    fn named(sheet: &Sheet<'_>, header: &Header<'_>) -> Result<Self> {
+        let only = |names: &[&str]| {
+            let is_unique = |&column: &usize| !header.names[column + 1..].contains(&header.names[column]);
+            let problem = format!("names more than one column `{}`", names[0]);
+            header
+                .column(names)
+                .filter(is_unique)
+                .ok_or_else(|| sheet.refuse(&header.record, problem, "rename the others"))
+        };
+        Ok(Self { score: only(&SCORE_NAMES)?, label: only(&LABEL_NAMES)?, width: header.names.len() })
+    }
+
+    fn unnamed(sheet: &Sheet<'_>) -> Result<Self> {
+        let width = sheet.width;
+        if let Some(header) =
+            sheet.header(|header| header.names.len() == width && header.column(&["distance", "dist"]).is_some())
+        {
+            let remedy = "negate them, so that higher means more alike, and call the column `score`";
+            return Err(sheet.refuse(&header.record, "heads a column of distances", remedy));
+        }
+        let columns_of = |test: fn(&str) -> bool| {
+            Vec::from_iter((0..width).filter(|&column| sheet.mostly(|record| test(record.cell(column)))))
+        };
+        let mut labels = columns_of(|cell| truth(cell).is_some());
+        if labels.len() > 1 {
+            // Scores of exactly 0 and 1 look like labels too.
+            let is_other_number = |cell: &str| is_number(cell) && truth(cell).is_none();
+            labels.retain(|&column| !sheet.sample.iter().any(|record| is_other_number(record.cell(column))));
+        }
+        let numbers = columns_of(is_number);
+        if [2, 4].contains(&width) && labels.contains(&(width - 1)) && numbers.contains(&(width - 2)) {
+            return Ok(Self { score: width - 2, label: width - 1, width });
+        }
+        // In any other order, whole numbers beside further columns may be ids.
+        let is_score = |&column: &usize| {
+            let has_fraction = |record: &Record<'_>| record.cell(column).contains(['.', ',']);
+            !labels.contains(&column) && (width == 2 || sheet.sample.iter().any(has_fraction))
+        };
+        let problem = match (&Vec::from_iter(numbers.iter().copied().filter(is_score))[..], &labels[..]) {
+            (&[score], &[label]) => return Ok(Self { score, label, width }),
+            (_, []) => "no column says whether a pair is of one class",
+            ([], _) => "no column holds scores",
+            _ => "more than one column could hold the scores or the labels",
+        };
+        Err(Error::unusable(sheet.path, problem, FORMS))
+    }
+}

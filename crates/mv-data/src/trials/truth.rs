@@ -1,0 +1,90 @@
+//! The words with which files say whether a pair is of one class.
+
+use crate::text::{DecimalMark, quoted};
+
+const SAME: [&str; 10] = ["target", "true", "same", "yes", "tgt", "genuine", "match", "positive", "wahr", "vrai"];
+const DIFFERENT: [&str; 16] = [
+    "nontarget",
+    "false",
+    "different",
+    "no",
+    "non-target",
+    "non_target",
+    "diff",
+    "imp",
+    "impostor",
+    "imposter",
+    "mismatch",
+    "nonmatch",
+    "non-match",
+    "negative",
+    "falsch",
+    "faux",
+];
+
+/// Headers of the column that holds them, as `plain_name` spells them.
+pub(super) const LABEL_NAMES: [&str; 15] = [
+    "label",
+    "labels",
+    "same",
+    "issame",
+    "target",
+    "istarget",
+    "targettype",
+    "match",
+    "ismatch",
+    "genuine",
+    "truth",
+    "groundtruth",
+    "ytrue",
+    "y",
+    "class",
+];
+
+pub(super) fn truth(cell: &str) -> Option<bool> {
+    let is_among = |words: &[&str]| words.iter().any(|word| cell.eq_ignore_ascii_case(word));
+    match cell {
+        "1" | "target" => Some(true),
+        "0" | "nontarget" => Some(false),
+        _ if is_among(&SAME) => Some(true),
+        _ if is_among(&DIFFERENT) => Some(false),
+        _ => whole_number(cell).filter(|number| (-1..=1).contains(number)).map(|number| number == 1),
+    }
+}
+
+/// Also as the `7.0`, `7,00` or `7e+00` that a column of whole numbers often turns into.
+pub(super) fn whole_number(cell: &str) -> Option<i32> {
+    cell.parse().ok().or_else(|| {
+        let value = DecimalMark::Unknown.parse(cell)?;
+        (f64::from(value as i32) == value).then_some(value as i32)
+    })
+}
+
+/// A file's labels so far.
+#[derive(Default)]
+pub(super) struct Truths {
+    pub values: Vec<bool>,
+    has_zero: bool,
+    has_minus_one: bool,
+}
+
+impl Truths {
+    pub const REMEDY: &str = "write 1 or `target` for a pair of one class, and 0 or `nontarget` for any other";
+
+    /// The error is the problem with the cell.
+    pub fn push(&mut self, cell: &str) -> Result<(), String> {
+        let Some(same) = truth(cell) else {
+            return Err(match cell {
+                "" => "has no label".into(),
+                _ => format!("has the label {}, which means neither same nor different", quoted(cell)),
+            });
+        };
+        self.has_zero |= cell.starts_with('0');
+        self.has_minus_one |= cell.starts_with(['-', '\u{2212}']);
+        if self.has_zero && self.has_minus_one {
+            return Err("makes the labels include both 0 and -1, so one of them may mean unknown".into());
+        }
+        self.values.push(same);
+        Ok(())
+    }
+}
