@@ -6,7 +6,9 @@
 //! | Decode it for a model | [`ImageSource::load`], [`ImageSpec`], [`ImageSet`] |
 //! | Work with no data at hand | [`generate_glyphs`] |
 //! | Read a text table, or vectors in any other form | [`read_vectors`] |
+//! | Fit on more rows than memory holds | [`StreamedVectors`] |
 //! | Exchange embeddings with NumPy or PyTorch | [`read_embeddings`], [`write_embeddings`] |
+//! | Read pairs to verify, or scores to evaluate | [`read_pairs`], [`read_scores`] |
 //!
 //! ```
 //! use mv_linalg::Embeddings;
@@ -36,10 +38,12 @@ mod glyphs;
 mod images;
 mod table;
 mod text;
+mod trials;
 mod vectors;
 
-pub use arrays::{check_embeddings_path, read_embeddings, write_embeddings};
+pub use arrays::{StreamedVectors, check_embeddings_path, read_embeddings, write_embeddings};
 pub use error::{Error, Result, UnreadableImage};
 pub use glyphs::generate_glyphs;
-pub use images::{ImageSet, ImageSource, ImageSpec};
+pub use images::{Crop, ImageSet, ImageSource, ImageSpec};
+pub use trials::{Enrolment, JoinedPairs, PairList, ScoreList, read_enrolment, read_pairs, read_scores};
 pub use vectors::{VectorOptions, Vectors, read_vectors};

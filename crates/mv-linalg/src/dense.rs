@@ -17,7 +17,7 @@ use faer::{Accum, Mat, MatMut, MatRef, Par};
 /// Output rows per product task: enough to repay packing the right-hand side again.
 const PRODUCT_TASK_ROWS: usize = 192;
 /// Rows per scatter task: enough to repay adding up one more square matrix.
-const SCATTER_TASK_ROWS: usize = 4096;
+const SCATTER_TASK_ROWS: usize = 2048;
 /// Rows gathered for one symmetric product; at 256 dimensions they stay in the second-level cache.
 const SCATTER_BLOCK_ROWS: usize = 256;
 
@@ -48,6 +48,11 @@ pub fn congruence(symmetric: MatRef<'_, f64>, basis: MatRef<'_, f64>) -> Mat<f64
 /// The sum of `v v'` over `count` vectors of length `dimensions`, each written on demand by `fill(index, v)`.
 pub fn scatter(count: usize, dimensions: usize, fill: &(dyn Fn(usize, &mut [f64]) + Sync)) -> Mat<f64> {
     mirror_lower(lower_scatter(0..count, dimensions, fill))
+}
+
+/// `columns * columns'`, exactly symmetric.
+pub fn outer_products(columns: &Mat<f64>) -> Mat<f64> {
+    scatter(columns.ncols(), columns.nrows(), &|column, vector| vector.copy_from_slice(columns.col_as_slice(column)))
 }
 
 /// `sum += weight * term`.

@@ -2,7 +2,6 @@
 
 use faer::MatRef;
 
-use crate::statistics::write_mean;
 use crate::{Error, Labels, Result};
 
 /// One finite vector per row, all of one length, with optional class labels and ids.
@@ -76,10 +75,13 @@ impl Embeddings {
 
     /// The mean of the rows, or zero if there are none.
     pub fn mean(&self) -> Vec<f64> {
-        let mut mean = vec![0.0; self.dimensions];
-        let rows: Vec<usize> = (0..self.rows()).collect();
-        write_mean(&rows, &|row, vector| vector.copy_from_slice(self.row(row)), &mut mean);
-        mean
+        let mut shift = vec![0.0; self.dimensions];
+        let Some((first, others)) = self.values.split_at_checked(self.dimensions) else { return shift };
+        // Deviations from the first row are summed, so that the mean of a constant feature is exact.
+        for row in others.chunks(self.dimensions) {
+            shift.iter_mut().zip(row).zip(first).for_each(|((shift, value), origin)| *shift += value - origin);
+        }
+        first.iter().zip(shift).map(|(origin, shift)| origin + shift / self.rows() as f64).collect()
     }
 
     /// The class of each row, if known.

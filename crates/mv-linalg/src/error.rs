@@ -65,6 +65,10 @@ pub enum Error {
     #[error("the eigenvalue solver did not converge; rescale the features to similar sizes")]
     NoConvergence,
 
+    /// A [`RowSource`](crate::RowSource) failed to deliver its rows.
+    #[error("{message}")]
+    Unreadable { message: String },
+
     #[error("an ensemble has no members; give at least one set of embeddings")]
     NoMembers,
 

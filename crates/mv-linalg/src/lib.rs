@@ -31,8 +31,10 @@ mod fisher;
 mod generalized;
 mod labels;
 mod projection;
+mod source;
 mod spectra;
 mod statistics;
+mod tally;
 #[doc(hidden)]
 pub mod vector;
 
@@ -44,5 +46,10 @@ pub use faer::{Mat, MatRef};
 pub use generalized::GeneralizedEigen;
 pub use labels::Labels;
 pub use projection::Projection;
+#[doc(hidden)]
+pub use source::BLOCK_ROWS;
+pub use source::RowSource;
 pub use spectra::Spectra;
 pub use statistics::{ClassStatistics, MAX_DIMENSIONS};
+#[doc(hidden)]
+pub use tally::Tally;

@@ -3,8 +3,7 @@
 use faer::{Mat, MatMut, MatRef};
 use rayon::prelude::*;
 
-use crate::statistics::check_size;
-use crate::{ClassStatistics, Embeddings, Error, RANK_THRESHOLD, Result, SymmetricEigen, dense};
+use crate::{ClassStatistics, Embeddings, Error, RANK_THRESHOLD, Result, RowSource, SymmetricEigen, Tally, dense};
 
 /// Rows centred at a time, so that the input is never copied whole.
 const BLOCK_ROWS: usize = 192;
@@ -30,16 +29,17 @@ impl Projection {
 
     /// Principal components: up to `dimensions` orthonormal directions of greatest variance.
     /// Directions with no variance are never kept.
-    pub fn pca(embeddings: &Embeddings, dimensions: usize) -> Result<Self> {
-        check_size(embeddings)?;
-        let mean = embeddings.mean();
-        let scatter = dense::scatter(embeddings.rows(), embeddings.dimensions(), &|row, deviation| {
-            for ((deviation, value), mean) in deviation.iter_mut().zip(embeddings.row(row)).zip(&mean) {
-                *deviation = value - mean;
-            }
-        });
-        let eigen = SymmetricEigen::new(scatter.as_ref()).map_err(Error::of_computed_values)?;
-        Self::leading(mean, eigen.vectors(), eigen.rank(RANK_THRESHOLD), dimensions)
+    pub fn pca(rows: &dyn RowSource, dimensions: usize) -> Result<Self> {
+        let one_class = [String::new()];
+        let mut tally = Tally::new(&one_class, rows.dimensions())?;
+        rows.for_each_row(&mut |_, values| tally.push(0, values))?;
+        Self::pca_of(&tally.finish()?, dimensions)
+    }
+
+    /// As [`pca`](Self::pca), for rows whose statistics are at hand.
+    pub fn pca_of(statistics: &ClassStatistics, dimensions: usize) -> Result<Self> {
+        let eigen = SymmetricEigen::new(statistics.total().as_ref())?;
+        Self::leading(statistics.mean(), eigen.vectors(), eigen.rank(RANK_THRESHOLD), dimensions)
     }
 
     /// Linear discriminants: up to `dimensions` directions of greatest Fisher ratio, scaled so that the within-class
@@ -62,15 +62,6 @@ impl Projection {
 
     /// Maps every row, keeping labels and ids.
     pub fn apply(&self, embeddings: &Embeddings) -> Result<Embeddings> {
-        self.apply_transformed(embeddings, &|_| {})
-    }
-
-    /// Maps every row as it would be after `transform`, without storing the transformed rows.
-    pub fn apply_transformed(
-        &self,
-        embeddings: &Embeddings,
-        transform: &(dyn Fn(&mut [f64]) + Sync),
-    ) -> Result<Embeddings> {
         let (inputs, outputs) = self.basis.shape();
         if embeddings.dimensions() != inputs {
             return Err(Error::DimensionMismatch { expected: inputs, found: embeddings.dimensions() });
@@ -80,7 +71,6 @@ impl Projection {
         values.par_chunks_mut(BLOCK_ROWS * outputs).zip(blocks).for_each(|(out, block)| {
             let mut centred = block.to_vec();
             for row in centred.chunks_mut(inputs) {
-                transform(row);
                 row.iter_mut().zip(&self.mean).for_each(|(value, mean)| *value -= mean);
             }
             let rows = block.len() / inputs;

@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
-use faer::{Mat, MatRef};
-use rayon::prelude::*;
+use faer::{Mat, MatMut, MatRef};
 
-use crate::{Embeddings, Error, Result, dense};
+use crate::{Embeddings, Error, Result, RowSource, Tally, dense};
 
 /// The most dimensions that covariances are formed for. One such matrix takes 512 MiB.
 pub const MAX_DIMENSIONS: usize = 8192;
@@ -33,39 +32,41 @@ pub struct ClassStatistics {
 }
 
 impl ClassStatistics {
-    /// The statistics of labelled embeddings, or of a first shard of them.
-    pub fn of(embeddings: &Embeddings) -> Result<Self> {
-        Self::of_transformed(embeddings, &|_| {})
+    /// The statistics of labelled rows, or of a first shard of them, from one pass.
+    pub fn of(rows: &dyn RowSource) -> Result<Self> {
+        let labels = rows.labels().ok_or(Error::Unlabelled)?;
+        let mut tally = Tally::new(labels.class_names(), rows.dimensions())?;
+        rows.for_each_row(&mut |row, values| tally.push(labels.indices()[row] as usize, values))?;
+        tally.finish()
     }
 
-    /// The statistics that the rows would have after `transform`, without storing the transformed rows.
-    pub fn of_transformed(embeddings: &Embeddings, transform: &(dyn Fn(&mut [f64]) + Sync)) -> Result<Self> {
-        let labels = embeddings.require_labels()?;
-        let dimensions = embeddings.dimensions();
-        check_size(embeddings)?;
-        let load = |row: usize, vector: &mut [f64]| {
-            vector.copy_from_slice(embeddings.row(row));
-            transform(vector);
-        };
-
-        let mut position = vec![0; labels.class_count()];
-        let (mut names, mut members) = (Vec::new(), Vec::new());
-        for (class, rows) in labels.rows_by_class().into_iter().enumerate().filter(|(_, rows)| !rows.is_empty()) {
-            position[class] = names.len();
-            names.push(labels.class_names()[class].clone());
-            members.push(rows);
+    pub(crate) fn from_parts(
+        names: Vec<String>,
+        counts: Vec<usize>,
+        means: Vec<f64>,
+        scatter: Mat<f64>,
+    ) -> Result<Self> {
+        if counts.is_empty() {
+            return Err(Error::NoRows);
         }
-        let mut means = vec![0.0; members.len() * dimensions];
-        means.par_chunks_mut(dimensions).zip(&members).for_each(|(mean, rows)| write_mean(rows, &load, mean));
-
-        let scatter = dense::scatter(embeddings.rows(), dimensions, &|row, residual| {
-            load(row, residual);
-            let mean = &means[position[labels.indices()[row] as usize] * dimensions..];
-            residual.iter_mut().zip(mean).for_each(|(value, mean)| *value -= mean);
-        });
-        let statistics = Self { dimensions, names, counts: members.iter().map(Vec::len).collect(), means, scatter };
+        let statistics = Self { dimensions: scatter.nrows(), names, counts, means, scatter };
         statistics.check_magnitude()?;
         Ok(statistics)
+    }
+
+    /// The statistics that the rows would have as `basis' x`.
+    pub fn projected(&self, basis: MatRef<'_, f64>) -> Result<Self> {
+        let ((found, outputs), classes) = (basis.shape(), self.counts.len());
+        if found != self.dimensions {
+            return Err(Error::DimensionMismatch { expected: self.dimensions, found });
+        }
+        if outputs == 0 {
+            return Err(Error::NoDimensions);
+        }
+        let mut means = vec![0.0; classes * outputs];
+        dense::product_into(MatMut::from_row_major_slice_mut(&mut means, classes, outputs), self.class_means(), basis);
+        let scatter = dense::congruence(self.scatter.as_ref(), basis);
+        Self::from_parts(self.names.clone(), self.counts.clone(), means, scatter)
     }
 
     /// Takes in another shard of rows.
@@ -188,27 +189,4 @@ impl ClassStatistics {
         let within: f64 = self.scatter.diagonal().column_vector().iter().sum();
         if (4.0 * self.rows() as f64 * (between + within)).is_finite() { Ok(()) } else { Err(Error::Overflow) }
     }
-}
-
-/// Fails unless a covariance of these rows exists and fits in memory.
-pub(crate) fn check_size(embeddings: &Embeddings) -> Result<()> {
-    match (embeddings.rows(), embeddings.dimensions()) {
-        (0, _) => Err(Error::NoRows),
-        (_, found) if found > MAX_DIMENSIONS => Err(Error::TooManyDimensions { found, limit: MAX_DIMENSIONS }),
-        _ => Ok(()),
-    }
-}
-
-/// Sums deviations from the first row, so that the mean of a constant feature is exact.
-pub(crate) fn write_mean(rows: &[usize], load: &dyn Fn(usize, &mut [f64]), mean: &mut [f64]) {
-    let Some((&first, others)) = rows.split_first() else { return };
-    load(first, mean);
-    let (mut vector, mut shift) = (vec![0.0; mean.len()], vec![0.0; mean.len()]);
-    for &row in others {
-        load(row, &mut vector);
-        for ((shift, value), origin) in shift.iter_mut().zip(&vector).zip(&*mean) {
-            *shift += value - origin;
-        }
-    }
-    mean.iter_mut().zip(shift).for_each(|(mean, shift)| *mean += shift / rows.len() as f64);
 }

@@ -35,7 +35,7 @@ impl AnyScorer {
     /// The length of the embeddings that it scores, unless any will do.
     pub(crate) fn dimensions(&self) -> Option<usize> {
         match self {
-            Self::Cosine(_) => None,
+            Self::Cosine(scorer) => scorer.preprocessing.inputs(),
             Self::JointBayesian(scorer) => Some(scorer.dimensions()),
             Self::Learned(scorer) => Some(scorer.dimensions()),
         }

@@ -1,25 +1,35 @@
 //! The cosine of the angle between two vectors.
 
-use mv_linalg::Embeddings;
+use mv_linalg::{Embeddings, RowSource};
 use rayon::prelude::*;
 
 use crate::geometry::same_dimensions;
+use crate::preprocessing::Preprocessing;
 use crate::scorer::{check_sets, check_sides, inner_products};
 use crate::vector::{dot, normalise};
-use crate::{Prepared, PreparedBlock, PreparedRow, Result, Scorer};
+use crate::{Prepared, PreparedBlock, PreparedRow, PreprocessingSettings, Result, Scorer};
 
-/// Cosine similarity, from -1 to 1. It needs no fitting, and is the baseline for every other scorer.
+/// Cosine similarity, from -1 to 1. The default needs no fitting, and is the baseline for every other scorer.
 ///
 /// A zero vector scores 0 against everything.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Cosine {}
+pub struct Cosine {
+    pub(crate) preprocessing: Preprocessing,
+}
+
+impl Cosine {
+    /// The cosine after preprocessing that is fitted to these rows.
+    pub fn fit(preprocessing: &PreprocessingSettings, rows: &dyn RowSource) -> Result<Self> {
+        Ok(Self { preprocessing: preprocessing.fit(rows)? })
+    }
+}
 
 impl Scorer for Cosine {
     fn prepare(&self, embeddings: &Embeddings) -> Result<Prepared> {
-        let mut values = embeddings.values().to_vec();
-        values.par_chunks_mut(embeddings.dimensions()).for_each(normalise);
-        Prepared::new(values, embeddings.dimensions())
+        let mut values = self.preprocessing.apply(embeddings)?;
+        let width = self.preprocessing.outputs(embeddings.dimensions());
+        values.par_chunks_mut(width).for_each(normalise);
+        Prepared::new(values, width)
     }
 
     fn score(&self, left: PreparedRow<'_>, right: PreparedRow<'_>) -> f64 {

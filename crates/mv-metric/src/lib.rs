@@ -23,6 +23,9 @@ mod calibration;
 mod cosine;
 mod error;
 pub mod geometry;
+// Shared with mv-eval, but no part of the stable interface.
+#[doc(hidden)]
+pub mod held_out;
 mod joint_bayesian;
 mod learned;
 mod lmnn;
@@ -45,9 +48,10 @@ pub use learned::LearnedMetric;
 pub use lmnn::{Geometry, LmnnSettings, Optimiser, Start};
 // Re-exported so that fitting and scoring take this one dependency.
 pub use mv_core::{Event, Observer, Silent};
-pub use mv_linalg::{Embeddings, Labels};
+pub use mv_linalg::{Embeddings, Labels, RowSource};
 pub use neighbours::{Classification, Gallery, KnnClassifier, Neighbour, Search};
 pub use prepared::{Prepared, PreparedBlock, PreparedRow};
+pub use preprocessing::PreprocessingSettings;
 pub use report::{FitReport, StopReason};
 pub use saved::SavedScorer;
 pub use scorer::Scorer;

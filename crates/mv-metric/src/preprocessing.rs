@@ -1,56 +1,200 @@
 //! What a scorer does to each vector before its model sees it.
 
+use faer::{Mat, MatMut, MatRef};
 use mv_core::ModelFile;
-use mv_linalg::Embeddings;
+use mv_linalg::dense::{product, product_into};
+use mv_linalg::{BLOCK_ROWS, ClassStatistics, Embeddings, Labels, Projection, RowSource};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
+use crate::geometry::same_dimensions;
+use crate::saved::{read_matrix, write_matrix};
 use crate::vector::normalise;
 
 const CENTRE: &str = "preprocessing.centre";
+const DIRECTIONS: &str = "preprocessing.directions";
 
-/// Fitted preprocessing: centring, then length normalisation. The default does neither.
+/// The steps to fit and save with a scorer. They apply in the order of the fields, and the default has none.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PreprocessingSettings {
+    /// Subtract the mean of the training rows. PCA and LDA always do.
+    pub centre: bool,
+    /// Keep up to this many principal components.
+    pub pca: Option<usize>,
+    /// Keep up to this many linear discriminants, which are fewer than the classes. It needs labels.
+    pub lda: Option<usize>,
+    /// Whiten the variation within classes. It needs labels.
+    pub wccn: bool,
+    /// Scale to unit length.
+    pub normalise_length: bool,
+}
+
+impl PreprocessingSettings {
+    /// Whether any step is fitted to class labels.
+    pub fn needs_labels(&self) -> bool {
+        self.lda.is_some() || self.wccn
+    }
+
+    /// Every step follows from the class statistics of the one before, so one pass over the rows serves them all.
+    pub(crate) fn fit(&self, rows: &dyn RowSource) -> Result<Preprocessing> {
+        let mut fitted = Preprocessing { normalise_length: self.normalise_length, ..Preprocessing::default() };
+        if !self.needs_labels() {
+            if let Some(dimensions) = self.pca {
+                let pca = Projection::pca(rows, dimensions)?;
+                fitted.centre = Some(pca.mean().to_vec());
+                fitted.append(pca.basis());
+            } else if self.centre {
+                fitted.centre = Some(mean(rows)?);
+            }
+            return Ok(fitted);
+        }
+        let mut statistics = ClassStatistics::of(rows)?;
+        fitted.centre = (self.centre || self.pca.is_some() || self.lda.is_some()).then(|| statistics.mean());
+        if let Some(dimensions) = self.pca {
+            let pca = Projection::pca_of(&statistics, dimensions)?;
+            statistics = statistics.projected(pca.basis())?;
+            fitted.append(pca.basis());
+        }
+        if let Some(dimensions) = self.lda {
+            let lda = Projection::lda(&statistics, dimensions)?;
+            statistics = statistics.projected(lda.basis())?;
+            fitted.append(lda.basis());
+        }
+        if self.wccn {
+            fitted.append(statistics.within_inverse_sqrt()?.as_ref());
+        }
+        Ok(fitted)
+    }
+}
+
+/// A running mean, which is exact for a constant feature.
+fn mean(rows: &dyn RowSource) -> mv_linalg::Result<Vec<f64>> {
+    let mut mean = vec![0.0; rows.dimensions()];
+    rows.for_each_row(&mut |row, values| {
+        let share = ((row + 1) as f64).recip();
+        mean.iter_mut().zip(values).for_each(|(mean, value)| *mean += share * (value - *mean));
+    })?;
+    Ok(mean)
+}
+
+/// Fitted preprocessing: centring, a linear map, then length normalisation. The default does none.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Preprocessing {
     centre: Option<Vec<f64>>,
+    /// As columns.
+    directions: Option<Mat<f64>>,
     normalise_length: bool,
 }
 
 /// Which steps apply, as a saved scorer records them. Skipping an unknown step would give wrong scores.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Steps {
-    pub(crate) centre: bool,
-    pub(crate) normalise_length: bool,
+    centre: bool,
+    #[serde(default)]
+    project: bool,
+    normalise_length: bool,
 }
 
 impl Preprocessing {
-    pub(crate) fn fit(steps: Steps, embeddings: &Embeddings) -> Self {
-        Self { centre: steps.centre.then(|| embeddings.mean()), normalise_length: steps.normalise_length }
+    /// The length of the vectors that it takes, unless any will do.
+    pub(crate) fn inputs(&self) -> Option<usize> {
+        self.centre.as_ref().map(Vec::len).or(self.directions.as_ref().map(Mat::nrows))
     }
 
-    pub(crate) fn apply(&self, vector: &mut [f64]) {
-        if let Some(centre) = &self.centre {
-            vector.iter_mut().zip(centre).for_each(|(value, centre)| *value -= centre);
-        }
-        if self.normalise_length {
-            normalise(vector);
-        }
+    pub(crate) fn outputs(&self, inputs: usize) -> usize {
+        self.directions.as_ref().map_or(inputs, Mat::ncols)
+    }
+
+    /// The preprocessed rows, one after another.
+    pub(crate) fn apply(&self, embeddings: &Embeddings) -> Result<Vec<f64>> {
+        let (inputs, outputs) = (embeddings.dimensions(), self.outputs(embeddings.dimensions()));
+        same_dimensions(self.inputs().unwrap_or(inputs), inputs)?;
+        let mut values = vec![0.0; embeddings.rows() * outputs];
+        let blocks = embeddings.values().par_chunks(BLOCK_ROWS * inputs);
+        values.par_chunks_mut(BLOCK_ROWS * outputs).zip(blocks).for_each(|(out, block)| self.map(block, inputs, out));
+        Ok(values)
+    }
+
+    /// The rows that it was fitted on, preprocessed as they are read.
+    pub(crate) fn view<'a>(&'a self, rows: &'a dyn RowSource) -> impl RowSource + 'a {
+        Preprocessed { preprocessing: self, rows }
     }
 
     pub(crate) fn steps(&self) -> Steps {
-        Steps { centre: self.centre.is_some(), normalise_length: self.normalise_length }
+        let (centre, project) = (self.centre.is_some(), self.directions.is_some());
+        Steps { centre, project, normalise_length: self.normalise_length }
     }
 
     pub(crate) fn write(&self, file: &mut ModelFile) -> Result<()> {
         if let Some(centre) = &self.centre {
             file.insert_f64(CENTRE, &[centre.len()], centre)?;
         }
-        Ok(())
+        self.directions.iter().try_for_each(|directions| write_matrix(file, DIRECTIONS, directions.transpose()))
     }
 
     pub(crate) fn read(file: &ModelFile, steps: Steps, dimensions: usize) -> Result<Self> {
         let centre = steps.centre.then(|| file.f64(CENTRE, &[dimensions])).transpose()?;
-        Ok(Self { centre, normalise_length: steps.normalise_length })
+        let directions = steps.project.then(|| read_matrix(file, DIRECTIONS)).transpose()?;
+        let directions = directions.map(|rows| rows.transpose().to_owned());
+        same_dimensions(directions.as_ref().map_or(dimensions, Mat::nrows), dimensions)?;
+        Ok(Self { centre, directions, normalise_length: steps.normalise_length })
+    }
+
+    fn append(&mut self, basis: MatRef<'_, f64>) {
+        let earlier = self.directions.take();
+        self.directions = Some(earlier.map_or_else(|| basis.to_owned(), |earlier| product(earlier.as_ref(), basis)));
+    }
+
+    fn map(&self, block: &[f64], inputs: usize, out: &mut [f64]) {
+        let (rows, outputs) = (block.len() / inputs, self.outputs(inputs));
+        let centre = |values: &mut [f64]| {
+            let Some(centre) = &self.centre else { return };
+            for row in values.chunks_mut(inputs) {
+                row.iter_mut().zip(centre).for_each(|(value, centre)| *value -= centre);
+            }
+        };
+        if let Some(directions) = &self.directions {
+            let mut centred = block.to_vec();
+            centre(&mut centred);
+            let centred = MatRef::from_row_major_slice(&centred, rows, inputs);
+            product_into(MatMut::from_row_major_slice_mut(out, rows, outputs), centred, directions.as_ref());
+        } else {
+            out.copy_from_slice(block);
+            centre(out);
+        }
+        if self.normalise_length {
+            out.chunks_mut(outputs).for_each(normalise);
+        }
+    }
+}
+
+struct Preprocessed<'a> {
+    preprocessing: &'a Preprocessing,
+    rows: &'a dyn RowSource,
+}
+
+impl RowSource for Preprocessed<'_> {
+    fn rows(&self) -> usize {
+        self.rows.rows()
+    }
+
+    fn dimensions(&self) -> usize {
+        self.preprocessing.outputs(self.rows.dimensions())
+    }
+
+    fn labels(&self) -> Option<&Labels> {
+        self.rows.labels()
+    }
+
+    fn for_each_block(&self, visit: &mut dyn FnMut(&[f64])) -> mv_linalg::Result<()> {
+        let (inputs, mut out) = (self.rows.dimensions(), Vec::new());
+        self.rows.for_each_block(&mut |block| {
+            out.resize(block.len() / inputs * self.dimensions(), 0.0);
+            self.preprocessing.map(block, inputs, &mut out);
+            visit(&out);
+        })
     }
 }

@@ -17,7 +17,7 @@ pub struct FitReport {
     pub objective: Vec<f64>,
     /// The number of directions in which the rows varied, and which the model uses.
     pub rank: usize,
-    /// The share by which the within-class covariance was shrunk; 0 if there were enough samples.
+    /// The share by which the within-class covariance was shrunk.
     pub shrinkage: f64,
 }
 

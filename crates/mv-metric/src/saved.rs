@@ -8,7 +8,7 @@ use mv_linalg::{Embeddings, Projection};
 use serde::{Deserialize, Serialize};
 
 use crate::geometry::{CayleyKlein, Curvature, Mahalanobis, Metric, Mixture, same_dimensions};
-use crate::preprocessing::Steps;
+use crate::preprocessing::{Preprocessing, Steps};
 use crate::{
     AnyScorer, Calibration, Cosine, Error, JointBayesian, LearnedMetric, Prepared, PreparedBlock, PreparedRow, Result,
     Scorer,
@@ -52,12 +52,25 @@ struct Settings {
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "name", rename_all = "kebab-case", deny_unknown_fields)]
 enum Parameters {
-    Cosine {},
-    JointBayesian { preprocessing: Steps },
+    Cosine {
+        #[serde(default)]
+        preprocessing: Steps,
+    },
+    JointBayesian {
+        preprocessing: Steps,
+    },
     LmnnFlat {},
-    LmnnElliptic { radius: f64 },
-    LmnnHyperbolic { radius: f64 },
-    LmnnMixture { elliptic_radius: f64, hyperbolic_radius: f64, alpha: f64 },
+    LmnnElliptic {
+        radius: f64,
+    },
+    LmnnHyperbolic {
+        radius: f64,
+    },
+    LmnnMixture {
+        elliptic_radius: f64,
+        hyperbolic_radius: f64,
+        alpha: f64,
+    },
 }
 
 impl SavedScorer {
@@ -73,7 +86,7 @@ impl SavedScorer {
         let (scorer, calibration) = (parameters(&self.scorer), self.calibration);
         let mut file = ModelFile::new(KIND, &Settings { dimensions, feature_names, scorer, calibration })?;
         match &self.scorer {
-            AnyScorer::Cosine(_) => {}
+            AnyScorer::Cosine(scorer) => scorer.preprocessing.write(&mut file)?,
             AnyScorer::JointBayesian(scorer) => scorer.write(&mut file)?,
             AnyScorer::Learned(scorer) => write_learned(&mut file, scorer)?,
         }
@@ -99,8 +112,10 @@ impl SavedScorer {
         let learned = |metric| LearnedMetric::new(read_projection(file)?, metric).map(AnyScorer::from);
         let curved = |name, radius, curvature| CayleyKlein::new(read_matrix(file, name)?.as_ref(), radius, curvature);
         let scorer = match scorer {
-            Parameters::Cosine {} => Cosine::default().into(),
-            Parameters::JointBayesian { preprocessing } => JointBayesian::read(file, preprocessing)?.into(),
+            Parameters::Cosine { preprocessing } => {
+                Cosine { preprocessing: Preprocessing::read(file, preprocessing, dimensions)? }.into()
+            }
+            Parameters::JointBayesian { preprocessing } => JointBayesian::read(file, preprocessing, dimensions)?.into(),
             Parameters::LmnnFlat {} => {
                 learned(Metric::Flat(Mahalanobis::new(read_matrix(file, TRANSFORM)?.as_ref())?))?
             }
@@ -170,7 +185,7 @@ impl Scorer for SavedScorer {
 
 fn parameters(scorer: &AnyScorer) -> Parameters {
     match scorer {
-        AnyScorer::Cosine(_) => Parameters::Cosine {},
+        AnyScorer::Cosine(scorer) => Parameters::Cosine { preprocessing: scorer.preprocessing.steps() },
         AnyScorer::JointBayesian(scorer) => Parameters::JointBayesian { preprocessing: scorer.steps() },
         AnyScorer::Learned(scorer) => match scorer.metric() {
             Metric::Flat(_) => Parameters::LmnnFlat {},
@@ -209,12 +224,12 @@ pub(crate) fn read_projection(file: &ModelFile) -> Result<Projection> {
     Ok(Projection::new(file.f64(MEAN, &[basis.nrows()])?, basis)?)
 }
 
-fn write_matrix(file: &mut ModelFile, name: &str, matrix: MatRef<'_, f64>) -> Result<()> {
+pub(crate) fn write_matrix(file: &mut ModelFile, name: &str, matrix: MatRef<'_, f64>) -> Result<()> {
     let values: Vec<f64> = matrix.row_iter().flat_map(|row| row.iter().copied()).collect();
     Ok(file.insert_f64(name, &[matrix.nrows(), matrix.ncols()], &values)?)
 }
 
-fn read_matrix(file: &ModelFile, name: &str) -> Result<Mat<f64>> {
+pub(crate) fn read_matrix(file: &ModelFile, name: &str) -> Result<Mat<f64>> {
     // An empty tensor, or one with other than two axes, then fails the check of its shape.
     let size = |axis: usize| file.shape(name).map(|shape| shape.get(axis).map_or(1, |&size| size.max(1)));
     let (rows, columns) = (size(0)?, size(1)?);

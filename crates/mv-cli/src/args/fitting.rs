@@ -4,18 +4,18 @@ use std::num::NonZeroUsize;
 
 use anyhow::Result;
 use clap::ValueEnum;
-use mv_core::{Event, Observer};
-use mv_linalg::Embeddings;
+use mv_core::Observer;
+use mv_linalg::RowSource;
 use mv_metric::{
-    AnyScorer, Cosine, FitReport, Geometry, JointBayesianSettings, LearnedMetric, LmnnSettings, Optimiser, Start,
-    StopReason,
+    AnyScorer, Cosine, FitReport, Geometry, JointBayesianSettings, LearnedMetric, LmnnSettings, Optimiser,
+    PreprocessingSettings, Start,
 };
 
 use super::usage;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Kind {
-    /// The angle between vectors; nothing is learned
+    /// The angle between vectors
     Cosine,
     /// The distance between standardised features
     Euclidean,
@@ -71,14 +71,39 @@ pub struct FitArgs {
     /// The most iterations [default: 100 a pass for lmnn, 500 for joint-bayesian]
     #[arg(long, value_name = "N")]
     iterations: Option<usize>,
-    /// joint-bayesian: no centring or length normalisation, so that the scores are the model's own
+    /// cosine, joint-bayesian: subtract the mean of the rows
+    #[arg(long, alias = "center")]
+    centre: bool,
+    /// cosine, joint-bayesian: centre, and keep up to D principal components
+    #[arg(long, value_name = "D")]
+    pca: Option<NonZeroUsize>,
+    /// cosine, joint-bayesian: centre, and keep up to D linear discriminants
+    #[arg(long, value_name = "D")]
+    lda: Option<NonZeroUsize>,
+    /// cosine, joint-bayesian: whiten the variation within classes
     #[arg(long)]
+    wccn: bool,
+    /// joint-bayesian: do not scale the vectors to unit length
+    #[arg(long)]
+    no_length_norm: bool,
+    /// joint-bayesian: from 0, which trusts the covariances, to 1, which is close to cosine [default: the best on
+    /// held-out classes]
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    shrinkage: Option<f64>,
+    /// cosine, joint-bayesian: no preprocessing and no calibration, so that the scores are the model's own
+    #[arg(long, conflicts_with_all = ["centre", "pca", "lda", "wccn"])]
     raw: bool,
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("give a number from 0 to 1")
 }
 
 /// A kind of scorer with its checked settings.
 pub enum Recipe {
+    /// Learns nothing from the rows.
     Cosine,
+    PreprocessedCosine(PreprocessingSettings),
     Euclidean,
     JointBayesian(JointBayesianSettings),
     Lmnn(LmnnSettings),
@@ -88,16 +113,23 @@ impl FitArgs {
     pub fn recipe(&self, kind: Kind) -> Result<Recipe> {
         self.refuse_stray_flags(Some(kind))?;
         Ok(match kind {
-            Kind::Cosine => Recipe::Cosine,
+            Kind::Cosine => match self.preprocessing() {
+                none if none == PreprocessingSettings::default() => Recipe::Cosine,
+                steps => Recipe::PreprocessedCosine(steps),
+            },
             Kind::Euclidean => Recipe::Euclidean,
             Kind::JointBayesian => Recipe::JointBayesian(self.joint_bayesian()),
             Kind::Lmnn => Recipe::Lmnn(self.lmnn()?),
         })
     }
 
+    pub fn is_raw(&self) -> bool {
+        self.raw
+    }
+
     /// Refuses a flag that would have no effect on `kind`, or any flag if nothing is fitted.
     pub fn refuse_stray_flags(&self, kind: Option<Kind>) -> Result<()> {
-        let lmnn = &[Kind::Lmnn][..];
+        let (lmnn, preprocessed) = (&[Kind::Lmnn][..], &[Kind::Cosine, Kind::JointBayesian][..]);
         for (flag, given, kinds) in [
             ("--geometry", self.geometry.is_some(), lmnn),
             ("--passes", self.passes.is_some(), lmnn),
@@ -106,7 +138,13 @@ impl FitArgs {
             ("--start", self.start.is_some(), lmnn),
             ("--dimensions", self.dimensions.is_some(), lmnn),
             ("--iterations", self.iterations.is_some(), &[Kind::JointBayesian, Kind::Lmnn]),
-            ("--raw", self.raw, &[Kind::JointBayesian]),
+            ("--centre", self.centre, preprocessed),
+            ("--pca", self.pca.is_some(), preprocessed),
+            ("--lda", self.lda.is_some(), preprocessed),
+            ("--wccn", self.wccn, preprocessed),
+            ("--no-length-norm", self.no_length_norm, &[Kind::JointBayesian]),
+            ("--shrinkage", self.shrinkage.is_some(), &[Kind::JointBayesian]),
+            ("--raw", self.raw, preprocessed),
         ] {
             if given && !kind.is_some_and(|kind| kinds.contains(&kind)) {
                 let names = kinds.iter().filter_map(Kind::to_possible_value).map(|kind| kind.get_name().to_owned());
@@ -120,9 +158,21 @@ impl FitArgs {
         Ok(())
     }
 
+    fn preprocessing(&self) -> PreprocessingSettings {
+        let mut steps = PreprocessingSettings::default();
+        (steps.centre, steps.wccn) = (self.centre, self.wccn);
+        (steps.pca, steps.lda) = (self.pca.map(NonZeroUsize::get), self.lda.map(NonZeroUsize::get));
+        steps
+    }
+
     fn joint_bayesian(&self) -> JointBayesianSettings {
         let mut settings = if self.raw { JointBayesianSettings::raw() } else { JointBayesianSettings::default() };
         settings.max_iterations = self.iterations.unwrap_or(settings.max_iterations);
+        settings.preprocessing = self.preprocessing();
+        settings.preprocessing.normalise_length = !(self.raw || self.no_length_norm);
+        if let Some(shrinkage) = self.shrinkage {
+            (settings.shrinkage, settings.shrink_below, settings.choose_shrinkage) = (shrinkage, f64::INFINITY, false);
+        }
         settings
     }
 
@@ -156,25 +206,29 @@ impl FitArgs {
 
 impl Recipe {
     pub fn needs_labels(&self) -> bool {
-        !matches!(self, Self::Cosine | Self::Euclidean)
+        match self {
+            Self::Cosine | Self::Euclidean => false,
+            Self::PreprocessedCosine(steps) => steps.needs_labels(),
+            Self::JointBayesian(_) | Self::Lmnn(_) => true,
+        }
     }
 
-    /// The scorer, and a report if fitting it was iterative.
-    pub fn fit(&self, data: &Embeddings, observer: &dyn Observer) -> mv_metric::Result<(AnyScorer, Option<FitReport>)> {
+    /// The scorer of all these rows, uncalibrated, and a report if fitting it was iterative.
+    pub fn fit(
+        &self,
+        data: &dyn RowSource,
+        observer: &dyn Observer,
+    ) -> mv_metric::Result<(AnyScorer, Option<FitReport>)> {
         Ok(match self {
             Self::Cosine => (Cosine::default().into(), None),
-            Self::Euclidean => (LearnedMetric::euclidean(data)?.into(), None),
+            Self::PreprocessedCosine(steps) => (Cosine::fit(steps, data)?.into(), None),
+            Self::Euclidean => (LearnedMetric::euclidean(&*data.to_embeddings()?)?.into(), None),
             Self::JointBayesian(settings) => {
                 let (scorer, report) = settings.fit(data, observer)?;
-                // LMNN gets no such warning: using up its iterations is the usual way for it to end.
-                if report.stop_reason == StopReason::IterationLimit {
-                    let text = "Joint Bayesian reached the iteration limit before it converged; raise --iterations";
-                    observer.on_event(Event::Warning(text));
-                }
                 (scorer.into(), Some(report))
             }
             Self::Lmnn(settings) => {
-                let (scorer, report) = settings.fit(data, observer)?;
+                let (scorer, report) = settings.fit(&*data.to_embeddings()?, observer)?;
                 (scorer.into(), Some(report))
             }
         })

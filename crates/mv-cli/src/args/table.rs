@@ -45,6 +45,11 @@ impl TableArgs {
         Self { labels, ..self.clone() }
     }
 
+    /// Whether any flag is given that only a text table has use for.
+    pub fn names_columns(&self) -> bool {
+        self.label_column.is_some() || self.id_column.is_some() || !self.ignore_columns.is_empty()
+    }
+
     pub fn labels_file(&self) -> Option<&Path> {
         self.labels.as_deref()
     }

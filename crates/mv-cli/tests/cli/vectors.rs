@@ -85,7 +85,8 @@ fn far_queries_and_unfinished_fits_are_warned_of() {
     assert!(!stderr.contains("limit"), "{stderr}");
     assert!(sandbox.text("search m.safetensors train.csv far.csv").1.contains("hyperbolic domain"));
     assert_eq!(sandbox.json("search m.safetensors train.csv far.csv")["outside_domain"], 1);
-    assert!(sandbox.text("fit joint-bayesian train.csv --iterations 0 --out m.safetensors").1.contains("--iterations"));
+    let (_, stderr) = sandbox.text("fit joint-bayesian train.csv --no-calibrate --iterations 1 --out m.safetensors");
+    assert!(stderr.contains("still improving") && stderr.matches("warning").count() == 1, "{stderr}");
 }
 
 #[test]
@@ -116,7 +117,7 @@ fn mistakes_are_named_and_change_nothing() {
     sandbox.text("fit euclidean train.csv --out m.safetensors");
     sandbox.text("fit cosine three.csv --out three.safetensors");
     for (arguments, code, words) in [
-        ("fit cosine train.csv --raw --out m.safetensors", 2, &["--raw", "joint-bayesian"][..]),
+        ("fit euclidean train.csv --raw --out m.safetensors", 2, &["--raw", "joint-bayesian"][..]),
         ("fit joint-bayesian train.csv --geometry flat --out m.safetensors", 2, &["--geometry", "lmnn"]),
         ("fit lmnn train.csv --geometry elliptic --dimensions 1 --out m.safetensors", 2, &["--dimensions", "flat"]),
         ("fit lmnn train.csv --targets 0 --out m.safetensors", 2, &["--targets"]),

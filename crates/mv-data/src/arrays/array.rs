@@ -93,6 +93,8 @@ impl<'a> Array<'a> {
             let elements = (self.remaining - stop).min(BLOCK_BYTES.div_ceil(element.width()));
             let length = elements * element.width();
             block.clear();
+            // With room made first, a block takes few reads. An element of any claimed width still grows it gradually.
+            block.reserve(length.min(BLOCK_BYTES));
             if self.data.by_ref().take(length as u64).read_to_end(&mut block).map_err(failed)? < length {
                 return Err(failed(io::ErrorKind::UnexpectedEof.into()));
             }

@@ -6,6 +6,7 @@ mod element;
 mod npy;
 mod npz;
 mod read;
+mod stream;
 mod tensors;
 
 use std::path::Path;
@@ -13,6 +14,7 @@ use std::path::Path;
 use mv_core::AtomicFile;
 use mv_linalg::Embeddings;
 
+pub use self::stream::StreamedVectors;
 use crate::file::{SharedFile, has_extension};
 use crate::{Error, Result};
 

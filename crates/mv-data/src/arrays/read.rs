@@ -12,10 +12,8 @@ use crate::{Error, Result};
 /// How many array names a message shows; a model file has hundreds.
 const NAMES_SHOWN: usize = 8;
 
-pub(super) fn embeddings(path: &Path, container: &mut impl Container) -> Result<Embeddings> {
-    let names = container.names();
-    let array = container.array(EMBEDDINGS)?.ok_or_else(|| no_embeddings(path, &names))?;
-    let mut embeddings = matrix(path, array)?;
+pub(super) fn embeddings(path: &Path, container: &mut dyn Container) -> Result<Embeddings> {
+    let mut embeddings = matrix(path, main_array(path, container)?)?;
     let rows = embeddings.rows();
     let invalid = |cause| Error::Invalid { path: path.into(), cause };
     if let Some(labels) = labels(path, container, rows)? {
@@ -27,22 +25,27 @@ pub(super) fn embeddings(path: &Path, container: &mut impl Container) -> Result<
     Ok(embeddings)
 }
 
-pub(super) fn matrix(path: &Path, mut array: Array<'_>) -> Result<Embeddings> {
-    let refuse = |problem: String, remedy| Err(Error::unusable(path, format!("`{EMBEDDINGS}` {problem}"), remedy));
-    let (rows, columns) = match array.layout.shape[..] {
-        _ if array.layout.element.is_text() => {
-            return refuse("holds text".into(), "save it as `X.astype(np.float32)`");
-        }
-        [rows, columns] if rows > 0 && columns > 0 => (rows, columns),
-        ref shape if shape.contains(&0) => return refuse("is empty".into(), "save at least one row and one column"),
-        ref shape => {
-            return refuse(
-                format!("has the shape {shape:?}, not rows x dimensions"),
-                "save one row for each sample, as `X.reshape(n, -1)` gives",
-            );
-        }
-    };
+pub(super) fn main_array<'a>(path: &Path, container: &'a mut dyn Container) -> Result<Array<'a>> {
+    let names = container.names();
+    container.array(EMBEDDINGS)?.ok_or_else(|| no_embeddings(path, &names))
+}
 
+/// The rows and columns of an array that can be embeddings.
+pub(super) fn shape(path: &Path, array: &Array<'_>) -> Result<(usize, usize)> {
+    let refuse = |problem: String, remedy| Err(Error::unusable(path, format!("`{EMBEDDINGS}` {problem}"), remedy));
+    match array.layout.shape[..] {
+        _ if array.layout.element.is_text() => refuse("holds text".into(), "save it as `X.astype(np.float32)`"),
+        [rows, columns] if rows > 0 && columns > 0 => Ok((rows, columns)),
+        ref shape if shape.contains(&0) => refuse("is empty".into(), "save at least one row and one column"),
+        ref shape => refuse(
+            format!("has the shape {shape:?}, not rows x dimensions"),
+            "save one row for each sample, as `X.reshape(n, -1)` gives",
+        ),
+    }
+}
+
+pub(super) fn matrix(path: &Path, mut array: Array<'_>) -> Result<Embeddings> {
+    let (rows, columns) = shape(path, &array)?;
     let what = || format!("the {rows} x {columns} embeddings of {}", path.display());
     let mut values = reserve(rows * columns, what)?;
     array.read_numbers(rows * columns, &mut values)?;
@@ -55,7 +58,7 @@ pub(super) fn matrix(path: &Path, mut array: Array<'_>) -> Result<Embeddings> {
     Embeddings::new(values, columns).map_err(|cause| Error::Invalid { path: path.into(), cause })
 }
 
-fn labels(path: &Path, container: &mut impl Container, rows: usize) -> Result<Option<Labels>> {
+pub(super) fn labels(path: &Path, container: &mut dyn Container, rows: usize) -> Result<Option<Labels>> {
     let Some(array) = column(path, container, LABELS, Some(rows))? else { return Ok(None) };
     let is_text = array.layout.element.is_text();
     let labels = array.into_names()?;
@@ -66,9 +69,9 @@ fn labels(path: &Path, container: &mut impl Container, rows: usize) -> Result<Op
 }
 
 /// An optional array of names, flat or as a single column, with its length checked.
-fn column<'a>(
+pub(super) fn column<'a>(
     path: &Path,
-    container: &'a mut impl Container,
+    container: &'a mut dyn Container,
     name: &'static str,
     rows: Option<usize>,
 ) -> Result<Option<Array<'a>>> {

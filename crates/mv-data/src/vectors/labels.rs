@@ -26,7 +26,7 @@ pub(crate) fn labels_from_text(cells: &[impl AsRef<str>]) -> Labels {
 }
 
 /// Gives the `embeddings` read from `data` the labels in `file`.
-pub(super) fn attach(file: &Path, data: &Path, mut embeddings: Embeddings) -> Result<Embeddings> {
+pub(crate) fn attach(file: &Path, data: &Path, mut embeddings: Embeddings) -> Result<Embeddings> {
     let rows = embeddings.rows();
     let (ids, mut labels) =
         if has_extension(file, &["npy"]) { (None, arrays::read_labels(file)?) } else { read_lines(file, rows)? };

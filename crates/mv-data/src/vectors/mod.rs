@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use mv_linalg::Embeddings;
 
-pub(crate) use self::labels::labels_from_text;
+pub(crate) use self::labels::{attach as attach_labels, labels_from_text};
 use crate::file::has_extension;
 use crate::{Error, Result, arrays, table};
 

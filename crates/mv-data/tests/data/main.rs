@@ -3,9 +3,13 @@
 mod cifar;
 mod damage;
 mod embeddings;
+mod faces;
 mod folders;
 mod glyphs;
 mod label_files;
+mod pairs;
 mod pixels;
+mod scores;
+mod streaming;
 mod support;
 mod tables;

@@ -2,6 +2,7 @@
 
 mod eigen;
 mod embeddings;
+mod ensemble;
 mod projection;
 mod spectra;
 mod statistics;

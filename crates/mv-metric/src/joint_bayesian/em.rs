@@ -8,9 +8,10 @@ use std::f64::consts::TAU;
 
 use faer::{Mat, MatRef};
 use mv_linalg::SymmetricEigen;
-use mv_linalg::dense::{add_scaled, cholesky_whitener, congruence, product, scatter};
+use mv_linalg::dense::{add_scaled, cholesky_whitener, congruence, outer_products, product};
 
 use super::evidence::Evidence;
+use super::expectation::{Expectation, less_outer_product};
 use crate::vector::dot;
 use crate::{Error, Result};
 
@@ -34,78 +35,68 @@ pub(super) struct Estimate {
     pub(super) log_likelihood_per_sample: f64,
     /// `Sw W`, which leads from diagonal coordinates back to kept ones.
     restorer: Mat<f64>,
-    /// In diagonal coordinates, one row per entry of the evidence.
-    class_means: Mat<f64>,
-}
-
-/// The distribution of each class's latent vector given its rows; one row per entry of the evidence.
-struct Posterior {
-    means: Mat<f64>,
-    variances: Mat<f64>,
+    expectation: Expectation,
 }
 
 /// The map `z = intercept + loading u` from latent to diagonal coordinates.
 struct Link {
     intercept: Vec<f64>,
     loading: Mat<f64>,
+    /// The covariance of what it leaves of the class means.
+    unexplained: Mat<f64>,
+}
+
+/// A triangular whitener of `Sw`, then `W`, then `g`.
+pub(super) fn diagonalise(between: &Mat<f64>, within: &Mat<f64>) -> Result<(Mat<f64>, Mat<f64>, Vec<f64>)> {
+    let whitener = cholesky_whitener(within.as_ref()).ok_or(Error::SingularWithin)?;
+    let eigen = SymmetricEigen::new(congruence(between.as_ref(), whitener.as_ref()).as_ref())?;
+    let diagonaliser = product(whitener.as_ref(), eigen.vectors());
+    Ok((whitener, diagonaliser, eigen.values().iter().map(|g| g.max(0.0)).collect()))
 }
 
 impl Estimate {
     pub(super) fn new(parameters: Parameters, evidence: &Evidence) -> Result<Self> {
         let Parameters { mean, between, within } = parameters;
-        let whitener = cholesky_whitener(within.as_ref()).ok_or(Error::SingularWithin)?;
-        let eigen = SymmetricEigen::new(congruence(between.as_ref(), whitener.as_ref()).as_ref())?;
-        let between_variances: Vec<f64> = eigen.values().iter().map(|g| g.max(0.0)).collect();
-        let diagonaliser = product(whitener.as_ref(), eigen.vectors());
-        let class_means = product(less(&evidence.class_means, &mean).as_ref(), diagonaliser.as_ref());
+        let (whitener, diagonaliser, between_variances) = diagonalise(&between, &within)?;
+        let expectation = Expectation::new(evidence, &mean, &diagonaliser, &between_variances);
 
         let spread = product(evidence.within.as_ref(), diagonaliser.as_ref());
-        let mut deviance = 0.0;
-        for (k, g) in between_variances.iter().enumerate() {
-            let entries = evidence.sizes.iter().zip(&evidence.row_shares).zip(class_means.col_as_slice(k));
-            let of_means: f64 =
-                entries.map(|((n, share), z)| share * ((n * g).ln_1p() / n + z * z / (1.0 + n * g))).sum();
+        let mut deviance = expectation.deviance;
+        for k in 0..between_variances.len() {
             let of_residuals = dot(diagonaliser.col_as_slice(k), spread.col_as_slice(k));
             // The whitener is triangular, so its diagonal gives ln det Sw.
-            deviance += TAU.ln() - 2.0 * whitener[(k, k)].ln() + of_residuals + of_means;
+            deviance += TAU.ln() - 2.0 * whitener[(k, k)].ln() + of_residuals;
         }
         if !deviance.is_finite() {
             return Err(Error::SingularWithin);
         }
         let restorer = product(within.as_ref(), diagonaliser.as_ref());
         let log_likelihood_per_sample = -deviance / 2.0;
-        Ok(Self { mean, diagonaliser, between_variances, log_likelihood_per_sample, restorer, class_means })
+        Ok(Self { mean, diagonaliser, between_variances, log_likelihood_per_sample, restorer, expectation })
     }
 
     /// One iteration. Plain EM holds the link at `z = sqrt(g) u`; parameter-expanded EM fits it too.
     pub(super) fn step(&self, evidence: &Evidence, expand: bool) -> Result<Parameters> {
-        let posterior = self.posterior(evidence);
-        let link = if expand { self.fitted_link(&posterior, evidence)? } else { self.current_link() };
+        let link = if expand { self.fitted_link()? } else { self.current_link() };
         let to_kept = product(self.restorer.as_ref(), link.loading.as_ref());
 
-        let (latent_mean, latent_covariance) = posterior.moments(&evidence.class_shares);
-        let between = congruence(latent_covariance.as_ref(), to_kept.transpose());
-        let shift = plus(&link.intercept, &times(&link.loading, &latent_mean));
+        let latent = &self.expectation.latent_by_class;
+        let between = congruence(latent.covariance().as_ref(), to_kept.transpose());
+        let shift = plus(&link.intercept, &times(&link.loading, &latent.mean));
         let mean = plus(&self.mean, &times(&self.restorer, &shift));
 
-        // Within classes lies what the link leaves unexplained, and the uncertainty about the latent vectors.
-        let mut residuals = less(&self.class_means, &link.intercept);
-        add_scaled(&mut residuals, -1.0, &product(posterior.means.as_ref(), link.loading.transpose()));
-        let unexplained = weighted_scatter(&residuals, &evidence.row_shares);
-        let uncertainty = diagonal(&weighted_mean(&posterior.variances, &evidence.row_shares));
         let mut within = evidence.within.clone();
-        add_scaled(&mut within, 1.0, &congruence(unexplained.as_ref(), self.restorer.transpose()));
-        add_scaled(&mut within, 1.0, &congruence(uncertainty.as_ref(), to_kept.transpose()));
+        add_scaled(&mut within, 1.0, &congruence(link.unexplained.as_ref(), self.restorer.transpose()));
         Ok(Parameters { mean, between, within })
     }
 
     /// Corrects the starting estimate, which counts the noise in each class mean as variance between classes.
     /// With equal class sizes this is the maximum, wherever it leaves some variance.
     pub(super) fn debiased(&self, evidence: &Evidence) -> Parameters {
-        let classes_per_row: f64 = evidence.row_shares.iter().zip(&evidence.sizes).map(|(share, n)| share / n).sum();
+        let classes_per_row: f64 = evidence.groups.iter().map(|group| group.row_share / group.size).sum();
         let noise = classes_per_row / (1.0 - classes_per_row);
         let moved: Vec<f64> = self.between_variances.iter().map(|g| noise.min(MAX_MOVED_SHARE * g)).collect();
-        let restored = |variances: Vec<f64>| congruence(diagonal(&variances).as_ref(), self.restorer.transpose());
+        let restored = |variances: Vec<f64>| self.restored(&variances);
         Parameters {
             mean: self.mean.clone(),
             between: restored(self.between_variances.iter().zip(&moved).map(|(g, moved)| g - moved).collect()),
@@ -113,66 +104,37 @@ impl Estimate {
         }
     }
 
-    fn posterior(&self, evidence: &Evidence) -> Posterior {
-        let (classes, rank) = self.class_means.shape();
-        let (n, g) = (&evidence.sizes, &self.between_variances);
-        let deviations: Vec<f64> = g.iter().map(|g| g.sqrt()).collect();
-        let variances = Mat::from_fn(classes, rank, |j, k| 1.0 / (1.0 + n[j] * g[k]));
-        let means =
-            Mat::from_fn(classes, rank, |j, k| n[j] * deviations[k] * variances[(j, k)] * self.class_means[(j, k)]);
-        Posterior { means, variances }
+    /// The covariance in kept coordinates that has these variances in diagonal ones.
+    pub(super) fn restored(&self, variances: &[f64]) -> Mat<f64> {
+        congruence(diagonal(variances).as_ref(), self.restorer.transpose())
     }
 
     fn current_link(&self) -> Link {
         let deviations: Vec<f64> = self.between_variances.iter().map(|g| g.sqrt()).collect();
-        Link { intercept: vec![0.0; deviations.len()], loading: diagonal(&deviations) }
+        let unexplained = self.expectation.error.square.clone();
+        Link { intercept: vec![0.0; deviations.len()], loading: diagonal(&deviations), unexplained }
     }
 
-    /// The least-squares regression of the rows on their classes' latent vectors.
-    fn fitted_link(&self, posterior: &Posterior, evidence: &Evidence) -> Result<Link> {
-        let (classes, rank) = self.class_means.shape();
-        let (latent_mean, latent_covariance) = posterior.moments(&evidence.row_shares);
-        let weighted =
-            Mat::from_fn(classes, rank, |j, k| evidence.row_shares[j] * (posterior.means[(j, k)] - latent_mean[k]));
-        let cross_covariance = product(self.class_means.transpose(), weighted.as_ref());
-        let whitener = cholesky_whitener(latent_covariance.as_ref()).ok_or(Error::SingularWithin)?;
-        let loading = product(product(cross_covariance.as_ref(), whitener.as_ref()).as_ref(), whitener.transpose());
+    /// The least-squares regression of the rows on their classes' latent vectors. Regressing only the current
+    /// link's errors gives the same, and subtracts no large variances.
+    fn fitted_link(&self) -> Result<Link> {
+        let Expectation { latent, error, error_by_latent, .. } = &self.expectation;
+        let whitener = cholesky_whitener(latent.covariance().as_ref()).ok_or(Error::SingularWithin)?;
+        let cross_covariance = less_outer_product(error_by_latent, &error.mean, &latent.mean);
+        let whitened = product(cross_covariance.as_ref(), whitener.as_ref());
+        let correction = product(whitened.as_ref(), whitener.transpose());
 
-        let mut intercept = weighted_mean(&self.class_means, &evidence.row_shares);
-        intercept.iter_mut().zip(times(&loading, &latent_mean)).for_each(|(mean, explained)| *mean -= explained);
-        Ok(Link { intercept, loading })
+        let (mut loading, mut unexplained) = (self.current_link().loading, error.covariance());
+        add_scaled(&mut loading, 1.0, &correction);
+        add_scaled(&mut unexplained, -1.0, &outer_products(&whitened));
+        let explained = times(&correction, &latent.mean);
+        let intercept = error.mean.iter().zip(explained).map(|(mean, explained)| mean - explained).collect();
+        Ok(Link { intercept, loading, unexplained })
     }
-}
-
-impl Posterior {
-    /// The mean and covariance of the latent vector of a class drawn with these probabilities.
-    fn moments(&self, shares: &[f64]) -> (Vec<f64>, Mat<f64>) {
-        let mean = weighted_mean(&self.means, shares);
-        let mut covariance = weighted_scatter(&less(&self.means, &mean), shares);
-        for (k, variance) in weighted_mean(&self.variances, shares).into_iter().enumerate() {
-            covariance[(k, k)] += variance;
-        }
-        (mean, covariance)
-    }
-}
-
-fn weighted_mean(rows: &Mat<f64>, shares: &[f64]) -> Vec<f64> {
-    (0..rows.ncols()).map(|k| dot(rows.col_as_slice(k), shares)).collect()
-}
-
-fn weighted_scatter(rows: &Mat<f64>, shares: &[f64]) -> Mat<f64> {
-    scatter(rows.nrows(), rows.ncols(), &|j, vector| {
-        let weight = shares[j].sqrt();
-        vector.iter_mut().zip(rows.row(j).iter()).for_each(|(out, value)| *out = weight * value);
-    })
 }
 
 fn diagonal(values: &[f64]) -> Mat<f64> {
     Mat::from_fn(values.len(), values.len(), |i, k| if i == k { values[k] } else { 0.0 })
-}
-
-fn less(rows: &Mat<f64>, vector: &[f64]) -> Mat<f64> {
-    Mat::from_fn(rows.nrows(), rows.ncols(), |j, k| rows[(j, k)] - vector[k])
 }
 
 fn plus(left: &[f64], right: &[f64]) -> Vec<f64> {
@@ -204,8 +166,7 @@ mod tests {
         let rows = rows.with_labels(Labels::from_names(["0", "0", "1", "1", "1", "2"])).unwrap();
         let statistics = ClassStatistics::of(&rows).unwrap();
         let evidence =
-            Evidence::new(statistics.class_counts(), &statistics.class_means().to_owned(), statistics.within())
-                .unwrap();
+            Evidence::new(&statistics, &[0.0; 2], Mat::identity(2, 2).as_ref(), statistics.within()).unwrap();
         let (between, within) = (mat![[2.0, 0.5], [0.5, 1.0]], mat![[1.0, 0.25], [0.25, 2.0]]);
 
         let start = Estimate::new(Parameters { mean: vec![0.5, -1.0], between, within }, &evidence).unwrap();

@@ -2,73 +2,73 @@
 
 use std::collections::BTreeMap;
 
-use faer::Mat;
-use mv_linalg::SymmetricEigen;
-use mv_linalg::dense::scatter;
+use faer::{Mat, MatRef};
+use mv_linalg::dense::{outer_products, product};
+use mv_linalg::{ClassStatistics, SymmetricEigen};
+use rayon::prelude::*;
 
 use crate::Result;
 
-/// Condensing leaves two entries per dimension and costs an eigendecomposition, so it pays only above this many.
+/// Condensing leaves one column per dimension and costs an eigendecomposition, so it pays only above this many.
 const CONDENSE_ABOVE_PER_DIMENSION: usize = 3;
 
-/// Class statistics as weighted entries. An entry is a class, or stands in for several of one size.
+/// Class statistics, grouped by class size.
 pub(super) struct Evidence {
-    /// Each entry's class size.
-    pub(super) sizes: Vec<f64>,
-    /// Each entry's share of the classes.
-    pub(super) class_shares: Vec<f64>,
-    /// Each entry's share of the rows.
-    pub(super) row_shares: Vec<f64>,
-    /// Each entry's class mean, as rows.
-    pub(super) class_means: Mat<f64>,
+    pub(super) groups: Vec<Group>,
     /// The covariance of the rows about their class means.
     pub(super) within: Mat<f64>,
 }
 
+/// The classes of one size. The likelihood and every EM update need only two moments of their means.
+pub(super) struct Group {
+    pub(super) size: f64,
+    pub(super) class_share: f64,
+    pub(super) row_share: f64,
+    /// The mean of the class means.
+    pub(super) mean: Vec<f64>,
+    /// Columns whose outer products sum to the covariance of the class means.
+    pub(super) spread: Mat<f64>,
+}
+
 impl Evidence {
-    pub(super) fn new(class_sizes: &[usize], class_means: &Mat<f64>, within: Mat<f64>) -> Result<Self> {
-        let mut means_by_size = BTreeMap::<usize, Vec<Vec<f64>>>::new();
-        for (&size, mean) in class_sizes.iter().zip(class_means.row_iter()) {
-            means_by_size.entry(size).or_default().push(mean.iter().copied().collect());
+    /// The class means are taken to `basis' (mean - origin)`; `within` is in those coordinates already.
+    pub(super) fn new(
+        statistics: &ClassStatistics,
+        origin: &[f64],
+        basis: MatRef<'_, f64>,
+        within: Mat<f64>,
+    ) -> Result<Self> {
+        let (counts, means) = (statistics.class_counts(), statistics.class_means());
+        let mut by_size = BTreeMap::<usize, Vec<usize>>::new();
+        for (class, &size) in counts.iter().enumerate() {
+            by_size.entry(size).or_default().push(class);
         }
-        let (rows, dimensions) = (class_sizes.iter().sum::<usize>() as f64, class_means.ncols());
-        let (mut sizes, mut class_shares, mut row_shares, mut entries) = (vec![], vec![], vec![], vec![]);
-        for (size, mut means) in means_by_size {
-            let classes = means.len();
-            if classes > CONDENSE_ABOVE_PER_DIMENSION * dimensions {
-                means = with_same_moments(&means, dimensions)?;
-            }
-            let classes_per_entry = classes as f64 / means.len() as f64;
-            entries.extend(means);
-            sizes.resize(entries.len(), size as f64);
-            class_shares.resize(entries.len(), classes_per_entry / class_sizes.len() as f64);
-            row_shares.resize(entries.len(), classes_per_entry * size as f64 / rows);
-        }
-        let class_means = Mat::from_fn(entries.len(), dimensions, |j, k| entries[j][k]);
-        Ok(Self { sizes, class_shares, row_shares, class_means, within })
+        let rows = statistics.rows() as f64;
+        let group = |(size, classes): (usize, Vec<usize>)| {
+            let centred = Mat::from_fn(origin.len(), classes.len(), |i, j| means[(classes[j], i)] - origin[i]);
+            let (mean, spread) = two_moments(product(basis.transpose(), centred.as_ref()))?;
+            let (size, count) = (size as f64, classes.len() as f64);
+            Ok(Group { size, class_share: count / counts.len() as f64, row_share: count * size / rows, mean, spread })
+        };
+        Ok(Self { groups: by_size.into_par_iter().map(group).collect::<Result<_>>()?, within })
     }
 }
 
-/// Two points on each principal axis, with the mean and covariance of `points`. The exchange is exact: among
-/// classes of one size, the likelihood and every EM update are quadratic in the class means.
-fn with_same_moments(points: &[Vec<f64>], dimensions: usize) -> Result<Vec<Vec<f64>>> {
-    let count = points.len() as f64;
-    let mut mean = vec![0.0; dimensions];
-    for point in points {
-        mean.iter_mut().zip(point).for_each(|(mean, value)| *mean += value / count);
+/// The mean of the columns, and a square root of their covariance.
+fn two_moments(mut points: Mat<f64>) -> Result<(Vec<f64>, Mat<f64>)> {
+    let (dimensions, count) = points.shape();
+    let (mut mean, share) = (vec![0.0; dimensions], (count as f64).recip());
+    for point in 0..count {
+        mean.iter_mut().zip(points.col_as_slice(point)).for_each(|(mean, value)| *mean += share * value);
     }
-    let spread = scatter(points.len(), dimensions, &|index, deviation| {
-        for ((deviation, value), mean) in deviation.iter_mut().zip(&points[index]).zip(&mean) {
-            *deviation = value - mean;
-        }
-    });
-    let axes = SymmetricEigen::new(spread.as_ref())?;
-    let mut stand_ins = Vec::with_capacity(2 * dimensions);
-    for (spread, axis) in axes.values().iter().zip(axes.vectors().col_iter()) {
-        let reach = (spread.max(0.0) / count * dimensions as f64).sqrt();
-        for step in [reach, -reach] {
-            stand_ins.push(mean.iter().zip(axis.iter()).map(|(mean, axis)| mean + step * axis).collect());
-        }
+    let scale = share.sqrt();
+    for point in 0..count {
+        points.col_as_slice_mut(point).iter_mut().zip(&mean).for_each(|(value, mean)| *value = scale * (*value - mean));
     }
-    Ok(stand_ins)
+    if count > CONDENSE_ABOVE_PER_DIMENSION * dimensions {
+        let axes = SymmetricEigen::new(outer_products(&points).as_ref())?;
+        let deviations: Vec<f64> = axes.values().iter().map(|variance| variance.max(0.0).sqrt()).collect();
+        points = Mat::from_fn(dimensions, dimensions, |i, k| axes.vectors()[(i, k)] * deviations[k]);
+    }
+    Ok((mean, points))
 }

@@ -3,6 +3,7 @@
 use mv_core::ModelFile;
 
 use super::JointBayesian;
+use crate::geometry::same_dimensions;
 use crate::preprocessing::{Preprocessing, Steps};
 use crate::saved::{read_projection, write_projection};
 use crate::{Error, Result};
@@ -20,13 +21,14 @@ impl JointBayesian {
         Ok(file.insert_f64(BETWEEN_VARIANCES, &[self.between_variances.len()], &self.between_variances)?)
     }
 
-    pub(crate) fn read(file: &ModelFile, steps: Steps) -> Result<Self> {
-        let diagonaliser = read_projection(file)?;
-        let (dimensions, rank) = diagonaliser.basis().shape();
+    pub(crate) fn read(file: &ModelFile, steps: Steps, dimensions: usize) -> Result<Self> {
+        let (preprocessing, diagonaliser) = (Preprocessing::read(file, steps, dimensions)?, read_projection(file)?);
+        let (inputs, rank) = diagonaliser.basis().shape();
+        same_dimensions(inputs, preprocessing.outputs(dimensions))?;
         let between_variances = file.f64(BETWEEN_VARIANCES, &[rank])?;
         if let Some(&value) = between_variances.iter().find(|&&variance| variance < 0.0) {
             return Err(Error::InvalidSetting { name: "a variance", value, requirement: "at least 0" });
         }
-        Ok(Self { preprocessing: Preprocessing::read(file, steps, dimensions)?, diagonaliser, between_variances })
+        Ok(Self { preprocessing, diagonaliser, between_variances })
     }
 }

@@ -1,15 +1,16 @@
 //! From labelled embeddings to a scorer: preprocessing, rank reduction, regularisation, then EM.
 
-use faer::{Mat, MatRef};
+use faer::MatRef;
 use mv_core::{Event, Observer};
-use mv_linalg::dense::{add_scaled, congruence, product, scaled};
-use mv_linalg::{ClassStatistics, Embeddings, Projection, RANK_THRESHOLD, SymmetricEigen};
+use mv_linalg::dense::{add_scaled, congruence, product};
+use mv_linalg::{ClassStatistics, Projection, RANK_THRESHOLD, RowSource, SymmetricEigen};
 
 use super::JointBayesian;
-use super::em::{Estimate, Parameters};
+use super::em::{Estimate, Parameters, diagonalise};
 use super::evidence::Evidence;
-use crate::preprocessing::{Preprocessing, Steps};
-use crate::{Error, FitReport, Result, StopReason};
+use super::shrinkage::{Rehearsal, shrunk_between, shrunk_within};
+use crate::preprocessing::Preprocessing;
+use crate::{Error, FitReport, PreprocessingSettings, Result, StopReason};
 
 /// How to fit a [`JointBayesian`] scorer by maximum likelihood.
 ///
@@ -18,30 +19,32 @@ use crate::{Error, FitReport, Result, StopReason};
 ///
 /// | Setting | [`default`](Self::default) | [`raw`](Self::raw) |
 /// |---|---|---|
-/// | `centre`, `normalise_length` | true | false |
+/// | `preprocessing` | Length normalisation | None |
 /// | `rank_threshold` | 1e-10 | 1e-10 |
 /// | `ridge` | 1e-6 | 1e-6 |
 /// | `shrinkage` | 0.1 | 0.1 |
 /// | `shrink_below` | 2 | 1 |
+/// | `choose_shrinkage` | true | false |
 /// | `tolerance` | 1e-6 | 1e-6 |
 /// | `max_iterations` | 500 | 500 |
 /// | `accelerate` | true | true |
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct JointBayesianSettings {
-    /// Subtract the mean of the training rows from every vector.
-    pub centre: bool,
-    /// Then scale every vector to unit length.
-    pub normalise_length: bool,
+    /// What is done to every vector first.
+    pub preprocessing: PreprocessingSettings,
     /// Drop principal directions with no more than this share of the largest variance.
     pub rank_threshold: f64,
     /// Add this share of the mean kept variance to the diagonal of `Sw`.
     pub ridge: f64,
-    /// When samples are scarce, move `Sw` by this share towards a multiple of the identity.
+    /// When samples are scarce, move `Sw` by this share towards a multiple of the identity, and `Sb` by its square.
     pub shrinkage: f64,
     /// Samples are scarce when rows less classes is under this many per kept direction. Under 1, `Sw` is singular;
     /// just above 1, its smallest eigenvalues are still far too small. Infinity always shrinks.
     pub shrink_below: f64,
+    /// Shrink by as much as scores best on a fifth of the classes when the model is estimated from the others. It
+    /// takes ten classes with two rows or more. The final model uses all classes.
+    pub choose_shrinkage: bool,
     /// Stop when an iteration gains less log-likelihood per sample than this.
     pub tolerance: f64,
     /// Stop after this many iterations. With 0 the model is the starting estimate.
@@ -53,7 +56,8 @@ pub struct JointBayesianSettings {
 
 impl Default for JointBayesianSettings {
     fn default() -> Self {
-        Self { centre: true, normalise_length: true, shrink_below: 2.0, ..Self::raw() }
+        let preprocessing = PreprocessingSettings { normalise_length: true, ..PreprocessingSettings::default() };
+        Self { preprocessing, shrink_below: 2.0, choose_shrinkage: true, ..Self::raw() }
     }
 }
 
@@ -61,30 +65,34 @@ impl JointBayesianSettings {
     /// No preprocessing, and shrinkage only where `Sw` would be singular, so that the scores are the model's own.
     pub fn raw() -> Self {
         Self {
-            centre: false,
-            normalise_length: false,
+            preprocessing: PreprocessingSettings::default(),
             rank_threshold: RANK_THRESHOLD,
             ridge: 1e-6,
             shrinkage: 0.1,
             shrink_below: 1.0,
+            choose_shrinkage: false,
             tolerance: 1e-6,
             max_iterations: 500,
             accelerate: true,
         }
     }
 
-    /// Fits a scorer to embeddings of at least two classes, one of which has two rows.
-    pub fn fit(&self, embeddings: &Embeddings, observer: &dyn Observer) -> Result<(JointBayesian, FitReport)> {
+    /// Fits a scorer to rows of at least two classes, one of which has two rows. They are read once, or twice if the
+    /// preprocessing has anything to fit.
+    pub fn fit(&self, rows: &dyn RowSource, observer: &dyn Observer) -> Result<(JointBayesian, FitReport)> {
         self.validate()?;
-        let steps = Steps { centre: self.centre, normalise_length: self.normalise_length };
-        let preprocessing = Preprocessing::fit(steps, embeddings);
-        let statistics = ClassStatistics::of_transformed(embeddings, &|vector| preprocessing.apply(vector))?;
-        self.fit_preprocessed(&statistics, preprocessing, observer)
+        let preprocessing = self.preprocessing.fit(rows)?;
+        let (statistics, rehearsal) = {
+            let rows = preprocessing.view(rows);
+            if self.choose_shrinkage { Rehearsal::gather(&rows)? } else { (ClassStatistics::of(&rows)?, None) }
+        };
+        self.fit_preprocessed(&statistics, rehearsal, preprocessing, observer)
     }
 
     fn fit_preprocessed(
         &self,
         statistics: &ClassStatistics,
+        rehearsal: Option<Rehearsal>,
         preprocessing: Preprocessing,
         observer: &dyn Observer,
     ) -> Result<(JointBayesian, FitReport)> {
@@ -100,12 +108,12 @@ impl JointBayesianSettings {
 
         // EM works in kept coordinates: centred, and along the principal directions that vary.
         let kept = total.vectors().subcols(0, rank);
-        let shrinkage = self.shrinkage_for(statistics, rank, observer);
         let ridge = self.ridge * total.values()[..rank].iter().sum::<f64>() / rank as f64;
-        let within = regularised(congruence(within.as_ref(), kept), shrinkage, ridge);
-        let (mean, class_means) = (statistics.mean(), statistics.class_means());
-        let centred = Mat::from_fn(class_means.nrows(), mean.len(), |j, i| class_means[(j, i)] - mean[i]);
-        let evidence = Evidence::new(statistics.class_counts(), &product(centred.as_ref(), kept), within.clone())?;
+        let least = self.least_shrinkage(statistics, rank, observer);
+        let shrinkage = rehearsal.map_or(Ok(least), |rehearsal| rehearsal.best(kept, least, ridge))?;
+        let within = shrunk_within(&congruence(within.as_ref(), kept), shrinkage, ridge);
+        let mean = statistics.mean();
+        let evidence = Evidence::new(statistics, &mean, kept, within.clone())?;
         let start = Parameters { mean: vec![0.0; rank], between: congruence(between.as_ref(), kept), within };
 
         observer.on_event(Event::Started { task: "Fitting Joint Bayesian", total: self.max_iterations as u64 });
@@ -115,8 +123,15 @@ impl JointBayesianSettings {
 
         let shift = product(kept, MatRef::from_column_major_slice(&estimate.mean, rank, 1));
         let mean = mean.iter().zip(shift.col_as_slice(0)).map(|(mean, shift)| mean + shift).collect();
-        let diagonaliser = Projection::new(mean, product(kept, estimate.diagonaliser.as_ref()))?;
-        let model = JointBayesian { preprocessing, diagonaliser, between_variances: estimate.between_variances };
+        let (basis, between_variances) = if shrinkage > 0.0 {
+            let between = shrunk_between(&estimate.restored(&estimate.between_variances), shrinkage);
+            let (_, basis, variances) = diagonalise(&between, &estimate.restored(&vec![1.0; rank]))?;
+            (basis, variances)
+        } else {
+            (estimate.diagonaliser, estimate.between_variances)
+        };
+        let diagonaliser = Projection::new(mean, product(kept, basis.as_ref()))?;
+        let model = JointBayesian { preprocessing, diagonaliser, between_variances };
         Ok((model, FitReport { iterations: objective.len() - 1, stop_reason, objective, rank, shrinkage }))
     }
 
@@ -156,7 +171,7 @@ impl JointBayesianSettings {
         Ok((estimate, objective, StopReason::IterationLimit))
     }
 
-    fn shrinkage_for(&self, statistics: &ClassStatistics, rank: usize, observer: &dyn Observer) -> f64 {
+    fn least_shrinkage(&self, statistics: &ClassStatistics, rank: usize, observer: &dyn Observer) -> f64 {
         let (rows, classes) = (statistics.rows(), statistics.class_counts().len());
         if self.shrinkage == 0.0 || (rows - classes) as f64 >= self.shrink_below * rank as f64 {
             return 0.0;
@@ -165,7 +180,7 @@ impl JointBayesianSettings {
         if self.shrink_below.is_finite() {
             observer.on_event(Event::Warning(&format!(
                 "{rows} rows in {classes} classes are too few to estimate how classes vary in {rank} dimensions, \
-                 so Joint Bayesian shrinks that estimate by {}; more samples per class would score better",
+                 so Joint Bayesian shrinks that estimate by at least {}; more samples per class would score better",
                 self.shrinkage
             )));
         }
@@ -182,14 +197,4 @@ impl JointBayesianSettings {
         check("shrink_below", self.shrink_below, 0.0..=f64::INFINITY, "at least 0")?;
         check("tolerance", self.tolerance, 0.0..=f64::INFINITY, "at least 0")
     }
-}
-
-/// Regularising the evidence once, and not each iterate, leaves EM one fixed objective that never falls.
-fn regularised(within: Mat<f64>, shrinkage: f64, ridge: f64) -> Mat<f64> {
-    let mean_variance = within.diagonal().column_vector().iter().sum::<f64>() / within.nrows() as f64;
-    let mut within = scaled(within.as_ref(), 1.0 - shrinkage);
-    for k in 0..within.nrows() {
-        within[(k, k)] += shrinkage * mean_variance + ridge;
-    }
-    within
 }

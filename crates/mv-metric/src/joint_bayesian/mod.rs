@@ -2,14 +2,17 @@
 
 mod em;
 mod evidence;
+mod expectation;
 mod file;
 mod fit;
+mod shrinkage;
 
 use faer::MatRef;
 use mv_linalg::{Embeddings, GeneralizedEigen, Projection, RANK_THRESHOLD};
 
 pub use fit::JointBayesianSettings;
 
+use crate::geometry::same_dimensions;
 use crate::preprocessing::Preprocessing;
 use crate::scorer::{check_sets, check_sides, inner_products};
 use crate::vector::dot;
@@ -46,7 +49,7 @@ impl JointBayesian {
 
     /// The length of the embeddings that it scores.
     pub fn dimensions(&self) -> usize {
-        self.diagonaliser.mean().len()
+        self.preprocessing.inputs().unwrap_or(self.diagonaliser.mean().len())
     }
 
     /// The model's solutions `g` of `Sb v = g Sw v`, descending; one for each kept direction.
@@ -55,7 +58,10 @@ impl JointBayesian {
     }
 
     fn diagonal(&self, embeddings: &Embeddings) -> Result<Embeddings> {
-        Ok(self.diagonaliser.apply_transformed(embeddings, &|vector| self.preprocessing.apply(vector))?)
+        same_dimensions(self.dimensions(), embeddings.dimensions())?;
+        let preprocessed = Embeddings::new(self.preprocessing.apply(embeddings)?, self.diagonaliser.mean().len());
+        // The embeddings were finite, so only an overflow can make these not so.
+        Ok(self.diagonaliser.apply(&preprocessed.map_err(|_| mv_linalg::Error::Overflow)?)?)
     }
 }
 

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use crate::support::*;
 
 fn both_settings() -> [JointBayesianSettings; 2] {
-    [JointBayesianSettings::default(), JointBayesianSettings::raw()]
+    [with(JointBayesianSettings::default(), |s| s.preprocessing.centre = true), JointBayesianSettings::raw()]
 }
 
 /// Places vectors in a space of twice the dimension and one more, keeping lengths and angles.
@@ -53,7 +53,7 @@ fn offsets_and_units_do_not_change_the_scores() {
 }
 
 #[test]
-fn default_preprocessing_is_centring_then_length_normalisation() {
+fn centring_comes_before_length_normalisation() {
     let shifted = |rows: Embeddings| mapped(&rows, |row| row.iter().map(|value| value + 3.0).collect());
     let (training, test) = (shifted(sample(2, &[4; 30], &[2.0; 4])), shifted(sample(3, &[2; 5], &[2.0; 4])));
     let mean = training.mean();
@@ -63,7 +63,8 @@ fn default_preprocessing_is_centring_then_length_normalisation() {
     };
     let expected =
         all_scores(&fit(&JointBayesianSettings::raw(), &mapped(&training, by_hand)), &mapped(&test, by_hand));
-    assert_close(&all_scores(&fit(&JointBayesianSettings::default(), &training), &test), &expected, 1e-9);
+    let settings = with(both_settings()[0].clone(), |s| s.choose_shrinkage = false);
+    assert_close(&all_scores(&fit(&settings, &training), &test), &expected, 1e-9);
 }
 
 #[test]
@@ -100,7 +101,7 @@ fn validation_sets_of_a_low_rank_network_converge_and_beat_cosine() {
     let test = embed(6, &[5; 40]);
     for sizes in [&[2; 964][..], &[50; 90]] {
         let (scorer, report) = JointBayesianSettings::default().fit(&embed(7, sizes), &Silent).unwrap();
-        assert_eq!((report.stop_reason, report.rank, report.shrinkage), (StopReason::Converged, 100, 0.0));
+        assert_eq!((report.stop_reason, report.rank), (StopReason::Converged, 100));
         assert!(area_under_roc(&scorer, &test) > area_under_roc(&Cosine::default(), &test) + 0.03);
     }
 }
@@ -113,14 +114,27 @@ fn scarce_samples_are_shrunk_with_a_warning_and_still_score_well() {
         let warnings = Warnings::default();
         let training = sample(8, &vec![2; classes], &between);
         let (scorer, report) = JointBayesianSettings::default().fit(&training, &warnings).unwrap();
-        assert_eq!(report.shrinkage, 0.1);
+        assert!(report.shrinkage >= 0.1);
         assert!(warnings.0.lock().unwrap()[0].contains("too few"));
 
-        let unshrunk = fit(&with(JointBayesianSettings::default(), |s| s.shrinkage = 0.0), &training);
+        let unshrunk = fit(
+            &with(JointBayesianSettings::default(), |s| (s.shrinkage, s.choose_shrinkage) = (0.0, false)),
+            &training,
+        );
         let test = sample(9, &[4; 40], &between);
         let (with_shrinkage, without) = (area_under_roc(&scorer, &test), area_under_roc(&unshrunk, &test));
         assert!(with_shrinkage > 0.85 && with_shrinkage > without + least_gain, "{with_shrinkage} against {without}");
     }
+}
+
+#[test]
+fn the_chosen_shrinkage_suits_the_data() {
+    let settings = JointBayesianSettings::default();
+    let isotropic = sample(15, &[2; 200], &[0.5; 40]);
+    assert!(settings.fit(&isotropic, &Silent).unwrap().1.shrinkage >= 0.6);
+    // Faint directions tell as much as strong ones here, and shrinking would drown them.
+    let faint = |row: &[f64]| row.iter().zip(0..).map(|(value, k)| value * 0.7_f64.powi(k)).collect();
+    assert_eq!(settings.fit(&mapped(&sample(16, &[6; 200], &[1.0; 16]), faint), &Silent).unwrap().1.shrinkage, 0.0);
 }
 
 #[test]

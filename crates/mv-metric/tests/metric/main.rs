@@ -1,5 +1,7 @@
 //! Tests of mv-metric through its public interface.
 
+mod back_end;
+mod calibration;
 mod contract;
 mod fitting;
 mod geometry;

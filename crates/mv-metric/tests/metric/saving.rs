@@ -70,6 +70,18 @@ fn scorers_of_format_version_1_open_and_score_as_they_did() {
     }
 }
 
+/// The expected values were computed from the file's tensors and settings with NumPy.
+#[test]
+fn a_calibrated_scorer_with_a_projection_opens_and_decides_as_it_did() {
+    let saved = SavedScorer::open(&fixture("calibrated")).unwrap();
+    let (scores, calibration) = (all_scores(&saved, &queries()), saved.calibration.unwrap());
+    assert_close(
+        &[scores[1], calibration.probability(scores[1]), calibration.threshold()],
+        &[1.078484755173, 0.590461995234, 1.652502067629],
+        1e-10,
+    );
+}
+
 #[test]
 fn other_dimensions_are_refused_and_nothing_is_written() {
     let folder = tempfile::tempdir().unwrap();
@@ -96,7 +108,7 @@ fn files_that_hold_no_usable_scorer_are_named_with_the_reason() {
     for (kind, settings, shape, reason) in [
         ("network", json!({}), [2, 2], "is of kind `network`, not `scorer`"),
         ("scorer", json!({ "dimensions": 1, "scorer": { "name": "novel" } }), [2, 2], "`novel`"),
-        ("scorer", json!({ "dimensions": 1, "scorer": elliptic(1.0), "calibration": 1 }), [2, 2], "`calibration`"),
+        ("scorer", json!({ "dimensions": 1, "scorer": elliptic(1.0), "cohort": 1 }), [2, 2], "`cohort`"),
         ("scorer", json!({ "dimensions": 1, "scorer": elliptic(-1.0) }), [2, 2], "damaged: the radius"),
         ("scorer", json!({ "dimensions": 2, "scorer": elliptic(1.0) }), [2, 2], "damaged: expected 1 dimensions"),
         ("scorer", json!({ "dimensions": 1, "scorer": elliptic(1.0) }), [1, 4], "damaged: the transform is a 1 x 4"),

@@ -1,0 +1,195 @@
+//! Fitting a scorer on most classes, and calibrating that very scorer on the others.
+
+use std::cell::OnceCell;
+
+use mv_core::{Event, Observer};
+use mv_linalg::{Embeddings, Labels, RowSource};
+use mv_metric::held_out::{HeldOut, MIN_CLASSES, repeated_classes};
+use mv_metric::{Calibration, Scorer};
+
+use crate::Result;
+
+/// One class in this many is held out.
+const ONE_IN: usize = 5;
+const SAMPLE_ROWS: usize = 4096;
+/// Not-same pairs for the regression.
+const NOT_SAME_PAIRS: usize = 50_000;
+/// A threshold at a false-accept rate aims to rest on this many false accepts, and warns below the second number.
+const WANTED_FALSE_ACCEPTS: f64 = 1000.0;
+const FEW_FALSE_ACCEPTS: f64 = 10.0;
+
+/// How to calibrate a scorer on classes that it was not fitted on.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct CalibrationSettings {
+    /// Put the threshold at this false-accept rate, and not where the probability is a half.
+    pub false_accept_rate: Option<f64>,
+    /// Decides which classes are held out.
+    pub seed: u64,
+}
+
+/// A calibration, and what it rests on.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Calibrated {
+    /// The calibration.
+    pub calibration: Calibration,
+    /// The classes whose pairs were scored.
+    pub classes: usize,
+    /// Their rows, unless the scorer needed no fitting.
+    pub held_out_rows: usize,
+    /// The same pairs that were scored.
+    pub same_pairs: usize,
+    /// The not-same pairs that were scored.
+    pub not_same_pairs: usize,
+}
+
+impl CalibrationSettings {
+    /// Fits on all but a fifth of the classes that have two rows, or all but 1,024, and calibrates on those.
+    ///
+    /// `fit` returns the scorer and anything else, such as a report. With under 20 such classes it gets all rows,
+    /// and there is a warning and no calibration.
+    pub fn fit<S: Scorer, T>(
+        &self,
+        rows: &dyn RowSource,
+        fit: impl FnOnce(&dyn RowSource) -> mv_metric::Result<(S, T)>,
+        observer: &dyn Observer,
+    ) -> Result<(S, T, Option<Calibrated>)> {
+        let labels = rows.labels().ok_or(mv_linalg::Error::Unlabelled)?;
+        let repeated = repeated_classes(labels);
+        if repeated < ONE_IN * MIN_CLASSES {
+            let (scorer, extra) = fit(rows)?;
+            warn_of_few_classes(repeated, ONE_IN * MIN_CLASSES, observer);
+            return Ok((scorer, extra, None));
+        }
+        let others = Others::new(rows, labels, self.draw(labels, repeated / ONE_IN));
+        let (scorer, extra) = fit(&others)?;
+        let calibrated = self.calibrate_on(&scorer, &others, observer)?;
+        Ok((scorer, extra, calibrated.map(|it| Calibrated { held_out_rows: rows.rows() - others.rows(), ..it })))
+    }
+
+    /// Calibrates a scorer that has seen none of these classes. With under four that have two rows, there is a
+    /// warning and no calibration.
+    pub fn calibrate(
+        &self,
+        scorer: &dyn Scorer,
+        rows: &dyn RowSource,
+        observer: &dyn Observer,
+    ) -> Result<Option<Calibrated>> {
+        let labels = rows.labels().ok_or(mv_linalg::Error::Unlabelled)?;
+        let repeated = repeated_classes(labels);
+        if repeated < MIN_CLASSES {
+            warn_of_few_classes(repeated, MIN_CLASSES, observer);
+            return Ok(None);
+        }
+        self.calibrate_on(scorer, &Others::new(rows, labels, self.draw(labels, repeated)), observer)
+    }
+
+    fn draw(&self, labels: &Labels, classes: usize) -> HeldOut {
+        HeldOut::draw(labels, classes, SAMPLE_ROWS, self.seed, "calibration")
+    }
+
+    fn calibrate_on(
+        &self,
+        scorer: &dyn Scorer,
+        others: &Others<'_>,
+        observer: &dyn Observer,
+    ) -> Result<Option<Calibrated>> {
+        let sample = others.held_out_sample()?;
+        let scored = |not_same: usize| {
+            let trials = others.held.trials(not_same);
+            let scores = trials.scores(scorer, &sample)?;
+            let same: Vec<bool> = (0..scores.len()).map(|pair| pair < trials.same).collect();
+            Result::<_>::Ok((scores, same))
+        };
+        let (mut scores, mut same) = scored(NOT_SAME_PAIRS)?;
+        let mut calibration = Calibration::fit(&scores, &same)?;
+        if calibration.log_likelihood_ratio(f64::MAX) == calibration.log_likelihood_ratio(f64::MIN) {
+            observer.on_event(Event::Warning(
+                "the scorer is not calibrated, as it does no better than chance on classes that it has not seen; \
+                 check that the labels belong to the rows",
+            ));
+            return Ok(None);
+        }
+        let same_pairs = same.iter().filter(|&&same| same).count();
+        if let Some(rate) = self.false_accept_rate {
+            (scores, same) = scored(NOT_SAME_PAIRS.max((WANTED_FALSE_ACCEPTS / rate) as usize))?;
+            calibration = calibration.at_false_accept_rate(rate, &scores, &same)?;
+            let pairs = scores.len() - same_pairs;
+            if rate * (pairs as f64) < FEW_FALSE_ACCEPTS {
+                observer.on_event(Event::Warning(&format!(
+                    "{pairs} not-same pairs are too few to place a threshold at a false-accept rate of {rate}; \
+                     give more classes, or ask for a higher rate"
+                )));
+            }
+        }
+        let (classes, not_same_pairs) =
+            (others.held.classes.iter().filter(|&&held| held).count(), scores.len() - same_pairs);
+        Ok(Some(Calibrated { calibration, classes, held_out_rows: 0, same_pairs, not_same_pairs }))
+    }
+}
+
+fn warn_of_few_classes(found: usize, least: usize, observer: &dyn Observer) {
+    observer.on_event(Event::Warning(&format!(
+        "the scorer is not calibrated, and gives scores but no probability or decision: calibration takes {least} \
+         classes of two rows or more, and there are {found}"
+    )));
+}
+
+/// The rows of the classes that are not held out. Reading them collects the held-out sample, which saves a pass.
+struct Others<'a> {
+    all: &'a dyn RowSource,
+    all_labels: &'a Labels,
+    held: HeldOut,
+    labels: Labels,
+    sample: OnceCell<Vec<f64>>,
+}
+
+impl<'a> Others<'a> {
+    fn new(all: &'a dyn RowSource, all_labels: &'a Labels, held: HeldOut) -> Self {
+        let classes = all_labels.indices();
+        let kept: Vec<usize> = (0..classes.len()).filter(|&row| !held.classes[classes[row] as usize]).collect();
+        Self { all, all_labels, held, labels: all_labels.select(&kept), sample: OnceCell::new() }
+    }
+
+    fn held_out_sample(&self) -> mv_linalg::Result<Embeddings> {
+        if self.sample.get().is_none() {
+            self.for_each_block(&mut |_| {})?;
+        }
+        Embeddings::new(self.sample.get().cloned().unwrap_or_default(), self.dimensions())
+    }
+}
+
+impl RowSource for Others<'_> {
+    fn rows(&self) -> usize {
+        self.labels.len()
+    }
+
+    fn dimensions(&self) -> usize {
+        self.all.dimensions()
+    }
+
+    fn labels(&self) -> Option<&Labels> {
+        Some(&self.labels)
+    }
+
+    fn for_each_block(&self, visit: &mut dyn FnMut(&[f64])) -> mv_linalg::Result<()> {
+        let (mut block, mut sample) = (Vec::new(), Vec::new());
+        self.all.for_each_row(&mut |row, values| {
+            if !self.held.classes[self.all_labels.indices()[row] as usize] {
+                block.extend_from_slice(values);
+            } else if self.held.samples(row) {
+                sample.extend_from_slice(values);
+            }
+            if block.len() == mv_linalg::BLOCK_ROWS * values.len() {
+                visit(&block);
+                block.clear();
+            }
+        })?;
+        if !block.is_empty() {
+            visit(&block);
+        }
+        self.sample.get_or_init(|| sample);
+        Ok(())
+    }
+}

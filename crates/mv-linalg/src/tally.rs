@@ -1,0 +1,71 @@
+//! Class statistics in one pass over the rows, by Welford's method.
+
+use faer::Mat;
+
+use crate::{ClassStatistics, Error, MAX_DIMENSIONS, Result, dense};
+
+/// Residuals wait until there are this many, enough for several threads, or until they fill 64 MiB.
+const PENDING_ROWS: usize = 8192;
+const PENDING_VALUES: usize = 1 << 23;
+
+/// [`ClassStatistics`] in the making.
+pub struct Tally<'a> {
+    names: &'a [String],
+    counts: Vec<usize>,
+    means: Vec<f64>,
+    scatter: Mat<f64>,
+    pending: Vec<f64>,
+}
+
+impl<'a> Tally<'a> {
+    /// Starts on classes of these names.
+    pub fn new(names: &'a [String], dimensions: usize) -> Result<Self> {
+        if dimensions > MAX_DIMENSIONS {
+            return Err(Error::TooManyDimensions { found: dimensions, limit: MAX_DIMENSIONS });
+        }
+        let (counts, means) = (vec![0; names.len()], vec![0.0; names.len() * dimensions]);
+        Ok(Self { names, counts, means, scatter: Mat::zeros(dimensions, dimensions), pending: Vec::new() })
+    }
+
+    /// Takes in a row of the class at this position.
+    pub fn push(&mut self, class: usize, row: &[f64]) {
+        let mean = &mut self.means[class * row.len()..][..row.len()];
+        self.counts[class] += 1;
+        if self.counts[class] == 1 {
+            return mean.copy_from_slice(row);
+        }
+        let share = (self.counts[class] as f64).recip();
+        let weight = (1.0 - share).sqrt();
+        self.pending.extend(mean.iter_mut().zip(row).map(|(mean, value)| {
+            let gap = value - *mean;
+            *mean += share * gap;
+            weight * gap
+        }));
+        if self.pending.len() >= PENDING_VALUES.min(PENDING_ROWS * row.len()) {
+            self.flush();
+        }
+    }
+
+    /// The statistics of the classes that got rows.
+    pub fn finish(mut self) -> Result<ClassStatistics> {
+        self.flush();
+        let Self { names, mut counts, mut means, scatter, .. } = self;
+        let (dimensions, mut used) = (scatter.nrows(), Vec::new());
+        for class in (0..counts.len()).filter(|&class| counts[class] > 0) {
+            means.copy_within(class * dimensions..(class + 1) * dimensions, used.len() * dimensions);
+            used.push(names[class].clone());
+        }
+        means.truncate(used.len() * dimensions);
+        counts.retain(|&count| count > 0);
+        ClassStatistics::from_parts(used, counts, means, scatter)
+    }
+
+    fn flush(&mut self) {
+        let (dimensions, pending) = (self.scatter.nrows(), &self.pending);
+        let part = dense::scatter(pending.len() / dimensions, dimensions, &|row, residual| {
+            residual.copy_from_slice(&pending[row * dimensions..][..dimensions]);
+        });
+        dense::add_scaled(&mut self.scatter, 1.0, &part);
+        self.pending.clear();
+    }
+}

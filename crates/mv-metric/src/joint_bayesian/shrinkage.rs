@@ -1,0 +1,109 @@
+//! Moving the covariances towards multiples of the identity, and choosing how far on held-out classes.
+//!
+//! With both moved all the way, the model ranks pairs of unit vectors much as the cosine does. So shrinkage spans
+//! the range from trusting the estimates to ignoring them.
+
+use faer::{Mat, MatRef};
+use mv_linalg::dense::{add_scaled, congruence, scaled};
+use mv_linalg::{ClassStatistics, Embeddings, Projection, RowSource, Tally};
+use rayon::prelude::*;
+
+use super::JointBayesian;
+use super::em::diagonalise;
+use crate::Result;
+use crate::held_out::{HeldOut, MIN_CLASSES, Trials, repeated_classes};
+use crate::preprocessing::Preprocessing;
+
+/// The strongest comes first, and so wins a tie.
+const CANDIDATES: [f64; 6] = [0.9, 0.6, 0.3, 0.1, 0.03, 0.0];
+const MIN_REPEATED_CLASSES: usize = 10;
+const SAMPLE_ROWS: usize = 2048;
+const NOT_SAME_PAIRS: usize = 30_000;
+
+/// Regularising the evidence once, and not each iterate, leaves EM one fixed objective that never falls.
+pub(super) fn shrunk_within(within: &Mat<f64>, shrinkage: f64, ridge: f64) -> Mat<f64> {
+    let mean_variance = within.diagonal().column_vector().iter().sum::<f64>() / within.nrows() as f64;
+    let mut within = scaled(within.as_ref(), 1.0 - shrinkage);
+    for k in 0..within.nrows() {
+        within[(k, k)] += shrinkage * mean_variance + ridge;
+    }
+    within
+}
+
+/// `Sb` moves less than `Sw`, since variance added where `Sw` is still small would let noise decide the score.
+pub(super) fn shrunk_between(between: &Mat<f64>, shrinkage: f64) -> Mat<f64> {
+    shrunk_within(between, shrinkage * shrinkage, 0.0)
+}
+
+/// The covariances of most classes, and pairs from the rest to try them on.
+pub(super) struct Rehearsal {
+    mean: Vec<f64>,
+    between: Mat<f64>,
+    within: Mat<f64>,
+    classes_per_row: f64,
+    sample: Embeddings,
+    trials: Trials,
+}
+
+impl Rehearsal {
+    /// The statistics of all rows and, if there are enough classes, a rehearsal, from a single pass.
+    pub(super) fn gather(rows: &dyn RowSource) -> Result<(ClassStatistics, Option<Self>)> {
+        let labels = rows.labels().ok_or(mv_linalg::Error::Unlabelled)?;
+        let repeated = repeated_classes(labels);
+        if repeated < MIN_REPEATED_CLASSES {
+            return Ok((ClassStatistics::of(rows)?, None));
+        }
+        let held = HeldOut::draw(labels, (repeated / 5).max(MIN_CLASSES), SAMPLE_ROWS, 0, "shrinkage");
+        let tally = || Tally::new(labels.class_names(), rows.dimensions());
+        let (mut most, mut rest, mut sample) = (tally()?, tally()?, Vec::new());
+        rows.for_each_row(&mut |row, values| {
+            let class = labels.indices()[row] as usize;
+            if !held.classes[class] {
+                return most.push(class, values);
+            }
+            rest.push(class, values);
+            if held.samples(row) {
+                sample.extend_from_slice(values);
+            }
+        })?;
+        let (mut statistics, rest) = (most.finish()?, rest.finish()?);
+        let rehearsal = Self {
+            mean: statistics.mean(),
+            between: statistics.between(),
+            within: statistics.within(),
+            classes_per_row: statistics.class_counts().len() as f64 / statistics.rows() as f64,
+            sample: Embeddings::new(sample, rows.dimensions())?,
+            trials: held.trials(NOT_SAME_PAIRS),
+        };
+        statistics.merge(&rest)?;
+        Ok((statistics, Some(rehearsal)))
+    }
+
+    /// The shrinkage of at least `least` with which a model in the `kept` directions best orders the pairs.
+    pub(super) fn best(&self, kept: MatRef<'_, f64>, least: f64, ridge: f64) -> Result<f64> {
+        let sample = Projection::new(self.mean.clone(), kept.to_owned())?.apply(&self.sample)?;
+        let [between, within] = [&self.between, &self.within].map(|matrix| congruence(matrix.as_ref(), kept));
+        let mistakes = |shrinkage| {
+            let model = self.model(&between, &shrunk_within(&within, shrinkage, ridge), shrinkage)?;
+            let mut scores = self.trials.scores(&model, &sample)?;
+            let (same, others) = scores.split_at_mut(self.trials.same);
+            others.sort_unstable_by(f64::total_cmp);
+            let outscoring = |score: &f64| (others.len() - others.partition_point(|other| other < score)) as u64;
+            Result::<u64>::Ok(same.iter().map(outscoring).sum())
+        };
+        // A candidate that is too weak to make Sw invertible drops out.
+        let candidates = CANDIDATES.par_iter().filter(|&&shrinkage| shrinkage >= least);
+        let tried: Vec<_> = candidates.filter_map(|&shrinkage| Some((mistakes(shrinkage).ok()?, shrinkage))).collect();
+        Ok(tried.into_iter().min_by_key(|&(mistakes, _)| mistakes).map_or(least, |(_, shrinkage)| shrinkage))
+    }
+
+    /// The method of moments stands in for EM, and agrees with it closely.
+    fn model(&self, between: &Mat<f64>, within: &Mat<f64>, shrinkage: f64) -> Result<JointBayesian> {
+        let within = scaled(within.as_ref(), (1.0 - self.classes_per_row).recip());
+        let mut between = between.clone();
+        add_scaled(&mut between, -self.classes_per_row, &within);
+        let (_, basis, between_variances) = diagonalise(&shrunk_between(&between, shrinkage), &within)?;
+        let diagonaliser = Projection::new(vec![0.0; basis.nrows()], basis)?;
+        Ok(JointBayesian { preprocessing: Preprocessing::default(), diagonaliser, between_variances })
+    }
+}
