@@ -75,3 +75,15 @@ pub fn refuse_to_overwrite(out: &Path, inputs: &[&Path]) -> Result<()> {
     }
     Ok(())
 }
+
+/// A model under such a name would replace someone's data, and could not be read back.
+pub fn refuse_data_name(out: &Path) -> Result<()> {
+    let extension = out.extension().unwrap_or_default();
+    if ["npz", "npy", "csv", "tsv", "txt", "zip", "rec"].iter().any(|data| extension.eq_ignore_ascii_case(data)) {
+        return Err(crate::args::usage(format!(
+            "{} is named like a data file; end --out in .safetensors",
+            out.display()
+        )));
+    }
+    Ok(())
+}

@@ -104,14 +104,17 @@ impl CalibrationSettings {
         };
         let (mut scores, mut same) = scored(NOT_SAME_PAIRS)?;
         let mut calibration = Calibration::fit(&scores, &same)?;
-        if calibration.log_likelihood_ratio(f64::MAX) == calibration.log_likelihood_ratio(f64::MIN) {
+        let same_pairs = same.iter().filter(|&&same| same).count();
+        // By chance the AUC is a mean of uniform ranks, of which about one for each row is independent.
+        let chance_error = (12.0 * same_pairs.min(sample.rows()) as f64).sqrt().recip();
+        let is_flat = calibration.log_likelihood_ratio(f64::MAX) == calibration.log_likelihood_ratio(f64::MIN);
+        if is_flat || crate::Roc::new(&scores, &same)?.auc() < 0.5 + 2.5 * chance_error {
             observer.on_event(Event::Warning(
                 "the scorer is not calibrated, as it does no better than chance on classes that it has not seen; \
                  check that the labels belong to the rows",
             ));
             return Ok(None);
         }
-        let same_pairs = same.iter().filter(|&&same| same).count();
         if let Some(rate) = self.false_accept_rate {
             (scores, same) = scored(NOT_SAME_PAIRS.max((WANTED_FALSE_ACCEPTS / rate) as usize))?;
             calibration = calibration.at_false_accept_rate(rate, &scores, &same)?;

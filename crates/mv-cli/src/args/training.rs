@@ -1,6 +1,6 @@
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use mv_data::ImageSource;
+use mv_data::{Crop, ImageSource};
 use mv_loss::{MultiverseLoss, Orthogonality};
 use mv_models::Architecture;
 use mv_train::{Augmentation, TrainSettings};
@@ -17,12 +17,15 @@ pub struct NetworkArgs {
     /// Multiplies the channels of every convolution
     #[arg(long, value_name = "W", default_value_t = 1.0)]
     width: f64,
-    /// Images are resized to this many pixels a side [default: 32]
+    /// Images are resized to this many pixels a side [default: 32, or 100 for scratch]
     #[arg(long, value_name = "PIXELS")]
     size: Option<usize>,
     /// Add batch normalisation to a network that was published without it
     #[arg(long)]
     batch_norm: bool,
+    /// Leave out the network's dropout, which a narrow network can rarely afford
+    #[arg(long)]
+    no_dropout: bool,
     /// The inner product in which heads are kept orthogonal: plain, or the within-class covariance
     #[arg(long, value_name = "plain|within", default_value_t)]
     orthogonality: Orthogonality,
@@ -56,6 +59,16 @@ pub struct TrainingArgs {
     /// Mirror half of the training images; good for photos, bad for writing
     #[arg(long)]
     flip: bool,
+    /// Change contrast and brightness at random by up to this much, from 0 to 1
+    #[arg(long, value_name = "SHARE", default_value_t = Augmentation::default().lighting)]
+    lighting: f32,
+    /// The part of each image to use; `face` cuts the face out of 250x250 photos like LFW's [default: none, or face
+    /// for scratch]
+    #[arg(long, value_name = "none|face|LEFT,TOP,WIDTH,HEIGHT")]
+    crop: Option<Crop>,
+    /// Embed each image as the mean of itself and its mirror image
+    #[arg(long)]
+    mirror: bool,
     /// The share of the images that is held out for validation
     #[arg(long, value_name = "SHARE", default_value_t = defaults().validation)]
     validation: f64,
@@ -78,6 +91,7 @@ impl NetworkArgs {
         network.width = self.width;
         network.size = self.size.unwrap_or(network.size);
         network.batch_norm |= self.batch_norm;
+        network.dropout = !self.no_dropout;
         let mut settings = TrainSettings::for_network(network);
         settings.loss.orthogonality = self.orthogonality;
         settings.batch = self.batch.unwrap_or(settings.batch);
@@ -95,6 +109,8 @@ impl TrainingArgs {
         settings.learning_rate = self.learning_rate.unwrap_or(settings.learning_rate);
         settings.weight_decay = self.weight_decay;
         (settings.augmentation.shift, settings.augmentation.flip) = (self.shift, self.flip);
+        settings.augmentation.lighting = self.lighting;
+        (settings.crop, settings.mirror) = (self.crop.unwrap_or(settings.crop), self.mirror);
         settings.validation = self.validation;
         settings.check().map_err(usage)?;
         Ok(settings)
@@ -102,7 +118,7 @@ impl TrainingArgs {
 
     /// Grey images need one channel only.
     pub fn adapt(settings: &mut TrainSettings, images: &ImageSource) {
-        if images.is_grey() {
+        if settings.network.channels > 1 && images.is_grey() {
             settings.network.channels = 1;
         }
     }

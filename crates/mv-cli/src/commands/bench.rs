@@ -1,7 +1,11 @@
 use anyhow::Result;
+use mv_models::Architecture;
 
 use crate::args::{Context, NetworkArgs, usage};
 use crate::output;
+
+const CIFAR_SOURCE_CLASSES: usize = 90;
+const CASIA_WEBFACE_CLASSES: usize = 10_575;
 
 /// Time the real training step, update included, and embedding
 #[derive(clap::Args)]
@@ -10,9 +14,9 @@ pub struct Bench {
     /// Softmax heads
     #[arg(long, value_name = "M", default_value_t = 5)]
     heads: usize,
-    /// Classes of each head
-    #[arg(long, value_name = "C", default_value_t = 90)]
-    classes: usize,
+    /// Classes of each head [default: 90, or 10575 for scratch]
+    #[arg(long, value_name = "C")]
+    classes: Option<usize>,
     /// Timed steps, after one to warm up; the median counts
     #[arg(long, value_name = "N", default_value_t = 5)]
     steps: usize,
@@ -24,12 +28,13 @@ impl Bench {
     pub fn run(self, context: &Context) -> Result<()> {
         let settings = self.network.settings(self.heads, context.seed);
         settings.check().map_err(usage)?;
-        let speed = settings.measure_speed(self.classes, self.steps, &self.network.device.open()?).map_err(
-            |error| match error {
+        let is_for_faces = settings.network.architecture == Architecture::Scratch;
+        let classes = self.classes.unwrap_or(if is_for_faces { CASIA_WEBFACE_CLASSES } else { CIFAR_SOURCE_CLASSES });
+        let speed =
+            settings.measure_speed(classes, self.steps, &self.network.device.open()?).map_err(|error| match error {
                 mv_train::Error::Setting { .. } => usage(error),
                 _ => error.into(),
-            },
-        )?;
+            })?;
         context.format.print(&speed, || {
             output::facts(&[
                 ("Training", format!("{:.1} images per second", speed.train_images_per_second)),

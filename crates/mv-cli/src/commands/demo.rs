@@ -6,7 +6,7 @@ use mv_models::Architecture;
 use mv_train::TrainSettings;
 
 use crate::args::{Context, DeviceArg};
-use crate::transfer::{DEFAULT_PAIRS, Data, Transfer};
+use crate::transfer::{DEFAULT_PAIRS, Data, Transfer, draw_pairs};
 
 const SOURCE_CLASSES: usize = 300;
 const TARGET_CLASSES: usize = 100;
@@ -29,12 +29,16 @@ impl Demo {
             let images = generate_glyphs(first_class, classes, PER_CLASS, settings.network.size, context.seed)?;
             Ok(Data { name: "generated glyphs".into(), images })
         };
+        let target = glyphs(SOURCE_CLASSES, TARGET_CLASSES)?;
         Transfer {
             source: glyphs(0, SOURCE_CLASSES)?,
-            target: glyphs(SOURCE_CLASSES, TARGET_CLASSES)?,
+            held_out: None,
+            pairs: draw_pairs(target.images.labels(), DEFAULT_PAIRS)?,
+            target,
             settings,
             heads: &[1, 5],
-            pairs_per_kind: DEFAULT_PAIRS,
+            ensemble: None,
+            pixel_baseline: false,
             device: DeviceArg::Cpu,
             out: &self.out,
         }

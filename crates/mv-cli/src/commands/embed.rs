@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use mv_data::{ImageSource, check_embeddings_path, write_embeddings};
+use mv_data::{Crop, ImageSource, check_embeddings_path, write_embeddings};
 use mv_train::Model;
 use serde_json::json;
 
@@ -19,6 +19,12 @@ pub struct Embed {
     /// The file to write: .npz or .safetensors
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
+    /// The part of each image to use [default: as in training]
+    #[arg(long, value_name = "none|face|LEFT,TOP,WIDTH,HEIGHT")]
+    crop: Option<Crop>,
+    /// Embed each image as the mean of itself and its mirror image [default: as in training]
+    #[arg(long)]
+    mirror: bool,
     /// Where the network runs
     #[arg(long, value_name = "D", value_enum, default_value_t)]
     device: DeviceArg,
@@ -31,7 +37,9 @@ impl Embed {
         let source = ImageSource::open(&self.data)?;
         output::refuse_to_overwrite(&self.out, &[&self.model, &self.data])?;
         output::prepare_file(&self.out)?;
-        let embeddings = model.embed(&source.load(&model.image_spec(), &context.progress)?, &context.progress)?;
+        let (mut spec, mirror) = (model.image_spec(), self.mirror || model.settings().mirror);
+        spec.crop = self.crop.unwrap_or(spec.crop);
+        let embeddings = model.with_mirror(mirror).embed(&source.load(&spec, &context.progress)?, &context.progress)?;
         write_embeddings(&self.out, &embeddings)?;
 
         let (rows, dimensions) = (embeddings.rows(), embeddings.dimensions());

@@ -52,6 +52,7 @@ impl Fit {
         let recipe = self.fitting.recipe(self.kind)?;
         let inputs: Vec<_> = [self.data.as_path()].into_iter().chain(self.table.labels_file()).collect();
         output::refuse_to_overwrite(&self.out, &inputs)?;
+        output::refuse_data_name(&self.out)?;
         let (data, feature_names) = self.open(recipe.needs_labels() || self.calibration_asked_for(), context)?;
         output::prepare_file(&self.out)?;
 

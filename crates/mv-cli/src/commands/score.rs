@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use mv_linalg::Embeddings;
-use mv_metric::{AsNorm, Calibration, Scorer};
+use mv_metric::{AsNorm, Scorer};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -45,6 +45,9 @@ struct Scored<'a> {
     probability: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     same: Option<bool>,
+    /// The pair file's own answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    label: Option<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -80,13 +83,14 @@ impl Score {
             applies
         });
 
-        let scored = joined.kept.iter().zip(scores).map(|(&position, score)| {
+        let scored = joined.kept.iter().zip(scores).enumerate().map(|(pair, (&position, score))| {
             let (id1, id2) = list.ids_of(position);
             let (probability, same) = calibration.map(|map| (map.probability(score), map.is_same(score))).unzip();
-            Scored { id1, id2, score, probability, same }
+            let label = joined.same.as_ref().map(|answers| if answers[pair] { "target" } else { "nontarget" });
+            Scored { id1, id2, score, probability, same, label }
         });
         match context.format {
-            Format::Text => write_csv(scored, calibration),
+            Format::Text => write_csv(scored, calibration.is_some(), joined.same.is_some()),
             Format::Json => {
                 context.format.print(&Report { pairs: scored.collect(), skipped: joined.skipped }, String::new)
             }
@@ -131,17 +135,20 @@ fn score_all(
     pairs.par_iter().map(score).collect()
 }
 
-fn write_csv<'a>(scored: impl Iterator<Item = Scored<'a>>, calibration: Option<Calibration>) -> Result<()> {
+fn write_csv<'a>(scored: impl Iterator<Item = Scored<'a>>, is_calibrated: bool, has_labels: bool) -> Result<()> {
     let mut sheet = Sheet::new();
-    sheet.write(&["id1", "id2", "score", "probability", "same"][..if calibration.is_some() { 5 } else { 3 }])?;
-    for Scored { id1, id2, score, probability, same } in scored {
-        let score = format!("{score:?}");
-        match probability.zip(same) {
-            Some((probability, same)) => {
-                sheet.write(&[id1, id2, &score, &format!("{probability:?}"), &same.to_string()])
-            }
-            None => sheet.write(&[id1, id2, &score]),
-        }?;
+    let decision = ["probability", "same"].into_iter().filter(|_| is_calibrated);
+    sheet.write(&Vec::from_iter(
+        ["id1", "id2", "score"].into_iter().chain(decision).chain(has_labels.then_some("label")),
+    ))?;
+    for Scored { id1, id2, score, probability, same, label } in scored {
+        let figures = [
+            Some(format!("{score:?}")),
+            probability.map(|value| format!("{value:?}")),
+            same.map(|same| same.to_string()),
+        ];
+        let figures = figures.iter().flatten().map(String::as_str);
+        sheet.write(&Vec::from_iter([id1, id2].into_iter().chain(figures).chain(label)))?;
     }
     sheet.finish()
 }

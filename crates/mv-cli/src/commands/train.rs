@@ -29,6 +29,7 @@ impl Train {
         let device = self.training.network.device.open()?;
         let source = ImageSource::open(&self.data)?;
         output::refuse_to_overwrite(&self.out, &[&self.data])?;
+        output::refuse_data_name(&self.out)?;
         output::prepare_file(&self.out)?;
         TrainingArgs::adapt(&mut settings, &source);
         let images = source.load(&settings.image_spec(), &context.progress)?;

@@ -1,11 +1,13 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use clap::builder::RangedU64ValueParser;
-use mv_data::ImageSource;
+use mv_data::{ImageSource, read_pairs};
+use rand::seq::SliceRandom;
 
 use crate::args::{Context, TrainingArgs, select_classes, usage};
-use crate::transfer::{DEFAULT_PAIRS, Data, Transfer};
+use crate::pairs::pair_set;
+use crate::transfer::{DEFAULT_PAIRS, Data, Transfer, draw_pairs};
 
 const MAX_PAIRS: u64 = 50_000_000;
 
@@ -35,6 +37,22 @@ pub struct TransferCommand {
     /// Pairs of each kind, same and different; fewer if the target has fewer
     #[arg(long, value_name = "N", default_value_t = DEFAULT_PAIRS, value_parser = RangedU64ValueParser::<usize>::new().range(10..=MAX_PAIRS))]
     pair_count: usize,
+    /// Verify these pairs of target images, such as LFW's pairs.txt, and draw none
+    #[arg(long, value_name = "FILE", conflicts_with = "pair_count")]
+    pairs: Option<PathBuf>,
+    /// Leave out the pairs that name an image which the target lacks
+    #[arg(long, requires = "pairs")]
+    skip_missing: bool,
+    /// Keep this share of the source's classes out of training and fit Joint Bayesian on them; for small classes
+    /// [default: fit it on the validation images]
+    #[arg(long, value_name = "SHARE")]
+    hold_out_classes: Option<f64>,
+    /// Also judge this many one-head networks together, with consecutive seeds
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(2..=20))]
+    ensemble: Option<usize>,
+    /// Also judge the pixels themselves, at up to 25 a side
+    #[arg(long)]
+    pixel_baseline: bool,
     /// The folder for results, models and plots
     #[arg(long, value_name = "DIR", default_value = "multiverse-transfer")]
     out: PathBuf,
@@ -51,17 +69,27 @@ impl TransferCommand {
         device.open()?;
 
         let (source, target) = self.open()?;
+        let target_path = self.target.as_ref().unwrap_or(&self.data);
+        let pairs = match &self.pairs {
+            Some(path) => pair_set(&read_pairs(path)?, target.ids(), self.skip_missing, context)?,
+            None => draw_pairs(target.labels(), self.pair_count)
+                .with_context(|| format!("cannot verify on the target, {}", target_path.display()))?,
+        };
         TrainingArgs::adapt(&mut settings, &source);
+        let (source, held_out) = self.hold_out(source)?;
         let load = |images: ImageSource, path: &Path| -> Result<Data> {
             let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
             Ok(Data { name, images: images.load(&settings.image_spec(), &context.progress)? })
         };
         Transfer {
             source: load(source, &self.data)?,
-            target: load(target, self.target.as_ref().unwrap_or(&self.data))?,
+            held_out: held_out.map(|images| load(images, &self.data)).transpose()?.map(|data| data.images),
+            target: load(target, target_path)?,
+            pairs,
             settings,
             heads: &self.heads,
-            pairs_per_kind: self.pair_count,
+            ensemble: self.ensemble,
+            pixel_baseline: self.pixel_baseline,
             device,
             out: &self.out,
         }
@@ -86,12 +114,28 @@ impl TransferCommand {
         if !in_source.contains(&true) {
             return Err(usage("no class is left to train on; leave at least two out of --target-classes"));
         }
-        let only = |chosen: &[bool]| {
-            data.select(
-                &(0..data.len()).filter(|&row| chosen[data.labels().indices()[row] as usize]).collect::<Vec<_>>(),
-            )
-        };
-        let target = self.target.as_deref().map_or_else(|| Ok(only(&in_target)), ImageSource::open)?;
-        Ok((only(&in_source), target))
+        let target =
+            self.target.as_deref().map_or_else(|| Ok(only(&data, |class| in_target[class])), ImageSource::open)?;
+        Ok((only(&data, |class| in_source[class]), target))
     }
+
+    /// The classes to train on, and any that are held out. The choice is the same for every seed.
+    fn hold_out(&self, source: ImageSource) -> Result<(ImageSource, Option<ImageSource>)> {
+        let Some(share) = self.hold_out_classes else { return Ok((source, None)) };
+        let classes = source.labels().class_count();
+        let count = (share * classes as f64).round() as usize;
+        if count < 2 || count.saturating_add(2) > classes {
+            return Err(usage(format!(
+                "--hold-out-classes {share} must leave at least two of the {classes} classes on each side"
+            )));
+        }
+        let mut is_held: Vec<bool> = (0..classes).map(|class| class < count).collect();
+        is_held.shuffle(&mut mv_core::stream(0, "held-out classes", 0));
+        Ok((only(&source, |class| !is_held[class]), Some(only(&source, |class| is_held[class]))))
+    }
+}
+
+fn only(images: &ImageSource, is_chosen: impl Fn(usize) -> bool) -> ImageSource {
+    let classes = images.labels().indices();
+    images.select(&(0..images.len()).filter(|&row| is_chosen(classes[row] as usize)).collect::<Vec<_>>())
 }

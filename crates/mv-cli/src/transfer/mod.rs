@@ -1,20 +1,21 @@
 //! The transfer protocol: train on source classes, then verify pairs from classes never seen.
 
 mod results;
+mod scoring;
 mod store;
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context as _, Result};
 use mv_data::ImageSet;
-use mv_eval::{PairSet, sample_pairs, verify};
-use mv_linalg::{Labels, Spectra};
-use mv_metric::{Cosine, JointBayesianSettings};
+use mv_eval::{PairSet, sample_pairs};
+use mv_linalg::Labels;
 use mv_train::TrainSettings;
 
-use self::results::{DataSummary, Results, RunResult};
+use self::results::{DataSummary, Ensemble, Results, RunResult};
+use self::scoring::Embedded;
 use self::store::{Recipe, TrainedRun};
 use crate::args::{Context, DeviceArg};
 use crate::output;
@@ -33,45 +34,59 @@ pub struct Data {
 
 pub struct Transfer<'a> {
     pub source: Data,
+    /// Source classes that are kept out of training, to fit Joint Bayesian on instead of the validation images.
+    pub held_out: Option<ImageSet>,
     pub target: Data,
+    pub pairs: PairSet,
     /// What every run has in common.
     pub settings: TrainSettings,
     /// The number of heads in each run.
     pub heads: &'a [usize],
-    pub pairs_per_kind: usize,
+    /// One-head networks to judge together.
+    pub ensemble: Option<usize>,
+    pub pixel_baseline: bool,
     pub device: DeviceArg,
     pub out: &'a Path,
+}
+
+/// Pairs drawn from a target's labels.
+pub fn draw_pairs(target: &Labels, per_kind: usize) -> mv_eval::Result<PairSet> {
+    sample_pairs(target, per_kind, FOLDS, PAIR_SEED)
 }
 
 impl Transfer<'_> {
     /// Does the runs that `out` does not hold yet, then writes and prints the results of all.
     pub fn run(&self, context: &Context) -> Result<()> {
-        let pairs = sample_pairs(self.target.images.labels(), self.pairs_per_kind, FOLDS, PAIR_SEED)
-            .with_context(|| format!("cannot verify on the target, {}", self.target.name))?;
         self.warn_of_overlap(context);
         output::prepare_file(&self.out.join(results::JSON_FILE))?;
+        let all_images = [&self.source.images, &self.target.images].into_iter().chain(&self.held_out);
+        let fingerprints: Vec<_> = all_images.map(ImageSet::fingerprint).collect();
+        let score = |embedded: &Embedded| embedded.score(&self.pairs, &context.progress);
 
-        let fingerprints = [&self.source, &self.target].map(|data| data.images.fingerprint());
-        let mut runs = Vec::new();
-        for settings in &self.plan() {
-            let recipe = Recipe::new(settings, &fingerprints, self.device);
-            let (name, folder) = (results::run_name(settings), recipe.folder(self.out)?);
-            let trained = if let Some(trained) = TrainedRun::load(&folder, &recipe, &context.progress) {
-                context.progress.note(&format!("{name}: already trained, in {}", folder.display()));
-                trained
-            } else {
-                context.progress.note(&format!("{name}: training on {}", self.source.name));
-                self.train(settings, &recipe, &folder, context)
-                    .with_context(|| format!("{name} on {}", self.source.name))?
-            };
-            runs.push(evaluate(settings, &trained, &pairs, folder.strip_prefix(self.out)?, context).context(name)?);
+        let (mut runs, mut validation_rows) = (Vec::new(), Vec::new());
+        for &heads in self.heads {
+            let settings = self.variant(heads, 0);
+            let (trained, folder) = self.trained(&settings, &fingerprints, context)?;
+            let accuracies = score(&trained.embedded).with_context(|| results::run_name(&settings))?;
+            runs.push(RunResult::new(&settings, &trained, accuracies, folder.strip_prefix(self.out)?)?);
+            validation_rows = trained.report.validation_rows;
         }
+        let ensemble = self.ensemble.map(|members| -> Result<_> {
+            let train = |member| Ok(self.trained(&self.variant(1, member as u64), &fingerprints, context)?.0.embedded);
+            let embedded = (0..members).map(train).collect::<Result<Vec<_>>>()?;
+            Ok(Ensemble { members, accuracies: score(&Embedded::ensemble(&embedded.iter().collect::<Vec<_>>())?)? })
+        });
+        let pixels = self
+            .pixel_baseline
+            .then(|| score(&Embedded::pixels(&self.scorer_images(&validation_rows, context), &self.target.images)?));
 
         let results = Results {
             runs,
+            ensemble: ensemble.transpose().context("the ensemble")?,
+            pixels: pixels.transpose().context("the pixel baseline")?,
             source: DataSummary::of(&self.source),
             target: DataSummary::of(&self.target),
-            pairs: pairs.len(),
+            pairs: self.pairs.len(),
         };
         results.write(self.out)?;
         context.format.print(&results, || {
@@ -96,57 +111,45 @@ impl Transfer<'_> {
         }
     }
 
-    fn plan(&self) -> Vec<TrainSettings> {
-        let with_heads = |&heads: &usize| {
-            let mut settings = self.settings.clone();
-            settings.heads = heads;
-            settings
-        };
-        self.heads.iter().map(with_heads).collect()
+    /// The settings with this many heads, and the seed that is `seed_offset` after the given one.
+    fn variant(&self, heads: usize, seed_offset: u64) -> TrainSettings {
+        let mut settings = self.settings.clone();
+        (settings.heads, settings.seed) = (heads, settings.seed.wrapping_add(seed_offset));
+        settings
     }
 
-    fn train(&self, settings: &TrainSettings, recipe: &Recipe, folder: &Path, context: &Context) -> Result<TrainedRun> {
-        let (start, progress, source) = (Instant::now(), &context.progress, &self.source.images);
-        let (model, report) = settings.train(source, &self.device.open()?, progress)?;
-        let mut scorer_images = source.select(&report.validation_rows);
-        if !shows_spread(scorer_images.labels()) {
-            progress.warn("too few images are held out for Joint Bayesian, so it is fitted on the training images too");
-            scorer_images = source.clone();
+    /// The run with these settings and its folder, from the disk if it is there.
+    fn trained(
+        &self,
+        settings: &TrainSettings,
+        fingerprints: &[String],
+        context: &Context,
+    ) -> Result<(TrainedRun, PathBuf)> {
+        let (recipe, progress) = (Recipe::new(settings, fingerprints, self.device), &context.progress);
+        let (name, folder) = (results::run_name(settings), recipe.folder(self.out)?);
+        if let Some(trained) = TrainedRun::load(&folder, &recipe, progress) {
+            progress.note(&format!("{name}: already trained, in {}", folder.display()));
+            return Ok((trained, folder));
         }
-        let (source, target) = (model.embed(&scorer_images, progress)?, model.embed(&self.target.images, progress)?);
-        let trained = TrainedRun { report, seconds: start.elapsed().as_secs_f64(), source, target };
-        trained.save(folder, recipe, &model)?;
-        Ok(trained)
+        progress.note(&format!("{name}: training on {}", self.source.name));
+        let start = Instant::now();
+        let outcome = settings.train(&self.source.images, &self.device.open()?, progress);
+        let (model, report) = outcome.with_context(|| format!("{name} on {}", self.source.name))?;
+        let source = model.embed(&self.scorer_images(&report.validation_rows, context), progress)?;
+        let embedded = Embedded { source, target: model.embed(&self.target.images, progress)? };
+        let trained = TrainedRun { report, seconds: start.elapsed().as_secs_f64(), embedded };
+        trained.save(&folder, &recipe, &model)?;
+        Ok((trained, folder))
     }
-}
 
-/// Whether both the spread between classes and that within them can be estimated.
-fn shows_spread(labels: &Labels) -> bool {
-    labels.class_count() >= 2 && labels.len() > labels.class_count()
-}
-
-fn evaluate(
-    settings: &TrainSettings,
-    run: &TrainedRun,
-    pairs: &PairSet,
-    folder: &Path,
-    context: &Context,
-) -> Result<RunResult> {
-    let (joint_bayesian, _) = JointBayesianSettings::default().fit(&run.source, &context.progress)?;
-    let spectra = Spectra::of(&run.target)?;
-    Ok(RunResult {
-        heads: settings.heads,
-        seed: settings.seed,
-        control: None,
-        orthogonality: settings.loss.orthogonality,
-        validation_error: run.report.validation_error(),
-        cosine_accuracy: verify(&Cosine::default(), &run.target, pairs)?.accuracy,
-        joint_bayesian_accuracy: verify(&joint_bayesian, &run.target, pairs)?.accuracy,
-        max_head_cosine: run.report.max_head_cosine(),
-        effective_rank: spectra.effective_rank,
-        seconds: run.seconds,
-        folder: folder.to_owned(),
-        name: results::run_name(settings),
-        spectra,
-    })
+    /// What Joint Bayesian is fitted on.
+    fn scorer_images(&self, validation_rows: &[usize], context: &Context) -> ImageSet {
+        let unseen = self.held_out.clone().unwrap_or_else(|| self.source.images.select(validation_rows));
+        let labels = unseen.labels();
+        if labels.class_count() >= 2 && labels.len() > labels.class_count() {
+            return unseen;
+        }
+        context.progress.warn("too few images are held out for Joint Bayesian, so it is fitted on the training images");
+        self.source.images.clone()
+    }
 }

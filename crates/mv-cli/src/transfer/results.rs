@@ -8,7 +8,9 @@ use mv_loss::Orthogonality;
 use mv_train::TrainSettings;
 use serde::Serialize;
 
-use super::{Data, FOLDS};
+use super::Data;
+use super::scoring::Accuracies;
+use super::store::TrainedRun;
 use crate::output::{self, rate};
 use crate::plots;
 
@@ -17,6 +19,8 @@ pub const JSON_FILE: &str = "transfer.json";
 #[derive(Serialize)]
 pub struct Results {
     pub runs: Vec<RunResult>,
+    pub ensemble: Option<Ensemble>,
+    pub pixels: Option<Accuracies>,
     pub source: DataSummary,
     pub target: DataSummary,
     pub pairs: usize,
@@ -24,22 +28,29 @@ pub struct Results {
 
 #[derive(Serialize)]
 pub struct RunResult {
-    pub heads: usize,
-    pub seed: u64,
-    pub control: Option<&'static str>,
-    pub orthogonality: Orthogonality,
-    pub validation_error: Option<f64>,
-    pub cosine_accuracy: f64,
-    pub joint_bayesian_accuracy: f64,
-    pub max_head_cosine: Option<f64>,
-    pub effective_rank: usize,
-    pub seconds: f64,
+    heads: usize,
+    seed: u64,
+    control: Option<&'static str>,
+    orthogonality: Orthogonality,
+    validation_error: Option<f64>,
+    #[serde(flatten)]
+    accuracies: Accuracies,
+    max_head_cosine: Option<f64>,
+    effective_rank: usize,
+    seconds: f64,
     /// Within the output folder.
-    pub folder: PathBuf,
+    folder: PathBuf,
     #[serde(skip)]
-    pub name: String,
+    name: String,
     #[serde(skip)]
-    pub spectra: Spectra,
+    spectra: Spectra,
+}
+
+#[derive(Serialize)]
+pub struct Ensemble {
+    pub members: usize,
+    #[serde(flatten)]
+    pub accuracies: Accuracies,
 }
 
 #[derive(Serialize)]
@@ -54,6 +65,26 @@ pub fn run_name(settings: &TrainSettings) -> String {
         (1, _) => "1 head".into(),
         (heads, Orthogonality::Plain) => format!("{heads} heads"),
         (heads, orthogonality) => format!("{heads} heads, {orthogonality}"),
+    }
+}
+
+impl RunResult {
+    pub fn new(settings: &TrainSettings, run: &TrainedRun, accuracies: Accuracies, folder: &Path) -> Result<Self> {
+        let spectra = Spectra::of(&run.embedded.target)?;
+        Ok(Self {
+            heads: settings.heads,
+            seed: settings.seed,
+            control: None,
+            orthogonality: settings.loss.orthogonality,
+            validation_error: run.report.validation_error(),
+            accuracies,
+            max_head_cosine: run.report.max_head_cosine(),
+            effective_rank: spectra.effective_rank,
+            seconds: run.seconds,
+            folder: folder.to_owned(),
+            name: run_name(settings),
+            spectra,
+        })
     }
 }
 
@@ -75,24 +106,42 @@ impl Results {
     }
 
     pub fn markdown(&self) -> String {
-        let header = ["Run", "Validation error", "Cosine", "Joint Bayesian", "Head cosine", "Rank", "Seconds"];
-        let rows = self.runs.iter().map(|run| {
-            vec![
-                run.name.clone(),
-                rate(run.validation_error),
-                rate(run.cosine_accuracy),
-                rate(run.joint_bayesian_accuracy),
-                rate(run.max_head_cosine),
-                run.effective_rank.to_string(),
-                format!("{:.0}", run.seconds),
-            ]
-        });
+        let on_folds = self.runs.iter().any(|run| run.accuracies.joint_bayesian_on_folds_accuracy.is_some());
+        let scorers = &["Cosine", "Joint Bayesian", "Fitted on folds"][..2 + usize::from(on_folds)];
+        let row = |name: String, accuracies: &Accuracies, run: Option<&RunResult>| {
+            let by_scorer = [
+                Some(accuracies.cosine_accuracy),
+                Some(accuracies.joint_bayesian_accuracy),
+                accuracies.joint_bayesian_on_folds_accuracy,
+            ];
+            let mut cells = vec![name];
+            cells.extend(by_scorer[..scorers.len()].iter().copied().map(rate));
+            cells.extend(run.map_or_else(
+                || ["-"; 4].map(String::from),
+                |run| {
+                    [
+                        rate(run.validation_error),
+                        rate(run.max_head_cosine),
+                        run.effective_rank.to_string(),
+                        format!("{:.0}", run.seconds),
+                    ]
+                },
+            ));
+            cells
+        };
+        let runs = self.runs.iter().map(|run| row(run.name.clone(), &run.accuracies, Some(run)));
+        let ensemble = self
+            .ensemble
+            .iter()
+            .map(|ensemble| row(format!("ensemble of {}", ensemble.members), &ensemble.accuracies, None));
+        let pixels = self.pixels.iter().map(|accuracies| row("raw pixels".into(), accuracies, None));
+        let header = [&["Run"], scorers, &["Validation error", "Head cosine", "Rank", "Seconds"]].concat();
         format!(
-            "Source: {}.\nTarget: {}.\nCosine and Joint Bayesian are same/not-same accuracies on {} target pairs, over {FOLDS} folds.\n\n{}",
+            "Source: {}.\nTarget: {}.\nEach scorer's figure is its same/not-same accuracy on {} target pairs.\n\n{}",
             self.source.describe(),
             self.target.describe(),
             self.pairs,
-            output::table(&header, rows)
+            output::table(&header, runs.chain(ensemble).chain(pixels))
         )
     }
 }

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use mv_data::{read_embeddings, write_embeddings};
-use mv_linalg::Embeddings;
 use mv_train::{Model, TrainReport, TrainSettings};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::scoring::Embedded;
 use crate::args::DeviceArg;
 use crate::output;
 use crate::progress::Progress;
@@ -24,17 +24,15 @@ const TARGET: &str = "target.npz";
 pub struct Recipe<'a> {
     version: &'static str,
     settings: &'a TrainSettings,
-    source_fingerprint: &'a str,
-    target_fingerprint: &'a str,
+    /// Of the source, the target, and any classes that are held out.
+    fingerprints: &'a [String],
     device: DeviceArg,
 }
 
 pub struct TrainedRun {
     pub report: TrainReport,
     pub seconds: f64,
-    /// The embeddings that scorers are fitted on.
-    pub source: Embeddings,
-    pub target: Embeddings,
+    pub embedded: Embedded,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,14 +43,8 @@ struct Record {
 }
 
 impl<'a> Recipe<'a> {
-    pub fn new(settings: &'a TrainSettings, [source, target]: &'a [String; 2], device: DeviceArg) -> Self {
-        Self {
-            version: env!("CARGO_PKG_VERSION"),
-            settings,
-            source_fingerprint: source,
-            target_fingerprint: target,
-            device,
-        }
+    pub fn new(settings: &'a TrainSettings, fingerprints: &'a [String], device: DeviceArg) -> Self {
+        Self { version: env!("CARGO_PKG_VERSION"), settings, fingerprints, device }
     }
 
     pub fn folder(&self, out: &Path) -> Result<PathBuf> {
@@ -71,7 +63,7 @@ impl TrainedRun {
             anyhow::ensure!(record.recipe == serde_json::to_value(recipe)?, "it has other settings");
             mv_core::ModelFile::open(&folder.join(MODEL))?;
             let (source, target) = (read_embeddings(&folder.join(SOURCE))?, read_embeddings(&folder.join(TARGET))?);
-            Ok(Self { report: record.report, seconds: record.seconds, source, target })
+            Ok(Self { report: record.report, seconds: record.seconds, embedded: Embedded { source, target } })
         };
         let warn = |error: &anyhow::Error| {
             progress.warn(&format!("the run in {} is damaged and is done again: {error}", folder.display()))
@@ -82,8 +74,8 @@ impl TrainedRun {
     pub fn save(&self, folder: &Path, recipe: &Recipe, model: &Model) -> Result<()> {
         output::prepare_file(&folder.join(RECORD))?;
         model.save(&folder.join(MODEL))?;
-        write_embeddings(&folder.join(SOURCE), &self.source)?;
-        write_embeddings(&folder.join(TARGET), &self.target)?;
+        write_embeddings(&folder.join(SOURCE), &self.embedded.source)?;
+        write_embeddings(&folder.join(TARGET), &self.embedded.target)?;
         let record =
             Record { recipe: serde_json::to_value(recipe)?, seconds: self.seconds, report: self.report.clone() };
         output::write_json(&folder.join(RECORD), &record)

@@ -61,6 +61,39 @@ fn transfer_warns_of_shared_classes_and_copes_with_tiny_ones() {
 }
 
 #[test]
+fn transfer_follows_a_pair_file_with_every_scorer_an_ensemble_and_raw_pixels() {
+    let sandbox = Sandbox::new();
+    sandbox.glyphs("source", 0, 12, 6);
+    sandbox.glyphs("glyphs", 12, 12, 4);
+    let mut pairs = String::from("3 4\n");
+    for person in 0..12 {
+        for image in 0..4 {
+            let glyph = std::fs::read(sandbox.path(format!("glyphs/glyph{:04}/{image:02}.png", 12 + person))).unwrap();
+            sandbox.write(&format!("people/P{person}/P{person}_{:04}.png", image + 1), glyph);
+        }
+    }
+    for first in [0, 4, 8] {
+        pairs.extend((0..4).map(|k| format!("P{} 1 2\n", first + k)));
+        pairs.extend((0..4).map(|k| format!("P{} 3 P{} 4\n", first + k, first + (k + 1) % 4)));
+    }
+    sandbox.write("pairs.txt", pairs);
+    let results = sandbox.json(&format!(
+        "transfer source --target people --pairs pairs.txt --heads 1 --ensemble 2 --pixel-baseline \
+         --hold-out-classes 0.25 --model scratch --batch-norm --mirror {QUICK} --out out"
+    ));
+    assert!(results["pairs"] == 24 && results["source"]["classes"] == 9 && results["ensemble"]["members"] == 2);
+    for system in [&results["runs"][0], &results["ensemble"], &results["pixels"]] {
+        assert!(system["joint_bayesian_on_folds_accuracy"].is_f64(), "{system}");
+    }
+    assert_eq!(sandbox.path("out/runs").read_dir().unwrap().count(), 2);
+
+    // The run's figure is the one that `eval verify` gives for its embeddings.
+    let target = format!("out/{}/target.npz", results["runs"][0]["folder"].as_str().unwrap());
+    let verified = sandbox.json(&format!("eval verify {target} --pairs pairs.txt --fit joint-bayesian"));
+    assert_eq!(verified["accuracy"], results["runs"][0]["joint_bayesian_on_folds_accuracy"]);
+}
+
+#[test]
 fn bench_reports_both_speeds() {
     let speeds =
         Sandbox::new().json("bench --model nin --width 0.1 --batch 4 --heads 2 --orthogonality within --steps 1");

@@ -175,6 +175,23 @@ fn bad_input_names_the_file_the_cause_and_the_way_out() {
 }
 
 #[test]
+fn scores_are_judged_by_the_pair_file_and_never_by_their_own_decisions() {
+    let sandbox = sandbox();
+    save_calibrated_cosine(&sandbox);
+    let score = |pairs: &str| {
+        sandbox.write("scores.csv", sandbox.text(&format!("score cosine.safetensors faces.csv --pairs {pairs}")).0)
+    };
+    // The answers are the wrong way round, so only the decisions could give a high AUC.
+    sandbox.write("reversed.csv", "p0_0001,p0_0001,0\np0_0001,p1_0001,1\n");
+    score("reversed.csv");
+    assert_eq!(sandbox.json("eval scores scores.csv")["auc"], 0.0);
+    sandbox.write("unanswered.csv", "p0_0001,p0_0001\np0_0001,p1_0001\n");
+    score("unanswered.csv");
+    sandbox.fails("eval scores scores.csv", 1, &["scores.csv", "decision"]);
+    sandbox.fails("fit cosine faces.csv --out source.csv", 2, &["named like a data file"]);
+}
+
+#[test]
 fn score_adds_a_probability_only_where_the_calibration_applies() {
     let sandbox = sandbox();
     let calibration = save_calibrated_cosine(&sandbox);

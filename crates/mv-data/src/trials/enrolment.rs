@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use super::join::whole;
 use super::matching::{Index, Name};
 use crate::text::{Records, Separator, listed, quoted, read_text};
 use crate::{Error, Result};
@@ -41,7 +42,7 @@ pub fn read_enrolment(path: &Path, ids: &[String], skip_missing: bool) -> Result
         }
         for id in record.cells[1..].iter().filter(|id| !id.is_empty()) {
             match rows_of(id)[..] {
-                [] => missing.insert(quoted(id)),
+                [] => missing.insert(id.to_string()),
                 [row] => sets.entry(record.cell(0).to_owned()).or_default().insert(row),
                 ref rows => {
                     let problem = format!("has the id {}, which fits {} rows of the data", quoted(id), rows.len());
@@ -51,7 +52,11 @@ pub fn read_enrolment(path: &Path, ids: &[String], skip_missing: bool) -> Result
         }
     }
     if !missing.is_empty() && !skip_missing {
-        let problem = format!("{} id(s) are missing from the data: {}", missing.len(), listed(&missing));
+        let problem = format!(
+            "{} id(s) are missing from the data: {}",
+            missing.len(),
+            listed(missing.iter().map(|id| whole(id)))
+        );
         return Err(Error::unusable(path, problem, "correct them, or leave them out with --skip-missing"));
     }
     if sets.is_empty() {

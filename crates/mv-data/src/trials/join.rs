@@ -121,7 +121,7 @@ impl<'a> Finder<'a> {
 }
 
 /// Paths differ at their ends, so a long one loses its start.
-fn whole(id: &str) -> String {
+pub(super) fn whole(id: &str) -> String {
     const SHOWN: usize = 100;
     let cut = id.chars().count().saturating_sub(SHOWN);
     let end: String = id.chars().skip(cut).map(|letter| if letter.is_control() { ' ' } else { letter }).collect();

@@ -89,7 +89,16 @@ impl Columns {
                 .filter(is_unique)
                 .ok_or_else(|| sheet.refuse(&header.record, problem, "rename the others"))
         };
-        Ok(Self { score: only(&SCORE_NAMES)?, label: only(&LABEL_NAMES)?, width: header.names.len() })
+        let label = only(&LABEL_NAMES)?;
+        if header.names[label] == "same" && header.column(&["probability"]).is_some() {
+            let problem = "has `same` beside `probability`, so that column is a scorer's decision and not the truth";
+            return Err(sheet.refuse(
+                &header.record,
+                problem,
+                "score a pair file that has answers, or add a `label` column",
+            ));
+        }
+        Ok(Self { score: only(&SCORE_NAMES)?, label, width: header.names.len() })
     }
 
     fn unnamed(sheet: &Sheet<'_>) -> Result<Self> {

@@ -28,10 +28,21 @@ pub(crate) fn labels_from_text(cells: &[impl AsRef<str>]) -> Labels {
 /// Gives the `embeddings` read from `data` the labels in `file`.
 pub(crate) fn attach(file: &Path, data: &Path, mut embeddings: Embeddings) -> Result<Embeddings> {
     let rows = embeddings.rows();
-    let (ids, mut labels) =
+    let (mut ids, mut labels) =
         if has_extension(file, &["npy"]) { (None, arrays::read_labels(file)?) } else { read_lines(file, rows)? };
     if let Some((own, ids)) = embeddings.ids().zip(ids.as_ref()) {
         labels = join(file, own, ids, &labels)?;
+    }
+    // A row without an id goes by its number, so lines that list every number name the rows, in whatever order.
+    let names_rows = |ids: &mut Vec<String>| {
+        let numbers: HashSet<usize> = ids
+            .iter()
+            .filter_map(|id| id.parse().ok().filter(|row: &usize| *row < rows && row.to_string() == *id))
+            .collect();
+        embeddings.ids().is_none() && numbers.len() == rows && ids.len() == rows
+    };
+    if let Some(ids) = ids.take_if(names_rows) {
+        labels = join(file, &Vec::from_iter((0..rows).map(|row| row.to_string())), &ids, &labels)?;
     }
     if labels.len() != rows {
         let problem = format!("it has {} labels, but {} has {rows} rows", labels.len(), data.display());

@@ -23,6 +23,7 @@ fn a_matrix_takes_labels_from_an_array_or_from_lines() {
         ("y\nn\ny\n", ["y", "n", "y"], ["0", "1", "2"]),
         ("label\r\n1.0\r\n2.0\r\n\r\n1.0\r\n", ["1", "2", "1"], ["0", "1", "2"]),
         ("red fox\nred deer\nred fox\n", ["red fox", "red deer", "red fox"], ["0", "1", "2"]),
+        ("2 c\n0 a\n1 b\n", ["a", "b", "c"], ["0", "1", "2"]),
         ("p b\nq a\nr b\n", ["b", "a", "b"], ["p", "q", "r"]),
         ("id,label\np,b\nq,a c\nr,b\n", ["b", "a c", "b"], ["p", "q", "r"]),
     ] {

@@ -173,6 +173,12 @@ impl JointBayesianSettings {
 
     fn least_shrinkage(&self, statistics: &ClassStatistics, rank: usize, observer: &dyn Observer) -> f64 {
         let (rows, classes) = (statistics.rows(), statistics.class_counts().len());
+        if self.shrinkage == 0.0 && rows - classes < rank {
+            observer.on_event(Event::Warning(&format!(
+                "{rows} rows in {classes} classes cannot show how classes vary in {rank} dimensions, so without \
+                 shrinkage the scores may be far off; shrink by about 0.1, or keep fewer dimensions"
+            )));
+        }
         if self.shrinkage == 0.0 || (rows - classes) as f64 >= self.shrink_below * rank as f64 {
             return 0.0;
         }

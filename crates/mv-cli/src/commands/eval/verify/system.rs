@@ -12,6 +12,9 @@ use serde::Serialize;
 use crate::args::{Context, Recipe, ScorerSource};
 use crate::figures::{FigureArgs, Figures};
 
+/// How far the accuracy may fall below one minus the EER before the threshold is to blame.
+const THRESHOLD_SHORTFALL: f64 = 0.05;
+
 #[derive(Clone, Copy)]
 pub struct System<'a> {
     pub source: &'a ScorerSource,
@@ -111,6 +114,12 @@ impl Protocol<'_> {
             right.count() as f64 / same.len() as f64
         });
         let (roc, resampled) = (Roc::new(scores, same)?, self.bootstrap.resample(&verification)?);
+        if system.is_fitted() && verification.accuracy < 1.0 - roc.eer() - THRESHOLD_SHORTFALL {
+            progress.warn(&format!(
+                "{name} overfits its training pairs, so their threshold does not carry over and the accuracy is far \
+                 below one minus the EER; give more rows, or keep fewer dimensions with --pca"
+            ));
+        }
         Ok(Outcome {
             scorer: if system.cohort.is_some() { format!("{name} with AS-norm") } else { name.to_owned() },
             data: system.file.to_owned(),

@@ -1,0 +1,73 @@
+//! Judges embeddings of the target by every scorer.
+
+use anyhow::Result;
+use mv_core::{Observer, Silent};
+use mv_data::ImageSet;
+use mv_eval::{PairSet, verify, verify_fitted};
+use mv_linalg::Embeddings;
+use mv_metric::{Cosine, JointBayesianSettings};
+use serde::Serialize;
+
+/// The most pixels a side in the baseline, so that Joint Bayesian can be fitted to them.
+const BASELINE_SIDE: usize = 25;
+
+/// Embeddings of the target, and of the source images that scorers may be fitted on.
+pub struct Embedded {
+    pub source: Embeddings,
+    pub target: Embeddings,
+}
+
+#[derive(Serialize)]
+pub struct Accuracies {
+    pub cosine_accuracy: f64,
+    /// Of the cosine accuracy, over the folds.
+    pub standard_error: f64,
+    pub joint_bayesian_accuracy: f64,
+    /// Fitted on the target's training folds, if the pairs' folds share no class.
+    pub joint_bayesian_on_folds_accuracy: Option<f64>,
+}
+
+impl Embedded {
+    pub fn ensemble(members: &[&Self]) -> Result<Self> {
+        let join = |side: fn(&Self) -> &Embeddings| {
+            Embeddings::ensemble(&members.iter().map(|&member| side(member)).collect::<Vec<_>>())
+        };
+        Ok(Self { source: join(|member| &member.source)?, target: join(|member| &member.target)? })
+    }
+
+    pub fn pixels(source: &ImageSet, target: &ImageSet) -> Result<Self> {
+        Ok(Self { source: coarse_pixels(source)?, target: coarse_pixels(target)? })
+    }
+
+    pub fn score(&self, pairs: &PairSet, observer: &dyn Observer) -> Result<Accuracies> {
+        let settings = JointBayesianSettings::default();
+        let cosine = verify(&Cosine::default(), &self.target, pairs)?;
+        let on_source = verify(&settings.fit(&self.source, observer)?.0, &self.target, pairs)?;
+        let on_folds = match verify_fitted(&self.target, pairs, |rows| Ok(settings.fit(rows, &Silent)?.0)) {
+            Err(mv_eval::Error::SharedClass { .. }) => None,
+            outcome => Some(outcome?.accuracy),
+        };
+        Ok(Accuracies {
+            cosine_accuracy: cosine.accuracy,
+            standard_error: cosine.standard_error,
+            joint_bayesian_accuracy: on_source.accuracy,
+            joint_bayesian_on_folds_accuracy: on_folds,
+        })
+    }
+}
+
+/// Each image's pixels, summed over square cells.
+fn coarse_pixels(images: &ImageSet) -> Result<Embeddings> {
+    let (size, channels) = (images.spec().size, images.spec().channels);
+    let cell = size.div_ceil(BASELINE_SIDE);
+    let side = size.div_ceil(cell);
+    let (mut image, mut values) = (vec![0; size * size * channels], vec![0.0; images.len() * side * side * channels]);
+    for (row, sums) in values.chunks_mut(side * side * channels).enumerate() {
+        images.read(row, &mut image)?;
+        for (at, &value) in image.iter().enumerate() {
+            let (y, x) = (at / channels / size, at / channels % size);
+            sums[(y / cell * side + x / cell) * channels + at % channels] += f64::from(value);
+        }
+    }
+    Ok(Embeddings::new(values, side * side * channels)?.with_labels(images.labels().clone())?)
+}
