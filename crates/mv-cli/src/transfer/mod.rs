@@ -76,9 +76,10 @@ impl Transfer<'_> {
             let embedded = (0..members).map(train).collect::<Result<Vec<_>>>()?;
             Ok(Ensemble { members, accuracies: score(&Embedded::ensemble(&embedded.iter().collect::<Vec<_>>())?)? })
         });
-        let pixels = self
-            .pixel_baseline
-            .then(|| score(&Embedded::pixels(&self.scorer_images(&validation_rows, context), &self.target.images)?));
+        let pixels = self.pixel_baseline.then(|| {
+            let source = self.scorer_images(&validation_rows, context);
+            Embedded::score_pixels(&source, &self.target.images, &self.pairs, &context.progress)
+        });
 
         let results = Results {
             runs,

@@ -10,6 +10,8 @@ use serde::Serialize;
 
 /// The most pixels a side in the baseline, so that Joint Bayesian can be fitted to them.
 const BASELINE_SIDE: usize = 25;
+/// The principal components of those pixels that Joint Bayesian keeps, as is usual for eigenfaces.
+const BASELINE_COMPONENTS: usize = 100;
 
 /// Embeddings of the target, and of the source images that scorers may be fitted on.
 pub struct Embedded {
@@ -35,12 +37,27 @@ impl Embedded {
         Ok(Self { source: join(|member| &member.source)?, target: join(|member| &member.target)? })
     }
 
-    pub fn pixels(source: &ImageSet, target: &ImageSet) -> Result<Self> {
-        Ok(Self { source: coarse_pixels(source)?, target: coarse_pixels(target)? })
+    pub fn score_pixels(
+        source: &ImageSet,
+        target: &ImageSet,
+        pairs: &PairSet,
+        observer: &dyn Observer,
+    ) -> Result<Accuracies> {
+        let mut settings = JointBayesianSettings::default();
+        settings.preprocessing.pca = Some(BASELINE_COMPONENTS);
+        Self { source: coarse_pixels(source)?, target: coarse_pixels(target)? }.score_with(&settings, pairs, observer)
     }
 
     pub fn score(&self, pairs: &PairSet, observer: &dyn Observer) -> Result<Accuracies> {
-        let settings = JointBayesianSettings::default();
+        self.score_with(&JointBayesianSettings::default(), pairs, observer)
+    }
+
+    fn score_with(
+        &self,
+        settings: &JointBayesianSettings,
+        pairs: &PairSet,
+        observer: &dyn Observer,
+    ) -> Result<Accuracies> {
         let cosine = verify(&Cosine::default(), &self.target, pairs)?;
         let on_source = verify(&settings.fit(&self.source, observer)?.0, &self.target, pairs)?;
         let on_folds = match verify_fitted(&self.target, pairs, |rows| Ok(settings.fit(rows, &Silent)?.0)) {
