@@ -16,7 +16,7 @@ pub fn glyphs(first_class: usize, classes: usize, per_class: usize) -> ImageSet 
     generate_glyphs(first_class, classes, per_class, SIZE, 1).unwrap()
 }
 
-fn settings(architecture: Architecture, epochs: usize) -> TrainSettings {
+pub fn settings(architecture: Architecture, epochs: usize) -> TrainSettings {
     let mut settings = TrainSettings::new(architecture);
     (settings.network.size, settings.network.channels, settings.epochs, settings.batch) = (SIZE, 1, epochs, 32);
     settings.network.width = if architecture == Architecture::Compact { 1.0 } else { 0.2 };

@@ -42,6 +42,14 @@ pub enum Error {
         /// The peak learning rate.
         learning_rate: f64,
     },
+    /// The checkpoint to resume from belongs to another run.
+    #[error("{} is of a run with {difference}; give the same data and settings, or start afresh", path.display())]
+    OtherRun {
+        /// The checkpoint.
+        path: std::path::PathBuf,
+        /// What that run had.
+        difference: String,
+    },
     /// The observer asked to stop.
     #[error("stopped on request")]
     Cancelled,

@@ -23,6 +23,7 @@
 
 mod augment;
 mod batches;
+mod checkpoint;
 mod error;
 mod model;
 mod optimiser;
@@ -31,9 +32,11 @@ mod sampler;
 mod settings;
 mod speed;
 mod step;
+mod tensors;
 mod training;
 
 pub use augment::Augmentation;
+pub use checkpoint::Checkpoints;
 pub use error::{Error, Result};
 pub use model::Model;
 pub use report::{EpochReport, TrainReport};

@@ -12,7 +12,7 @@ use crate::augment::View;
 use crate::batches::PixelScale;
 use crate::settings::require;
 use crate::step::{initialise, on_worker};
-use crate::{Error, Result, TrainSettings};
+use crate::{Error, Result, TrainSettings, tensors};
 
 const KIND: &str = "network";
 /// Pixels that are embedded at a time.
@@ -58,18 +58,14 @@ impl Model {
         // Proves that the file holds as many heads as it claims, before room is made for them.
         file.f32("heads.bias", &[training.heads, classes.len()])?;
         let model = Self::untrained(training, preprocessing, classes, device)?;
-        for (name, variable) in model.variables() {
-            variable.set(&Tensor::from_vec(file.f32(&name, variable.dims())?, variable.shape(), device)?)?;
-        }
+        tensors::read(&file, &model.variables())?;
         Ok(model)
     }
 
     /// Writes the model as one safetensors file, atomically. Equal models give equal bytes.
     pub fn save(&self, path: &Path) -> Result<()> {
         let mut file = ModelFile::new(KIND, &self.description)?;
-        for (name, variable) in self.variables() {
-            file.insert_f32(&name, variable.dims(), &variable.flatten_all()?.to_vec1()?)?;
-        }
+        tensors::write(&mut file, &self.variables())?;
         Ok(file.save(path)?)
     }
 
@@ -148,17 +144,8 @@ impl Model {
         Ok(values)
     }
 
-    pub(crate) fn is_finite(&self) -> Result<bool> {
-        for (_, variable) in self.variables() {
-            if !variable.flatten_all()?.to_vec1::<f32>()?.iter().all(|value| value.is_finite()) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-
     /// Every tensor, under its name in the file.
-    fn variables(&self) -> Vec<(String, Var)> {
+    pub(crate) fn variables(&self) -> Vec<(String, Var)> {
         let heads = [("heads.weight", self.heads.weights()), ("heads.bias", self.heads.biases())];
         let heads = heads.map(|(name, variable)| (name.to_owned(), variable.clone()));
         [self.network.parameters(), self.network.statistics(), heads.into()].concat()

@@ -24,6 +24,15 @@ impl Sgd {
         Ok(Self { slots: parameters.into_iter().map(slot).collect::<Result<_>>()?, momentum, decay })
     }
 
+    /// The optimiser's whole state, in the parameters' order.
+    pub fn velocities(&self) -> Vec<(String, Var)> {
+        self.slots
+            .iter()
+            .enumerate()
+            .map(|(index, (_, velocity))| (format!("velocity.{index}"), velocity.clone()))
+            .collect()
+    }
+
     pub fn step(&self, gradients: &GradStore, rate: f64) -> Result<()> {
         for (weight, velocity) in &self.slots {
             let Some(gradient) = gradients.get(weight) else { bail!("a parameter has no gradient") };

@@ -2,6 +2,7 @@ use candle_core::{Device, Tensor};
 use mv_loss::{Heads, MultiverseLoss};
 use mv_models::{Network, Pass};
 use rand::RngCore;
+use serde::{Deserialize, Serialize};
 
 use crate::optimiser::Sgd;
 use crate::{Result, TrainSettings};
@@ -25,10 +26,11 @@ pub(crate) struct Stepper<'a> {
     heads: &'a Heads,
     loss: MultiverseLoss,
     seed: u64,
-    optimiser: Sgd,
+    pub optimiser: Sgd,
 }
 
 /// The parts of a batch's loss, before the update.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct StepLoss {
     pub cross_entropy: f64,
     pub penalty: f64,

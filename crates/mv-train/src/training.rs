@@ -1,6 +1,6 @@
 //! The training loop.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use candle_core::{Device, Tensor};
 use mv_core::{Event, Observer, Silent};
@@ -8,9 +8,10 @@ use mv_data::ImageSet;
 use mv_models::Pass;
 
 use crate::batches::PixelScale;
+use crate::checkpoint::{Keeper, Position};
 use crate::sampler::{Split, epoch_order};
 use crate::step::{StepLoss, Stepper, on_worker};
-use crate::{EpochReport, Error, Model, Result, TrainReport, TrainSettings};
+use crate::{Checkpoints, EpochReport, Error, Model, Result, TrainReport, TrainSettings, tensors};
 
 /// Training images that stand in for the diagnostics when none are held out.
 const DIAGNOSTIC_ROWS: usize = 1024;
@@ -26,6 +27,27 @@ const SETTLING_PASSES: usize = 50;
 impl TrainSettings {
     /// Trains a model on `images`, which were loaded with [`image_spec`](Self::image_spec).
     pub fn train(&self, images: &ImageSet, device: &Device, observer: &dyn Observer) -> Result<(Model, TrainReport)> {
+        self.run(images, device, None, observer)
+    }
+
+    /// As [`train`](Self::train), but keeps the run's state in a file, from which it can go on after a break.
+    pub fn train_with_checkpoints(
+        &self,
+        images: &ImageSet,
+        device: &Device,
+        checkpoints: &Checkpoints,
+        observer: &dyn Observer,
+    ) -> Result<(Model, TrainReport)> {
+        self.run(images, device, Some(checkpoints), observer)
+    }
+
+    fn run(
+        &self,
+        images: &ImageSet,
+        device: &Device,
+        checkpoints: Option<&Checkpoints>,
+        observer: &dyn Observer,
+    ) -> Result<(Model, TrainReport)> {
         self.check()?;
         check_classes(images)?;
         let split = Split::new(images.labels(), self.validation);
@@ -35,21 +57,40 @@ impl TrainSettings {
 
         let batch = self.batch.min(split.training.len());
         let stepper = Stepper::new(model.network(), model.heads(), self)?;
+        let keeper = checkpoints.map(|checkpoints| Keeper {
+            path: &checkpoints.path,
+            settings: self,
+            data_fingerprint: images.fingerprint(),
+            variables: [model.variables(), stepper.optimiser.velocities()].concat(),
+        });
         // A last, short batch is left out: its statistics would be noisy. Shuffling gives its rows other chances.
         let run = Run {
             model: &model,
             images,
             split: &split,
             stepper,
+            keeper,
             batch,
             epoch_steps: split.training.len() / batch,
             observer,
         };
+        let mut position = Position::default();
+        if let Some(keeper) = &run.keeper
+            && checkpoints.is_some_and(|checkpoints| checkpoints.resume && checkpoints.path.exists())
+        {
+            position = keeper.restore(run.epoch_steps)?;
+            observer.on_event(Event::Note(&format!(
+                "resuming after {} of {} epochs",
+                position.epochs.len(),
+                self.epochs
+            )));
+        }
         observer.on_event(Event::Started { task: "training", total: (self.epochs * run.epoch_steps) as u64 });
-        let outcome = on_worker(|| run.all_epochs());
+        let outcome = on_worker(|| run.all_epochs(&mut position));
         observer.on_event(Event::Finished);
 
-        let (epochs, elapsed) = outcome?;
+        outcome?;
+        let Position { epochs, seconds, .. } = position;
         if let Some(cosine) = epochs.last().and_then(|last| last.max_head_cosine)
             && cosine > FAR_FROM_ORTHOGONAL
             && self.loss.lambda > 0.0
@@ -58,7 +99,7 @@ impl TrainSettings {
                 "the heads ended far from orthogonal, with a cosine of up to {cosine:.2}; train longer or raise lambda"
             )));
         }
-        let images_per_second = (self.epochs * run.epoch_steps * batch) as f64 / elapsed.as_secs_f64();
+        let images_per_second = (self.epochs * run.epoch_steps * batch) as f64 / seconds;
         Ok((model, TrainReport { epochs, validation_rows: split.validation, images_per_second }))
     }
 }
@@ -76,52 +117,64 @@ struct Run<'a> {
     images: &'a ImageSet,
     split: &'a Split,
     stepper: Stepper<'a>,
+    keeper: Option<Keeper<'a>>,
     batch: usize,
     epoch_steps: usize,
     observer: &'a dyn Observer,
 }
 
 impl Run<'_> {
-    /// Each epoch's report, and the time spent on training steps.
-    fn all_epochs(&self) -> Result<(Vec<EpochReport>, Duration)> {
-        let (mut reports, mut elapsed) = (Vec::new(), Duration::ZERO);
+    fn all_epochs(&self, position: &mut Position) -> Result<()> {
         let epochs = self.model.settings().epochs;
-        for epoch in 0..epochs {
-            let start = Instant::now();
-            let loss = self.train_epoch(epoch)?;
-            elapsed += start.elapsed();
-            if epoch + 1 == epochs {
+        for epoch in position.epochs.len()..epochs {
+            self.train_epoch(epoch, position)?;
+            let (loss, is_last) = (std::mem::take(&mut position.loss), epoch + 1 == epochs);
+            if is_last {
                 self.finish(epoch, &loss)?;
             }
             let report = self.assess(epoch, loss)?;
+            position.epochs.push(report);
+            if !is_last {
+                self.keep(position)?;
+            }
             self.observer.on_event(Event::Note(&describe(&report, epoch, epochs)));
-            reports.push(report);
         }
-        Ok((reports, elapsed))
+        Ok(())
     }
 
-    /// Returns the mean loss.
-    fn train_epoch(&self, epoch: usize) -> Result<StepLoss> {
+    /// Takes the steps that are left of `epoch`.
+    fn train_epoch(&self, epoch: usize, position: &mut Position) -> Result<()> {
         let settings = self.model.settings();
-        let mut mean = StepLoss { cross_entropy: 0.0, penalty: 0.0 };
         let order = epoch_order(&self.split.training, self.images.labels(), settings, epoch);
-        for (step, rows) in (epoch * self.epoch_steps..).zip(order.chunks_exact(self.batch)) {
+        for rows in order.chunks_exact(self.batch).skip(position.step % self.epoch_steps) {
+            if self.observer.is_cancelled() {
+                self.keep(position)?;
+                return Err(Error::Cancelled);
+            }
+            let (start, step) = (Instant::now(), position.step);
             let rate = settings.rate_at(step, settings.epochs * self.epoch_steps);
             let loss = self.stepper.step(step, &self.augmented(step, rows)?, &self.labels(rows), rate)?;
             if !(loss.cross_entropy + loss.penalty).is_finite() {
                 return Err(self.diverged(epoch));
             }
-            mean.cross_entropy += loss.cross_entropy / self.epoch_steps as f64;
-            mean.penalty += loss.penalty / self.epoch_steps as f64;
-            self.observer.on_event(Event::Advanced { done: step as u64 + 1 });
+            position.loss.cross_entropy += loss.cross_entropy / self.epoch_steps as f64;
+            position.loss.penalty += loss.penalty / self.epoch_steps as f64;
+            position.step += 1;
+            position.seconds += start.elapsed().as_secs_f64();
+            self.observer.on_event(Event::Advanced { done: position.step as u64 });
         }
-        Ok(mean)
+        Ok(())
+    }
+
+    fn keep(&self, position: &Position) -> Result<()> {
+        let Some(keeper) = &self.keeper else { return Ok(()) };
+        if !tensors::are_finite(&keeper.variables)? {
+            return Err(self.diverged(position.step.saturating_sub(1) / self.epoch_steps));
+        }
+        keeper.save(position)
     }
 
     fn augmented(&self, step: usize, rows: &[usize]) -> Result<Tensor> {
-        if self.observer.is_cancelled() {
-            return Err(Error::Cancelled);
-        }
         let settings = self.model.settings();
         let mut stream = mv_core::stream(settings.seed, "augmentation", step as u64);
         let samples: Vec<_> = rows.iter().map(|&row| (row, settings.augmentation.draw(&mut stream))).collect();
@@ -151,7 +204,7 @@ impl Run<'_> {
         let rows = if validation.is_empty() { &training[..training.len().min(DIAGNOSTIC_ROWS)] } else { validation };
         let values = self.model.embed_rows(self.images, rows, &Silent)?;
         // The loss is from before the last update, and a rectifier or a pool can swallow a NaN.
-        if !self.model.is_finite()? || values.iter().any(|value| !value.is_finite()) {
+        if !tensors::are_finite(&self.model.variables())? || values.iter().any(|value| !value.is_finite()) {
             return Err(self.diverged(epoch));
         }
         let embeddings = Tensor::from_vec(values, (rows.len(), heads.dimensions()), self.model.network().device())?;

@@ -2,9 +2,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use mv_data::ImageSource;
+use mv_train::Checkpoints;
 use serde_json::json;
 
 use crate::args::{Context, TrainingArgs};
+use crate::interrupt;
 use crate::output::{self, rate};
 
 /// Train a backbone with the multiverse loss
@@ -19,6 +21,9 @@ pub struct Train {
     /// The model file to write
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
+    /// Go on from FILE.checkpoint, which is written after every epoch and on Ctrl-C
+    #[arg(long)]
+    resume: bool,
     #[command(flatten)]
     training: TrainingArgs,
 }
@@ -33,9 +38,19 @@ impl Train {
         output::prepare_file(&self.out)?;
         TrainingArgs::adapt(&mut settings, &source);
         let images = source.load(&settings.image_spec(), &context.progress)?;
-        let (model, report) =
-            settings.train(&images, &device, &context.progress).context(self.data.display().to_string())?;
+        let checkpoints = Checkpoints::new(self.out.with_added_extension("checkpoint"), self.resume);
+        let checkpoint = checkpoints.path.display();
+        match (self.resume, checkpoints.path.exists()) {
+            (true, false) => context.progress.note(&format!("there is no {checkpoint}, so training starts afresh")),
+            (false, true) => {
+                context.progress.warn(&format!("{checkpoint} will be replaced; to go on from it, add --resume"))
+            }
+            _ => {}
+        }
+        let outcome = interrupt::train(&settings, (&images, &device), &checkpoints, "add --resume", &context.progress);
+        let (model, report) = outcome.context(self.data.display().to_string())?;
         model.save(&self.out)?;
+        interrupt::discard(&checkpoints.path, &context.progress);
 
         let result = json!({
             "validation_error": report.validation_error(),

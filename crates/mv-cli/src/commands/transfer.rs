@@ -53,6 +53,9 @@ pub struct TransferCommand {
     /// Also judge the pixels themselves, at up to 25 a side
     #[arg(long)]
     pixel_baseline: bool,
+    /// Accepted as in `train`; `transfer` always goes on from an unfinished run's checkpoint
+    #[arg(long = "resume")]
+    _resume: bool,
     /// The folder for results, models and plots
     #[arg(long, value_name = "DIR", default_value = "multiverse-transfer")]
     out: PathBuf,

@@ -12,13 +12,13 @@ use anyhow::{Context as _, Result};
 use mv_data::ImageSet;
 use mv_eval::{PairSet, sample_pairs};
 use mv_linalg::Labels;
-use mv_train::TrainSettings;
+use mv_train::{Checkpoints, TrainSettings};
 
 use self::results::{DataSummary, Ensemble, Results, RunResult};
 use self::scoring::Embedded;
 use self::store::{Recipe, TrainedRun};
 use crate::args::{Context, DeviceArg};
-use crate::output;
+use crate::{interrupt, output};
 
 /// Pairs of each kind. With the paper's 3,000, the sampling error is as large as the effects.
 pub const DEFAULT_PAIRS: usize = 50_000;
@@ -134,12 +134,22 @@ impl Transfer<'_> {
         }
         progress.note(&format!("{name}: training on {}", self.source.name));
         let start = Instant::now();
-        let outcome = settings.train(&self.source.images, &self.device.open()?, progress);
+        // Like its folder, the checkpoint is named after all that decides the run, so it is always safe to resume.
+        let checkpoints = Checkpoints::new(folder.with_added_extension("checkpoint"), true);
+        output::prepare_file(&checkpoints.path)?;
+        let outcome = interrupt::train(
+            settings,
+            (&self.source.images, &self.device.open()?),
+            &checkpoints,
+            "give the same command again",
+            progress,
+        );
         let (model, report) = outcome.with_context(|| format!("{name} on {}", self.source.name))?;
         let source = model.embed(&self.scorer_images(&report.validation_rows, context), progress)?;
         let embedded = Embedded { source, target: model.embed(&self.target.images, progress)? };
         let trained = TrainedRun { report, seconds: start.elapsed().as_secs_f64(), embedded };
         trained.save(&folder, &recipe, &model)?;
+        interrupt::discard(&checkpoints.path, progress);
         Ok((trained, folder))
     }
 

@@ -4,6 +4,7 @@ mod draw;
 mod failures;
 mod fitting;
 mod images;
+mod resume;
 mod sandbox;
 mod vectors;
 mod verification;

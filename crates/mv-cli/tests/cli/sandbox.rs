@@ -35,14 +35,14 @@ impl Sandbox {
         }
     }
 
-    pub fn run(&self, arguments: &str) -> Output {
+    pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_multiverse"));
+        command.args(arguments.split_whitespace()).current_dir(self.0.path()).env("RUST_BACKTRACE", "1");
         command
-            .args(arguments.split_whitespace())
-            .current_dir(self.0.path())
-            .env("RUST_BACKTRACE", "1")
-            .output()
-            .unwrap()
+    }
+
+    pub fn run(&self, arguments: &str) -> Output {
+        self.command(arguments).output().unwrap()
     }
 
     /// The stdout and stderr of a command that must succeed.
@@ -57,7 +57,7 @@ impl Sandbox {
         serde_json::from_str(&self.text(&format!("{arguments} --json")).0).unwrap()
     }
 
-    /// Checks that a command fails with `code`, says all of `words`, and changes no file.
+    /// Checks that a command fails with `code`, says all of `words`, and changes no file but a checkpoint.
     pub fn fails(&self, arguments: &str, code: i32, words: &[&str]) {
         let before = self.files();
         let output = self.run(arguments);
@@ -70,7 +70,9 @@ impl Sandbox {
 
     pub fn files(&self) -> BTreeMap<PathBuf, Vec<u8>> {
         let entries = walkdir::WalkDir::new(self.0.path()).into_iter().map(Result::unwrap);
-        let files = entries.filter(|entry| entry.file_type().is_file());
+        let files = entries.filter(|entry| {
+            entry.file_type().is_file() && entry.path().extension().is_none_or(|end| end != "checkpoint")
+        });
         files.map(|entry| (entry.path().to_owned(), std::fs::read(entry.path()).unwrap())).collect()
     }
 }
