@@ -6,6 +6,7 @@ mod draw;
 mod embed;
 mod eval;
 mod fit;
+mod inspect;
 mod score;
 mod search;
 mod spectrum;
@@ -28,6 +29,7 @@ pub enum Command {
     #[command(subcommand)]
     Eval(eval::Eval),
     Spectrum(spectrum::Spectrum),
+    Inspect(inspect::Inspect),
     Draw(draw::Draw),
     Bench(bench::Bench),
 }
@@ -44,6 +46,7 @@ impl Command {
             Self::Search(command) => command.run(context),
             Self::Eval(command) => command.run(context),
             Self::Spectrum(command) => command.run(context),
+            Self::Inspect(command) => command.run(context),
             Self::Draw(command) => command.run(context),
             Self::Bench(command) => command.run(context),
         }

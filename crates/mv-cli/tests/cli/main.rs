@@ -4,6 +4,7 @@ mod draw;
 mod failures;
 mod fitting;
 mod images;
+mod inspect;
 mod resume;
 mod sandbox;
 mod vectors;
