@@ -24,6 +24,10 @@ pub fn settings(architecture: Architecture, epochs: usize) -> TrainSettings {
     settings
 }
 
+fn image_networks() -> impl Iterator<Item = Architecture> {
+    Architecture::ALL.iter().copied().filter(|architecture| !architecture.takes_vectors())
+}
+
 #[test]
 fn a_seed_fixes_the_model_bit_for_bit_whatever_the_threads() {
     let (images, folder) = (glyphs(0, 40, 6), tempfile::tempdir().unwrap());
@@ -49,11 +53,11 @@ fn a_seed_fixes_the_model_bit_for_bit_whatever_the_threads() {
 #[test]
 fn an_embedding_does_not_depend_on_its_batch() {
     let images = glyphs(0, 8, 9);
-    for &architecture in Architecture::ALL {
+    for architecture in image_networks() {
         let (model, _) = settings(architecture, 1).train(&images, &Device::Cpu, &Silent).unwrap();
         let together = model.embed(&images, &Silent).unwrap();
         for rows in [vec![0], vec![71], vec![40, 3, 17, 18, 5]] {
-            let apart = model.embed(&images.select(&rows), &Silent).unwrap();
+            let apart = model.embed(images.select(&rows), &Silent).unwrap();
             assert!(apart.values() == together.select(&rows).values(), "{architecture}");
         }
     }
@@ -99,19 +103,19 @@ fn a_short_run_embeds_with_statistics_that_fit_its_weights() {
     (settings.batch, settings.augmentation.shift) = (100, 0);
     for seed in 0..3 {
         settings.seed = seed;
-        let (_, report) = settings.train(&glyphs(0, 5, 1).select(&copies), &Device::Cpu, &Silent).unwrap();
+        let (_, report) = settings.train(glyphs(0, 5, 1).select(&copies), &Device::Cpu, &Silent).unwrap();
         assert_eq!(report.validation_error(), Some(0.0));
     }
 }
 
 #[test]
 fn hopeless_runs_say_why() {
-    let train = |settings: &TrainSettings, images| settings.train(&images, &Device::Cpu, &Silent).unwrap_err();
+    let train = |settings: &TrainSettings, images: ImageSet| settings.train(images, &Device::Cpu, &Silent).unwrap_err();
     let compact = settings(Architecture::Compact, 3);
     assert!(matches!(train(&compact, glyphs(0, 1, 20)), Error::TooFewClasses(1)));
     assert!(matches!(train(&compact, glyphs(0, 9, 1)), Error::NoRepeatedClass(9)));
-    assert!(matches!(train(&compact, generate_glyphs(0, 3, 4, 20, 1).unwrap()), Error::ImageSpec { .. }));
-    for &architecture in Architecture::ALL {
+    assert!(matches!(train(&compact, generate_glyphs(0, 3, 4, 20, 1).unwrap()), Error::InputShape { .. }));
+    for architecture in image_networks() {
         let mut reckless = settings(architecture, 3);
         reckless.learning_rate = 1e6;
         assert!(matches!(train(&reckless, glyphs(0, 10, 20)), Error::Diverged { .. }), "{architecture}");
@@ -123,5 +127,5 @@ fn hopeless_runs_say_why() {
             true
         }
     }
-    assert!(matches!(compact.train(&glyphs(0, 3, 4), &Device::Cpu, &Impatient), Err(Error::Cancelled)));
+    assert!(matches!(compact.train(glyphs(0, 3, 4), &Device::Cpu, &Impatient), Err(Error::Cancelled)));
 }

@@ -1,4 +1,4 @@
-//! Bringing a file's features into the order of a scorer's, or of another file's.
+//! Bringing a file's features into the order of a model's, or of another file's.
 
 use std::path::Path;
 
@@ -18,14 +18,17 @@ pub struct Columns {
 /// A saved scorer, and the features that it was fitted on.
 pub fn open_scorer(path: &Path) -> Result<(SavedScorer, Columns)> {
     let saved = SavedScorer::open(path)?;
-    let (dimensions, names) = (saved.dimensions, saved.feature_names.clone());
-    Ok((saved, Columns { origin: path.display().to_string(), dimensions, names }))
+    let columns = Columns::new(path, saved.dimensions, saved.feature_names.as_deref());
+    Ok((saved, columns))
 }
 
 impl Columns {
+    pub fn new(origin: &Path, dimensions: usize, names: Option<&[String]>) -> Self {
+        Self { origin: origin.display().to_string(), dimensions, names: names.map(Vec::from) }
+    }
+
     pub fn of(vectors: &Vectors, path: &Path) -> Self {
-        let (dimensions, names) = (vectors.embeddings.dimensions(), vectors.feature_names.clone());
-        Self { origin: path.display().to_string(), dimensions, names }
+        Self::new(path, vectors.embeddings.dimensions(), vectors.feature_names.as_deref())
     }
 
     /// Matches columns by name where both sides have names, and otherwise by position.

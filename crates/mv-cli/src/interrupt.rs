@@ -7,8 +7,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Result, anyhow};
 use candle_core::Device;
 use mv_core::{Event, Observer};
-use mv_data::ImageSet;
-use mv_train::{Checkpoints, Error, Model, TrainReport, TrainSettings};
+use mv_train::{Checkpoints, Error, Model, Samples, TrainReport, TrainSettings};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag::{register, register_conditional_default};
 
@@ -32,7 +31,7 @@ impl Observer for Interruptible<'_> {
 /// Trains with checkpoints. `way_on` says how to continue after an interruption.
 pub fn train(
     settings: &TrainSettings,
-    (images, device): (&ImageSet, &Device),
+    (samples, device): (&Samples, &Device),
     checkpoints: &Checkpoints,
     way_on: &str,
     progress: &Progress,
@@ -49,7 +48,7 @@ pub fn train(
         flag
     });
     is_stopping.store(false, Ordering::SeqCst);
-    let outcome = settings.train_with_checkpoints(images, device, checkpoints, &Interruptible(progress, is_stopping));
+    let outcome = settings.train_with_checkpoints(samples, device, checkpoints, &Interruptible(progress, is_stopping));
     is_stopping.store(true, Ordering::SeqCst);
 
     let path = checkpoints.path.display();

@@ -4,6 +4,7 @@ mod args;
 mod columns;
 mod commands;
 mod figures;
+mod input;
 mod interrupt;
 mod output;
 mod pairs;

@@ -3,11 +3,11 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::builder::Builder;
 use crate::{Error, Result};
 
 const MAX_SIZE: usize = 1024;
 const MAX_CHANNELS: usize = 16;
+const MAX_FEATURES: usize = 65_536;
 const MAX_WIDTH: f64 = 16.0;
 
 /// A family of networks.
@@ -21,6 +21,8 @@ pub enum Architecture {
     Scratch,
     /// Four small blocks with batch normalisation, which train in minutes on a CPU.
     Compact,
+    /// One dense hidden layer, for vectors. It takes each as an image of one pixel, with a channel for each feature.
+    Mlp,
 }
 
 /// Everything that decides a network's shape.
@@ -31,7 +33,7 @@ pub struct NetworkSettings {
     pub architecture: Architecture,
     /// The side of the square input.
     pub size: usize,
-    /// Channels of the input.
+    /// Channels of the input, or features of a vector.
     pub channels: usize,
     /// Multiplies the channels of every convolution. The embedding keeps its size.
     pub width: f64,
@@ -43,7 +45,7 @@ pub struct NetworkSettings {
 
 impl Architecture {
     /// Every family.
-    pub const ALL: &[Self] = &[Self::Nin, Self::Scratch, Self::Compact];
+    pub const ALL: &[Self] = &[Self::Nin, Self::Scratch, Self::Compact, Self::Mlp];
 
     /// The name on the command line and in saved models.
     pub fn name(self) -> &'static str {
@@ -51,7 +53,13 @@ impl Architecture {
             Self::Nin => "nin",
             Self::Scratch => "scratch",
             Self::Compact => "compact",
+            Self::Mlp => "mlp",
         }
+    }
+
+    /// Whether the input is vectors, not images.
+    pub fn takes_vectors(self) -> bool {
+        self == Self::Mlp
     }
 
     /// The smallest input that survives the pooling.
@@ -60,40 +68,25 @@ impl Architecture {
             Self::Nin => 7,
             Self::Scratch => 16,
             Self::Compact => 8,
+            Self::Mlp => 1,
         }
-    }
-
-    pub(crate) fn build(self, net: &mut Builder) -> candle_core::Result<()> {
-        match self {
-            Self::Nin => {
-                net.conv(5, 192)?.conv(1, 160)?.conv(1, 96)?.max_pool(3, 2).dropout(0.5);
-                net.conv(5, 192)?.conv(1, 192)?.conv(1, 192)?.max_pool(3, 2).dropout(0.5);
-                net.conv(3, 192)?.conv(1, 192)?.conv(1, 100)?.average().linear(100)?;
-            }
-            Self::Scratch => {
-                for (first, second) in [(32, 64), (64, 128), (96, 192), (128, 256)] {
-                    net.conv(3, first)?.pooled_conv(3, second)?;
-                }
-                net.conv(3, 160)?.conv(3, 320)?.average().dropout(0.3).linear(320)?.normalise_embedding()?;
-            }
-            Self::Compact => {
-                net.pooled_conv(3, 16)?.pooled_conv(3, 40)?.pooled_conv(3, 80)?.conv(3, 100)?.average().linear(100)?;
-            }
-        }
-        Ok(())
     }
 }
 
 impl NetworkSettings {
-    /// The network as published, or for `compact` as we recommend it.
+    /// The network as published, or as we recommend it. Set `channels` to fit the data.
     pub fn new(architecture: Architecture) -> Self {
-        let (size, channels) = if architecture == Architecture::Scratch { (100, 1) } else { (32, 3) };
+        let (size, channels) = match architecture {
+            Architecture::Scratch => (100, 1),
+            Architecture::Mlp => (1, 1),
+            Architecture::Nin | Architecture::Compact => (32, 3),
+        };
         Self {
             architecture,
             size,
             channels,
             width: 1.0,
-            batch_norm: architecture == Architecture::Compact,
+            batch_norm: matches!(architecture, Architecture::Compact | Architecture::Mlp),
             dropout: true,
         }
     }
@@ -103,15 +96,20 @@ impl NetworkSettings {
         let refuse =
             |name, value: &dyn fmt::Display, allowed| Err(Error::Setting { name, value: value.to_string(), allowed });
         let min_size = self.architecture.min_size();
-        if !(min_size..=MAX_SIZE).contains(&self.size) {
+        let (max_size, channels, max_channels) = if self.architecture.takes_vectors() {
+            (1, "number of features", MAX_FEATURES)
+        } else {
+            (MAX_SIZE, "number of input channels", MAX_CHANNELS)
+        };
+        if !(min_size..=max_size).contains(&self.size) {
             return refuse(
                 "input size",
                 &self.size,
-                format!("from {min_size} to {MAX_SIZE} for {}", self.architecture),
+                format!("from {min_size} to {max_size} for {}", self.architecture),
             );
         }
-        if !(1..=MAX_CHANNELS).contains(&self.channels) {
-            return refuse("number of input channels", &self.channels, format!("from 1 to {MAX_CHANNELS}"));
+        if !(1..=max_channels).contains(&self.channels) {
+            return refuse(channels, &self.channels, format!("from 1 to {max_channels}"));
         }
         if !(self.width > 0.0 && self.width <= MAX_WIDTH) {
             return refuse("width", &self.width, format!("above 0 and at most {MAX_WIDTH}"));

@@ -3,6 +3,7 @@ use rand_distr::{Distribution, StandardNormal};
 
 use crate::NetworkSettings;
 use crate::layers::{BatchNorm, Conv, Dropout, GlobalAverage, Layer, MaxPool};
+use crate::plan::Block;
 
 /// Stacks up layers, and gives them their names and seeded first weights.
 pub(crate) struct Builder<'a> {
@@ -10,7 +11,7 @@ pub(crate) struct Builder<'a> {
     seed: u64,
     device: &'a Device,
     convolutions: usize,
-    pub channels: usize,
+    channels: usize,
     pub layers: Vec<Box<dyn Layer>>,
 }
 
@@ -19,46 +20,27 @@ impl<'a> Builder<'a> {
         Self { settings, seed, device, convolutions: 0, channels: settings.channels, layers: Vec::new() }
     }
 
-    /// A convolution with its normalisation and rectifier.
-    pub fn conv(&mut self, size: usize, channels: usize) -> Result<&mut Self> {
-        self.filter(size, channels)?.normalise()
+    pub fn add(&mut self, block: Block) -> Result<&mut Self> {
+        Ok(match block {
+            Block::Conv(size, outputs) => self.filter(size, outputs)?.normalise()?,
+            Block::PooledConv(size, outputs) => {
+                self.filter(size, outputs)?.push(MaxPool { size: 2, stride: 2 }).normalise()?
+            }
+            Block::MaxPool(size, stride) => self.push(MaxPool { size, stride }),
+            Block::Dropout(rate) => self.push(Dropout { rate, index: self.layers.len() as u64 }),
+            Block::Average => self.push(GlobalAverage),
+            Block::Linear(outputs) => {
+                let weights = self.weights(1, outputs, 1.0)?;
+                self.channels = outputs;
+                self.push(Conv::new("linear".into(), weights, true, false)?)
+            }
+            Block::NormaliseEmbedding => {
+                self.push(BatchNorm::new("linear.norm".into(), self.channels, false, self.device)?)
+            }
+        })
     }
 
-    /// The same with 2x2 pooling, which goes first to leave a quarter of the values to normalise.
-    pub fn pooled_conv(&mut self, size: usize, channels: usize) -> Result<&mut Self> {
-        self.filter(size, channels)?.max_pool(2, 2).normalise()
-    }
-
-    pub fn max_pool(&mut self, size: usize, stride: usize) -> &mut Self {
-        self.push(MaxPool { size, stride })
-    }
-
-    pub fn dropout(&mut self, rate: f32) -> &mut Self {
-        if self.settings.dropout { self.push(Dropout { rate, index: self.layers.len() as u64 }) } else { self }
-    }
-
-    pub fn average(&mut self) -> &mut Self {
-        self.push(GlobalAverage)
-    }
-
-    /// The layer that yields the embedding: no rectifier, and a size that the width does not change.
-    pub fn linear(&mut self, outputs: usize) -> Result<&mut Self> {
-        let weights = self.weights(1, outputs, 1.0)?;
-        self.channels = outputs;
-        Ok(self.push(Conv::new("linear".into(), weights, true, false)?))
-    }
-
-    /// With batch normalisation, standardises the embedding too. Among thousands of small classes, an embedding that
-    /// starts with a large mean and little spread gives the heads almost nothing to learn from.
-    pub fn normalise_embedding(&mut self) -> Result<&mut Self> {
-        if self.settings.batch_norm {
-            self.push(BatchNorm::new("linear.norm".into(), self.channels, false, self.device)?);
-        }
-        Ok(self)
-    }
-
-    fn filter(&mut self, size: usize, channels: usize) -> Result<&mut Self> {
-        let outputs = ((channels as f64 * self.settings.width).round() as usize).max(1);
+    fn filter(&mut self, size: usize, outputs: usize) -> Result<&mut Self> {
         // Batch normalisation brings its own offset and rectifier, and cancels the weights' scale: small ones
         // then only mean that the first steps turn them further. Without it, a gain of 2 keeps the variance.
         let plain = !self.settings.batch_norm;

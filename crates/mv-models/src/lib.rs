@@ -1,4 +1,5 @@
-//! Embedding networks on candle: Network in Network, the face network `scratch`, and `compact` for CPUs.
+//! Embedding networks on candle: Network in Network, the face network `scratch`, `compact` for CPUs, and `mlp` for
+//! vectors.
 //!
 //! Every layer has two forms. The portable one is built from candle's own operations and runs on any device.
 //! The tuned one runs `mv-kernels` on the CPU. Both take part in candle's autograd.
@@ -23,6 +24,7 @@ mod builder;
 mod error;
 mod layers;
 mod network;
+mod plan;
 mod tuned;
 
 pub use architecture::{Architecture, NetworkSettings};

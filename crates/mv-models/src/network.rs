@@ -36,7 +36,6 @@ pub enum Form {
 pub struct Network {
     settings: NetworkSettings,
     layers: Arc<[Box<dyn Layer>]>,
-    dimensions: usize,
     device: Device,
     form: Form,
     cpu: Cpu,
@@ -47,10 +46,9 @@ impl Network {
     pub fn new(settings: &NetworkSettings, seed: u64, device: &Device) -> Result<Self> {
         settings.check()?;
         let mut builder = Builder::new(settings, seed, device);
-        settings.architecture.build(&mut builder)?;
+        settings.blocks().try_fold(&mut builder, Builder::add)?;
         Ok(Self {
             settings: settings.clone(),
-            dimensions: builder.channels,
             layers: builder.layers.into(),
             device: device.clone(),
             form: Form::default(),
@@ -94,7 +92,7 @@ impl Network {
 
     /// The size of an embedding.
     pub fn dimensions(&self) -> usize {
-        self.dimensions
+        self.settings.dimensions()
     }
 
     /// What the network was built from.

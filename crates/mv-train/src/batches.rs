@@ -1,59 +1,125 @@
+//! Standardised batches.
+
 use candle_core::{Device, Tensor};
 use mv_data::ImageSet;
+use mv_linalg::Embeddings;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::augment::View;
+use crate::samples::Input;
 
 /// Images that the pixel statistics are measured on.
 const SAMPLE: usize = 4096;
+/// A feature is cut off at this many deviations from its mean, so that single precision can hold what follows.
+const FURTHEST: f64 = 1e6;
 
-/// Each channel's mean and standard deviation in the training images, on the scale of 0 to 255.
+/// The mean and standard deviation, in the training set, of each feature or of each channel on the scale of 0 to 255.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct PixelScale {
-    pub mean: Vec<f32>,
-    pub deviation: Vec<f32>,
+pub(crate) struct InputScale {
+    pub mean: Vec<f64>,
+    /// Zero for a feature that never varied. Nothing was learned about it, so it is ignored.
+    pub deviation: Vec<f64>,
 }
 
-impl PixelScale {
-    pub fn measure(images: &ImageSet, rows: &[usize]) -> Result<Self> {
-        let spec = images.spec();
-        let mut image = vec![0; spec.size * spec.size * spec.channels];
-        let (mut sums, mut count) = (vec![(0_u64, 0_u64); spec.channels], 0.0);
-        for &row in rows.iter().step_by(rows.len().div_ceil(SAMPLE)) {
-            images.read(row, &mut image)?;
-            for pixel in image.chunks_exact(spec.channels) {
-                for ((sum, squares), &value) in sums.iter_mut().zip(pixel) {
-                    *sum += u64::from(value);
-                    *squares += u64::from(value).pow(2);
-                }
-            }
-            count += (spec.size * spec.size) as f64;
-        }
-        let moments = sums.iter().map(|&(sum, squares)| {
-            let mean = sum as f64 / count;
-            // A channel that never varies keeps a deviation of one grey level.
-            (mean as f32, (squares as f64 / count - mean * mean).max(1.0).sqrt() as f32)
-        });
-        let (mean, deviation) = moments.unzip();
+impl InputScale {
+    pub fn measure(input: Input, rows: &[usize]) -> Result<Self> {
+        let (mean, deviation) = match input {
+            Input::Images(images) => channel_moments(images, rows)?.into_iter().unzip(),
+            Input::Vectors(vectors) => feature_moments(vectors, rows).into_iter().unzip(),
+        };
         Ok(Self { mean, deviation })
     }
 
-    /// The standardised `(batch, size, size, channels)` tensor of the given views of the given rows.
-    pub fn batch(&self, images: &ImageSet, samples: &[(usize, View)], device: &Device) -> Result<Tensor> {
+    /// The standardised `(batch, size, size, channels)` tensor of the given rows. Views apply to images only.
+    pub fn batch(&self, input: Input, samples: &[(usize, View)], device: &Device) -> Result<Tensor> {
+        let (size, values) = match input {
+            Input::Images(images) => (images.spec().size, self.pixels(images, samples)?),
+            Input::Vectors(vectors) => {
+                (1, samples.iter().flat_map(|&(row, _)| self.features(vectors.row(row))).collect())
+            }
+        };
+        Ok(Tensor::from_vec(values, (samples.len(), size, size, self.mean.len()), device)?)
+    }
+
+    fn pixels(&self, images: &ImageSet, samples: &[(usize, View)]) -> Result<Vec<f32>> {
         let spec = images.spec();
         let len = spec.size * spec.size * spec.channels;
-        let gain: Vec<f32> = self.deviation.iter().map(|deviation| deviation.recip()).collect();
+        let mean: Vec<f32> = self.mean.iter().map(|&mean| mean as f32).collect();
+        let gain: Vec<f32> = self.deviation.iter().map(|&deviation| (deviation as f32).recip()).collect();
         let mut values = vec![0.0; samples.len() * len];
         values.par_chunks_mut(len).zip(samples).try_for_each_init(
             || vec![0; len],
             |image, (out, &(row, view))| {
                 images.read(row, image)?;
-                view.render(spec, image, out, |channel, value| (f32::from(value) - self.mean[channel]) * gain[channel]);
+                view.render(spec, image, out, |channel, value| (f32::from(value) - mean[channel]) * gain[channel]);
                 Ok::<_, mv_data::Error>(())
             },
         )?;
-        Ok(Tensor::from_vec(values, (samples.len(), spec.size, spec.size, spec.channels), device)?)
+        Ok(values)
+    }
+
+    fn features(&self, row: &[f64]) -> impl Iterator<Item = f32> {
+        row.iter().zip(&self.mean).zip(&self.deviation).map(|((value, mean), &deviation)| {
+            if deviation > 0.0 { ((value - mean) / deviation).clamp(-FURTHEST, FURTHEST) as f32 } else { 0.0 }
+        })
+    }
+}
+
+fn channel_moments(images: &ImageSet, rows: &[usize]) -> Result<Vec<(f64, f64)>> {
+    let spec = images.spec();
+    let mut image = vec![0; spec.size * spec.size * spec.channels];
+    let (mut sums, mut count) = (vec![(0_u64, 0_u64); spec.channels], 0.0);
+    for &row in rows.iter().step_by(rows.len().div_ceil(SAMPLE)) {
+        images.read(row, &mut image)?;
+        for pixel in image.chunks_exact(spec.channels) {
+            for ((sum, squares), &value) in sums.iter_mut().zip(pixel) {
+                *sum += u64::from(value);
+                *squares += u64::from(value).pow(2);
+            }
+        }
+        count += (spec.size * spec.size) as f64;
+    }
+    let moments = sums.iter().map(|&(sum, squares)| {
+        let mean = sum as f64 / count;
+        // A channel that never varies keeps a deviation of one grey level.
+        (mean, (squares as f64 / count - mean * mean).max(1.0).sqrt())
+    });
+    Ok(moments.collect())
+}
+
+fn feature_moments(vectors: &Embeddings, rows: &[usize]) -> Vec<(f64, f64)> {
+    let total = |term: &dyn Fn(usize, f64) -> f64, combine: fn(f64, f64) -> f64| {
+        let mut totals = vec![0.0; vectors.dimensions()];
+        for &row in rows {
+            for (feature, (total, &value)) in totals.iter_mut().zip(vectors.row(row)).enumerate() {
+                *total = combine(*total, term(feature, value));
+            }
+        }
+        totals
+    };
+    // In units of its largest value no feature overflows when squared, and a constant one is exactly constant.
+    let units = total(&|_, value| value.abs().max(f64::MIN_POSITIVE), f64::max);
+    let count = rows.len() as f64;
+    let sums = total(&|feature, value| value / units[feature], |a, b| a + b);
+    let squares = total(&|feature, value| (value / units[feature] - sums[feature] / count).powi(2), |a, b| a + b);
+    let moments = units.iter().zip(&sums).zip(squares);
+    moments.map(|((unit, sum), squares)| (unit * (sum / count), unit * (squares / count).sqrt())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn features_of_any_size_are_standardised_and_constant_ones_ignored() {
+        let training = [[1e9 + 1.0, -1e200, 0.1, 0.0], [1e9 + 3.0, 3e200, 0.1, 0.0]];
+        let vectors = Embeddings::new([training.concat(), vec![1e300, 1e200, 7.0, 7.0]].concat(), 4).unwrap();
+        let scale = InputScale::measure(Input::Vectors(&vectors), &[0, 1]).unwrap();
+        for (row, expected) in [[-1.0, -1.0, 0.0, 0.0], [1.0, 1.0, 0.0, 0.0], [1e6, 0.0, 0.0, 0.0]].iter().enumerate() {
+            let found: Vec<f32> = scale.features(vectors.row(row)).collect();
+            assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-5), "{found:?}");
+        }
     }
 }

@@ -14,18 +14,19 @@ pub enum Error {
     },
     /// There is nothing to tell apart.
     #[error(
-        "training needs at least two classes, but the data has {0}; put each class's images in a folder of its own"
+        "training needs at least two classes, but the data has {0}; put each class's images in a folder of its own, \
+         or check a table's label column"
     )]
     TooFewClasses(usize),
     /// Nothing shows how a class varies.
     #[error(
-        "each of the {0} classes has a single image, so how a class varies cannot be learned; \
+        "each of the {0} classes has a single sample, so how a class varies cannot be learned; \
          give some classes two or more"
     )]
     NoRepeatedClass(usize),
-    /// The images were loaded for another model.
-    #[error("the images were loaded as {found}, but the model takes {expected}; load them with the model's image spec")]
-    ImageSpec {
+    /// The data is not of the kind or the shape that the model takes.
+    #[error("the data is {found}, but the model takes {expected}")]
+    InputShape {
         /// What the model takes.
         expected: String,
         /// What it was given.

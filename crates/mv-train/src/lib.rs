@@ -1,4 +1,4 @@
-//! Trains a backbone with the multiverse loss, saves it, and embeds images with it.
+//! Trains a backbone with the multiverse loss, saves it, and embeds images or vectors with it.
 //!
 //! One seed fixes the first weights, the order of the batches, the augmentation and the
 //! dropout. On one kind of CPU, equal settings and data give an equal model, bit for bit.
@@ -29,6 +29,7 @@ mod model;
 mod optimiser;
 mod report;
 mod sampler;
+mod samples;
 mod settings;
 mod speed;
 mod step;
@@ -40,5 +41,6 @@ pub use checkpoint::Checkpoints;
 pub use error::{Error, Result};
 pub use model::Model;
 pub use report::{EpochReport, TrainReport};
+pub use samples::Samples;
 pub use settings::TrainSettings;
 pub use speed::Speed;

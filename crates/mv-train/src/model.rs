@@ -2,21 +2,22 @@ use std::path::Path;
 
 use candle_core::{Device, Tensor, Var};
 use mv_core::{Event, ModelFile, Observer};
-use mv_data::{ImageSet, ImageSpec};
+use mv_data::ImageSpec;
 use mv_linalg::Embeddings;
 use mv_loss::Heads;
 use mv_models::{Network, Pass};
 use serde::{Deserialize, Serialize};
 
 use crate::augment::View;
-use crate::batches::PixelScale;
-use crate::settings::require;
+use crate::batches::InputScale;
+use crate::samples::Input;
 use crate::step::{initialise, on_worker};
-use crate::{Error, Result, TrainSettings, tensors};
+use crate::{Error, Result, Samples, TrainSettings, tensors};
 
 const KIND: &str = "network";
-/// Pixels that are embedded at a time.
+/// Pixels, and vectors, that are embedded at a time.
 const BATCH_PIXELS: usize = 128 * 1024;
+const BATCH_VECTORS: usize = 1024;
 
 /// A trained backbone, with its preprocessing, its heads and the names of the classes that it was trained on.
 #[derive(Debug)]
@@ -30,34 +31,47 @@ pub struct Model {
 #[derive(Debug, Serialize, Deserialize)]
 struct Description {
     training: TrainSettings,
-    preprocessing: PixelScale,
+    preprocessing: InputScale,
     classes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    feature_names: Option<Vec<String>>,
 }
 
 impl Model {
     pub(crate) fn untrained(
-        training: TrainSettings,
-        preprocessing: PixelScale,
-        classes: Vec<String>,
+        training: &TrainSettings,
+        preprocessing: InputScale,
+        samples: &Samples,
         device: &Device,
     ) -> Result<Self> {
-        let (network, heads) = initialise(&training, classes.len(), device)?;
-        Ok(Self { description: Description { training, preprocessing, classes }, network, heads })
+        let (classes, feature_names) =
+            (samples.labels().class_names().to_vec(), samples.feature_names().map(Vec::from));
+        Self::described(Description { training: training.clone(), preprocessing, classes, feature_names }, device)
+    }
+
+    fn described(description: Description, device: &Device) -> Result<Self> {
+        let (network, heads) = initialise(&description.training, description.classes.len(), device)?;
+        Ok(Self { description, network, heads })
     }
 
     /// Reads a model that [`save`](Self::save) wrote.
     pub fn open(path: &Path, device: &Device) -> Result<Self> {
         let file = ModelFile::open(path)?;
         file.expect_kind(KIND)?;
-        let Description { training, preprocessing, classes } = file.settings()?;
-        training.check()?;
-        let channels = training.network.channels;
-        for scale in [&preprocessing.mean, &preprocessing.deviation] {
-            require("the saved pixel scale's length", scale.len(), scale.len() == channels, channels)?;
+        let description: Description = file.settings()?;
+        let damaged = |reason: String| mv_core::Error::Damaged { path: path.into(), reason };
+        let Description { training, preprocessing, classes, feature_names } = &description;
+        training.check().map_err(|error| damaged(error.to_string()))?;
+        let lengths = [preprocessing.mean.len(), preprocessing.deviation.len()];
+        if lengths.into_iter().chain(feature_names.as_ref().map(Vec::len)).any(|len| len != training.network.channels) {
+            return Err(damaged("its preprocessing does not fit its input".into()).into());
         }
-        // Proves that the file holds as many heads as it claims, before room is made for them.
-        file.f32("heads.bias", &[training.heads, classes.len()])?;
-        let model = Self::untrained(training, preprocessing, classes, device)?;
+        // Proves that the file holds as much as its settings claim, before room is made for that.
+        let claimed = training.network.weight_count() + training.heads * classes.len() * training.network.dimensions();
+        if path.metadata().is_ok_and(|file| file.is_file() && file.len() / 4 < claimed as u64) {
+            return Err(damaged("its settings describe a larger network than it holds".into()).into());
+        }
+        let model = Self::described(description, device)?;
         tensors::read(&file, &model.variables())?;
         Ok(model)
     }
@@ -69,16 +83,34 @@ impl Model {
         Ok(file.save(path)?)
     }
 
-    /// Embeds `images`, which were loaded with [`image_spec`](Self::image_spec), keeping their labels and ids.
+    /// Embeds vectors, or images that were loaded with [`image_spec`](Self::image_spec), keeping their labels and ids.
     ///
-    /// On the CPU an image's embedding is the same, bit for bit, whatever other images come with it.
-    pub fn embed(&self, images: &ImageSet, observer: &dyn Observer) -> Result<Embeddings> {
-        self.check_images(images)?;
-        observer.on_event(Event::Started { task: "embedding", total: images.len() as u64 });
-        let values = on_worker(|| self.embed_rows(images, &(0..images.len()).collect::<Vec<_>>(), observer));
+    /// On the CPU a sample's embedding is the same, bit for bit, whatever other samples come with it.
+    pub fn embed(&self, samples: impl Into<Samples>, observer: &dyn Observer) -> Result<Embeddings> {
+        let samples = samples.into();
+        let embeddings = self.embed_all(samples.input(), samples.len(), observer)?;
+        Ok(embeddings.with_labels(samples.labels().clone())?.with_ids(samples.ids().to_vec())?)
+    }
+
+    /// As [`embed`](Self::embed), for vectors that may lack labels. Features are taken by position: see
+    /// [`feature_names`](Self::feature_names).
+    pub fn embed_vectors(&self, vectors: &Embeddings, observer: &dyn Observer) -> Result<Embeddings> {
+        let mut embeddings = self.embed_all(Input::Vectors(vectors), vectors.rows(), observer)?;
+        if let Some(labels) = vectors.labels() {
+            embeddings = embeddings.with_labels(labels.clone())?;
+        }
+        Ok(match vectors.ids() {
+            Some(ids) => embeddings.with_ids(ids.to_vec())?,
+            None => embeddings,
+        })
+    }
+
+    fn embed_all(&self, input: Input, rows: usize, observer: &dyn Observer) -> Result<Embeddings> {
+        check_input(self.settings(), input)?;
+        observer.on_event(Event::Started { task: "embedding", total: rows as u64 });
+        let values = on_worker(|| self.embed_rows(input, &(0..rows).collect::<Vec<_>>(), observer));
         observer.on_event(Event::Finished);
-        let embeddings = Embeddings::from_f32(&values?, self.network.dimensions())?;
-        Ok(embeddings.with_labels(images.labels().clone())?.with_ids(images.ids().to_vec())?)
+        Ok(Embeddings::from_f32(&values?, self.network.dimensions())?)
     }
 
     /// The same model, embedding with or without the mean over an image and its mirror image.
@@ -103,6 +135,11 @@ impl Model {
         &self.description.classes
     }
 
+    /// The names of the features that it takes, in order, if it was trained on vectors that had names.
+    pub fn feature_names(&self) -> Option<&[String]> {
+        self.description.feature_names.as_deref()
+    }
+
     /// The backbone.
     pub fn network(&self) -> &Network {
         &self.network
@@ -113,28 +150,23 @@ impl Model {
         &self.heads
     }
 
-    pub(crate) fn check_images(&self, images: &ImageSet) -> Result<()> {
-        let describe = |spec: &ImageSpec| format!("{0}x{0} with {1} channels", spec.size, spec.channels);
-        match self.image_spec() {
-            // Other photos may need another crop to show the same thing.
-            expected if (images.spec().size, images.spec().channels) == (expected.size, expected.channels) => Ok(()),
-            expected => Err(Error::ImageSpec { expected: describe(&expected), found: describe(images.spec()) }),
-        }
+    pub(crate) fn batch(&self, input: Input, samples: &[(usize, View)]) -> Result<Tensor> {
+        self.description.preprocessing.batch(input, samples, self.network.device())
     }
 
-    pub(crate) fn batch(&self, images: &ImageSet, samples: &[(usize, View)]) -> Result<Tensor> {
-        self.description.preprocessing.batch(images, samples, self.network.device())
-    }
-
-    pub(crate) fn embed_rows(&self, images: &ImageSet, rows: &[usize], observer: &dyn Observer) -> Result<Vec<f32>> {
+    pub(crate) fn embed_rows(&self, input: Input, rows: &[usize], observer: &dyn Observer) -> Result<Vec<f32>> {
         let mut values = Vec::with_capacity(rows.len() * self.network.dimensions());
-        for rows in rows.chunks(BATCH_PIXELS.div_ceil(images.spec().size.pow(2))) {
+        let batch = match input {
+            Input::Images(images) => BATCH_PIXELS.div_ceil(images.spec().size.pow(2)),
+            Input::Vectors(_) => BATCH_VECTORS,
+        };
+        for rows in rows.chunks(batch) {
             if observer.is_cancelled() {
                 return Err(Error::Cancelled);
             }
             let embed = |mirrored: bool| -> Result<Tensor> {
                 let samples: Vec<_> = rows.iter().map(|&row| (row, View::plain(mirrored))).collect();
-                Ok(self.network.forward(&self.batch(images, &samples)?, Pass::Infer)?)
+                Ok(self.network.forward(&self.batch(input, &samples)?, Pass::Infer)?)
             };
             let embeddings =
                 if self.settings().mirror { ((embed(false)? + embed(true)?)? / 2.0)? } else { embed(false)? };
@@ -149,5 +181,25 @@ impl Model {
         let heads = [("heads.weight", self.heads.weights()), ("heads.bias", self.heads.biases())];
         let heads = heads.map(|(name, variable)| (name.to_owned(), variable.clone()));
         [self.network.parameters(), self.network.statistics(), heads.into()].concat()
+    }
+}
+
+/// Refuses input of another kind or shape than the network's. The crop may differ: other photos may need another one
+/// to show the same thing.
+pub(crate) fn check_input(settings: &TrainSettings, input: Input) -> Result<()> {
+    let network = &settings.network;
+    let expected = ((!network.architecture.takes_vectors()).then_some(network.size), network.channels);
+    let found = match input {
+        Input::Images(images) => (Some(images.spec().size), images.spec().channels),
+        Input::Vectors(vectors) => (None, vectors.dimensions()),
+    };
+    let describe = |(size, channels)| match size {
+        Some(size) => format!("images of {size}x{size} with {channels} channels"),
+        None => format!("vectors of {channels} features"),
+    };
+    if found == expected {
+        Ok(())
+    } else {
+        Err(Error::InputShape { expected: describe(expected), found: describe(found) })
     }
 }

@@ -12,6 +12,8 @@ const MAX_BATCH: usize = 65_536;
 /// Every layer's output for a whole batch is held in memory.
 const MAX_BATCH_PIXELS: usize = 1 << 24;
 const MAX_EPOCHS: usize = 1_000_000;
+/// About the steps that the penalty needs to make the heads orthogonal.
+const ENOUGH_STEPS: usize = 1000;
 
 /// Everything that decides a training run, given the data.
 ///
@@ -60,6 +62,7 @@ impl TrainSettings {
     pub fn for_network(network: NetworkSettings) -> Self {
         // Without batch normalisation, nothing damps a step that is too long.
         let (batch, learning_rate) = if network.batch_norm { (100, 0.1) } else { (200, 0.005) };
+        let shift = if network.architecture.takes_vectors() { 0 } else { Augmentation::default().shift };
         Self {
             crop: if network.architecture == Architecture::Scratch { Crop::Face } else { Crop::None },
             mirror: false,
@@ -71,10 +74,22 @@ impl TrainSettings {
             learning_rate,
             momentum: 0.9,
             weight_decay: 0.0005,
-            augmentation: Augmentation::default(),
+            augmentation: Augmentation { shift, ..Augmentation::default() },
             validation: 0.1,
             seed: 0,
         }
+    }
+
+    /// A batch size for a set of `rows` samples: this one, or less where that would leave an epoch only a few steps.
+    pub fn batch_for(&self, rows: usize) -> usize {
+        self.batch.min((rows / 8).max(16))
+    }
+
+    /// A number of epochs for a set of `rows` samples: this one, or up to ten times as many where that would be too few
+    /// steps to learn from.
+    pub fn epochs_for(&self, rows: usize) -> usize {
+        let epoch_steps = (rows as f64 * (1.0 - self.validation) / self.batch as f64).max(1.0) as usize;
+        ENOUGH_STEPS.div_ceil(epoch_steps).clamp(self.epochs, self.epochs.saturating_mul(10))
     }
 
     /// How images must be loaded for this network.

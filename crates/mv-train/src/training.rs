@@ -4,16 +4,16 @@ use std::time::Instant;
 
 use candle_core::{Device, Tensor};
 use mv_core::{Event, Observer, Silent};
-use mv_data::ImageSet;
 use mv_models::Pass;
 
-use crate::batches::PixelScale;
+use crate::batches::InputScale;
 use crate::checkpoint::{Keeper, Position};
+use crate::model::check_input;
 use crate::sampler::{Split, epoch_order};
 use crate::step::{StepLoss, Stepper, on_worker};
-use crate::{Checkpoints, EpochReport, Error, Model, Result, TrainReport, TrainSettings, tensors};
+use crate::{Checkpoints, EpochReport, Error, Model, Result, Samples, TrainReport, TrainSettings, tensors};
 
-/// Training images that stand in for the diagnostics when none are held out.
+/// Training samples that stand in for the diagnostics when none are held out.
 const DIAGNOSTIC_ROWS: usize = 1024;
 /// A head cosine above this means that the penalty had too few steps to act.
 const FAR_FROM_ORTHOGONAL: f64 = 0.2;
@@ -23,50 +23,56 @@ const DIVERGED: f64 = 5.0;
 const SHORT_RUN: usize = 1000;
 /// Forward passes that then let the statistics catch up.
 const SETTLING_PASSES: usize = 50;
+/// About the most epochs that are described to the observer.
+const NOTES: usize = 40;
 
 impl TrainSettings {
-    /// Trains a model on `images`, which were loaded with [`image_spec`](Self::image_spec).
-    pub fn train(&self, images: &ImageSet, device: &Device, observer: &dyn Observer) -> Result<(Model, TrainReport)> {
-        self.run(images, device, None, observer)
+    /// Trains a model on vectors, or on images that were loaded with [`image_spec`](Self::image_spec).
+    pub fn train(
+        &self,
+        samples: impl Into<Samples>,
+        device: &Device,
+        observer: &dyn Observer,
+    ) -> Result<(Model, TrainReport)> {
+        self.run(&samples.into(), device, None, observer)
     }
 
     /// As [`train`](Self::train), but keeps the run's state in a file, from which it can go on after a break.
     pub fn train_with_checkpoints(
         &self,
-        images: &ImageSet,
+        samples: impl Into<Samples>,
         device: &Device,
         checkpoints: &Checkpoints,
         observer: &dyn Observer,
     ) -> Result<(Model, TrainReport)> {
-        self.run(images, device, Some(checkpoints), observer)
+        self.run(&samples.into(), device, Some(checkpoints), observer)
     }
 
     fn run(
         &self,
-        images: &ImageSet,
+        samples: &Samples,
         device: &Device,
         checkpoints: Option<&Checkpoints>,
         observer: &dyn Observer,
     ) -> Result<(Model, TrainReport)> {
         self.check()?;
-        check_classes(images)?;
-        let split = Split::new(images.labels(), self.validation);
-        let scale = PixelScale::measure(images, &split.training)?;
-        let model = Model::untrained(self.clone(), scale, images.labels().class_names().to_vec(), device)?;
-        model.check_images(images)?;
+        check_classes(samples)?;
+        let split = Split::new(samples.labels(), self.validation);
+        check_input(self, samples.input())?;
+        let model = Model::untrained(self, InputScale::measure(samples.input(), &split.training)?, samples, device)?;
 
         let batch = self.batch.min(split.training.len());
         let stepper = Stepper::new(model.network(), model.heads(), self)?;
         let keeper = checkpoints.map(|checkpoints| Keeper {
             path: &checkpoints.path,
             settings: self,
-            data_fingerprint: images.fingerprint(),
+            data_fingerprint: samples.fingerprint(),
             variables: [model.variables(), stepper.optimiser.velocities()].concat(),
         });
         // A last, short batch is left out: its statistics would be noisy. Shuffling gives its rows other chances.
         let run = Run {
             model: &model,
-            images,
+            samples,
             split: &split,
             stepper,
             keeper,
@@ -104,17 +110,17 @@ impl TrainSettings {
     }
 }
 
-fn check_classes(images: &ImageSet) -> Result<()> {
-    match images.labels().class_count() {
+fn check_classes(samples: &Samples) -> Result<()> {
+    match samples.labels().class_count() {
         classes @ ..2 => Err(Error::TooFewClasses(classes)),
-        classes if classes == images.len() => Err(Error::NoRepeatedClass(classes)),
+        classes if classes == samples.len() => Err(Error::NoRepeatedClass(classes)),
         _ => Ok(()),
     }
 }
 
 struct Run<'a> {
     model: &'a Model,
-    images: &'a ImageSet,
+    samples: &'a Samples,
     split: &'a Split,
     stepper: Stepper<'a>,
     keeper: Option<Keeper<'a>>,
@@ -137,7 +143,9 @@ impl Run<'_> {
             if !is_last {
                 self.keep(position)?;
             }
-            self.observer.on_event(Event::Note(&describe(&report, epoch, epochs)));
+            if is_last || epoch % epochs.div_ceil(NOTES) == 0 {
+                self.observer.on_event(Event::Note(&describe(&report, epoch, epochs)));
+            }
         }
         Ok(())
     }
@@ -145,7 +153,7 @@ impl Run<'_> {
     /// Takes the steps that are left of `epoch`.
     fn train_epoch(&self, epoch: usize, position: &mut Position) -> Result<()> {
         let settings = self.model.settings();
-        let order = epoch_order(&self.split.training, self.images.labels(), settings, epoch);
+        let order = epoch_order(&self.split.training, self.samples.labels(), settings, epoch);
         for rows in order.chunks_exact(self.batch).skip(position.step % self.epoch_steps) {
             if self.observer.is_cancelled() {
                 self.keep(position)?;
@@ -177,8 +185,8 @@ impl Run<'_> {
     fn augmented(&self, step: usize, rows: &[usize]) -> Result<Tensor> {
         let settings = self.model.settings();
         let mut stream = mv_core::stream(settings.seed, "augmentation", step as u64);
-        let samples: Vec<_> = rows.iter().map(|&row| (row, settings.augmentation.draw(&mut stream))).collect();
-        self.model.batch(self.images, &samples)
+        let views: Vec<_> = rows.iter().map(|&row| (row, settings.augmentation.draw(&mut stream))).collect();
+        self.model.batch(self.samples.input(), &views)
     }
 
     /// Refuses a model that ended far worse than guessing, and settles the statistics of a short run.
@@ -190,7 +198,7 @@ impl Run<'_> {
         let steps = settings.epochs * self.epoch_steps;
         if settings.network.batch_norm && steps < SHORT_RUN {
             for step in steps..steps + SETTLING_PASSES {
-                let order = epoch_order(&self.split.training, self.images.labels(), settings, step);
+                let order = epoch_order(&self.split.training, self.samples.labels(), settings, step);
                 self.model
                     .network()
                     .forward(&self.augmented(step, &order[..self.batch])?, Pass::Train { seed: step as u64 })?;
@@ -202,7 +210,7 @@ impl Run<'_> {
     fn assess(&self, epoch: usize, loss: StepLoss) -> Result<EpochReport> {
         let (heads, Split { training, validation }) = (self.model.heads(), self.split);
         let rows = if validation.is_empty() { &training[..training.len().min(DIAGNOSTIC_ROWS)] } else { validation };
-        let values = self.model.embed_rows(self.images, rows, &Silent)?;
+        let values = self.model.embed_rows(self.samples.input(), rows, &Silent)?;
         // The loss is from before the last update, and a rectifier or a pool can swallow a NaN.
         if !tensors::are_finite(&self.model.variables())? || values.iter().any(|value| !value.is_finite()) {
             return Err(self.diverged(epoch));
@@ -221,7 +229,7 @@ impl Run<'_> {
     }
 
     fn labels(&self, rows: &[usize]) -> Vec<u32> {
-        rows.iter().map(|&row| self.images.labels().indices()[row]).collect()
+        rows.iter().map(|&row| self.samples.labels().indices()[row]).collect()
     }
 
     fn diverged(&self, epoch: usize) -> Error {

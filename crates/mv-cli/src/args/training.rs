@@ -1,20 +1,23 @@
+use std::path::Path;
+
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use mv_data::{Crop, ImageSource};
+use mv_data::{Crop, holds_images};
 use mv_loss::{MultiverseLoss, Orthogonality};
 use mv_models::Architecture;
 use mv_train::{Augmentation, TrainSettings};
 
 use super::{DeviceArg, usage};
+use crate::input::Source;
 
 /// What decides the cost of a training step.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Network")]
 pub struct NetworkArgs {
-    /// The backbone
-    #[arg(long, value_name = "NAME", default_value = "compact", value_parser = architectures())]
-    model: Architecture,
-    /// Multiplies the channels of every convolution
+    /// The backbone [default: compact, or mlp for vectors]
+    #[arg(long, value_name = "NAME", value_parser = architectures())]
+    model: Option<Architecture>,
+    /// Multiplies the channels of every hidden layer
     #[arg(long, value_name = "W", default_value_t = 1.0)]
     width: f64,
     /// Images are resized to this many pixels a side [default: 32, or 100 for scratch]
@@ -29,7 +32,7 @@ pub struct NetworkArgs {
     /// The inner product in which heads are kept orthogonal: plain, or the within-class covariance
     #[arg(long, value_name = "plain|within", default_value_t)]
     orthogonality: Orthogonality,
-    /// Images in a step [default: 100 with batch normalisation, otherwise 200]
+    /// Samples in a step [default: 100 with batch normalisation, otherwise 200; fewer for a small set]
     #[arg(long, value_name = "N")]
     batch: Option<usize>,
     /// Where the network runs
@@ -41,9 +44,9 @@ pub struct NetworkArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Training")]
 pub struct TrainingArgs {
-    /// Passes over the training images
-    #[arg(long, value_name = "N", default_value_t = defaults().epochs)]
-    epochs: usize,
+    /// Passes over the training set [default: 20, or up to 200 for a small set]
+    #[arg(long, value_name = "N")]
+    epochs: Option<usize>,
     /// The weight of the orthogonality penalty
     #[arg(long, value_name = "L", default_value_t = MultiverseLoss::default().lambda)]
     lambda: f64,
@@ -53,9 +56,9 @@ pub struct TrainingArgs {
     /// Pulls every weight towards zero
     #[arg(long, value_name = "W", default_value_t = defaults().weight_decay)]
     weight_decay: f64,
-    /// Move training images at random by up to this many pixels
-    #[arg(long, value_name = "PIXELS", default_value_t = Augmentation::default().shift)]
-    shift: usize,
+    /// Move training images at random by up to this many pixels [default: 2]
+    #[arg(long, value_name = "PIXELS")]
+    shift: Option<usize>,
     /// Mirror half of the training images; good for photos, bad for writing
     #[arg(long)]
     flip: bool,
@@ -69,7 +72,7 @@ pub struct TrainingArgs {
     /// Embed each image as the mean of itself and its mirror image
     #[arg(long)]
     mirror: bool,
-    /// The share of the images that is held out for validation
+    /// The share of the samples that is held out for validation
     #[arg(long, value_name = "SHARE", default_value_t = defaults().validation)]
     validation: f64,
     #[command(flatten)]
@@ -86,8 +89,8 @@ fn architectures() -> impl TypedValueParser<Value = Architecture> {
 }
 
 impl NetworkArgs {
-    pub fn settings(&self, heads: usize, seed: u64) -> TrainSettings {
-        let mut network = mv_models::NetworkSettings::new(self.model);
+    pub fn settings(&self, default_model: Architecture, heads: usize, seed: u64) -> TrainSettings {
+        let mut network = mv_models::NetworkSettings::new(self.model.unwrap_or(default_model));
         network.width = self.width;
         network.size = self.size.unwrap_or(network.size);
         network.batch_norm |= self.batch_norm;
@@ -101,14 +104,30 @@ impl NetworkArgs {
 }
 
 impl TrainingArgs {
-    /// Checked settings. They are for colour images until [`Self::adapt`] has seen the data.
-    pub fn settings(&self, heads: usize, seed: u64) -> Result<TrainSettings> {
-        let mut settings = self.network.settings(heads, seed);
-        settings.epochs = self.epochs;
+    /// Checked settings for the kind of data at `data`. [`Self::adapt`] completes them once it has been read.
+    pub fn settings(&self, data: &Path, heads: usize, seed: u64) -> Result<TrainSettings> {
+        let is_images = holds_images(data);
+        let default_model = if is_images { Architecture::Compact } else { Architecture::Mlp };
+        let mut settings = self.network.settings(default_model, heads, seed);
+        let (model, data) = (settings.network.architecture, data.display());
+        match (is_images, model.takes_vectors(), self.image_flag()) {
+            (true, true, _) => {
+                return Err(usage(format!("{data} holds images, but {model} takes vectors; leave out --model")));
+            }
+            (false, false, _) => {
+                return Err(usage(format!(
+                    "{data} is no folder or zip of images, which {model} takes; leave out --model"
+                )));
+            }
+            (false, _, Some(flag)) => return Err(usage(format!("{flag} applies to images, but {data} holds vectors"))),
+            _ => {}
+        }
+        settings.epochs = self.epochs.unwrap_or(settings.epochs);
         settings.loss.lambda = self.lambda;
         settings.learning_rate = self.learning_rate.unwrap_or(settings.learning_rate);
         settings.weight_decay = self.weight_decay;
-        (settings.augmentation.shift, settings.augmentation.flip) = (self.shift, self.flip);
+        settings.augmentation.shift = self.shift.unwrap_or(settings.augmentation.shift);
+        settings.augmentation.flip = self.flip;
         settings.augmentation.lighting = self.lighting;
         (settings.crop, settings.mirror) = (self.crop.unwrap_or(settings.crop), self.mirror);
         settings.validation = self.validation;
@@ -116,10 +135,29 @@ impl TrainingArgs {
         Ok(settings)
     }
 
-    /// Grey images need one channel only.
-    pub fn adapt(settings: &mut TrainSettings, images: &ImageSource) {
-        if settings.network.channels > 1 && images.is_grey() {
-            settings.network.channels = 1;
+    /// Fits the network's input to the data, and to its size whatever the flags left open.
+    pub fn adapt(&self, settings: &mut TrainSettings, source: &Source) {
+        let network = &mut settings.network;
+        match source {
+            Source::Images(images) if network.channels > 1 && images.is_grey() => network.channels = 1,
+            Source::Images(_) => {}
+            Source::Vectors(samples) => network.channels = samples.vectors().map_or(0, |rows| rows.dimensions()),
         }
+        let rows = source.labels().len();
+        settings.batch = self.network.batch.unwrap_or(settings.batch_for(rows));
+        settings.epochs = self.epochs.unwrap_or(settings.epochs_for(rows));
+    }
+
+    /// A flag that was given and has no meaning for vectors.
+    fn image_flag(&self) -> Option<&'static str> {
+        let flags = [
+            ("--size", self.network.size.is_some()),
+            ("--shift", self.shift.is_some()),
+            ("--flip", self.flip),
+            ("--lighting", self.lighting != 0.0),
+            ("--crop", self.crop.is_some()),
+            ("--mirror", self.mirror),
+        ];
+        flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))
     }
 }

@@ -6,6 +6,8 @@ use crate::output;
 
 const CIFAR_SOURCE_CLASSES: usize = 90;
 const CASIA_WEBFACE_CLASSES: usize = 10_575;
+/// As many as ResNet-18 yields.
+const TYPICAL_FEATURES: usize = 512;
 
 /// Time the real training step, update included, and embedding
 #[derive(clap::Args)]
@@ -26,7 +28,10 @@ pub struct Bench {
 
 impl Bench {
     pub fn run(self, context: &Context) -> Result<()> {
-        let settings = self.network.settings(self.heads, context.seed);
+        let mut settings = self.network.settings(Architecture::Compact, self.heads, context.seed);
+        if settings.network.architecture.takes_vectors() {
+            settings.network.channels = TYPICAL_FEATURES;
+        }
         settings.check().map_err(usage)?;
         let is_for_faces = settings.network.architecture == Architecture::Scratch;
         let classes = self.classes.unwrap_or(if is_for_faces { CASIA_WEBFACE_CLASSES } else { CIFAR_SOURCE_CLASSES });

@@ -27,13 +27,13 @@ impl Demo {
         (settings.network.channels, settings.seed) = (1, context.seed);
         let glyphs = |first_class, classes| -> Result<Data> {
             let images = generate_glyphs(first_class, classes, PER_CLASS, settings.network.size, context.seed)?;
-            Ok(Data { name: "generated glyphs".into(), images })
+            Ok(Data { name: "generated glyphs".into(), samples: images.into() })
         };
         let target = glyphs(SOURCE_CLASSES, TARGET_CLASSES)?;
         Transfer {
             source: glyphs(0, SOURCE_CLASSES)?,
             held_out: None,
-            pairs: draw_pairs(target.images.labels(), DEFAULT_PAIRS)?,
+            pairs: draw_pairs(target.samples.labels(), DEFAULT_PAIRS)?,
             target,
             settings,
             heads: &[1, 5],

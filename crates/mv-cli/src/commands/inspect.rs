@@ -34,7 +34,7 @@ impl Inspect {
         let is_named = |extensions: &[&str]| {
             extensions.iter().any(|wanted| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted)))
         };
-        let facts = if path.is_dir() || is_named(&["zip", "rec", "idx", "bin"]) {
+        let facts = if mv_data::holds_images(path) {
             images(path)?
         } else {
             match ModelFile::open(path) {
@@ -91,6 +91,7 @@ fn model(path: &Path, file: &ModelFile) -> Result<Facts> {
                 ("model", json!(model.settings().network.architecture)),
                 ("dimensions", json!(model.network().dimensions())),
                 ("classes", json!(model.class_names().len())),
+                ("feature_names", json!(model.feature_names())),
                 ("heads", json!(model.heads().count())),
                 ("parameters", json!(parameters)),
                 ("settings", json!(model.settings())),

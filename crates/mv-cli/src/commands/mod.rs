@@ -1,12 +1,14 @@
 //! One command per file: its flags, and what it does with them.
 
 mod bench;
+mod completions;
 mod demo;
 mod draw;
 mod embed;
 mod eval;
 mod fit;
 mod inspect;
+mod sample_data;
 mod score;
 mod search;
 mod spectrum;
@@ -32,6 +34,8 @@ pub enum Command {
     Inspect(inspect::Inspect),
     Draw(draw::Draw),
     Bench(bench::Bench),
+    SampleData(sample_data::SampleData),
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -49,6 +53,8 @@ impl Command {
             Self::Inspect(command) => command.run(context),
             Self::Draw(command) => command.run(context),
             Self::Bench(command) => command.run(context),
+            Self::SampleData(command) => command.run(context),
+            Self::Completions(command) => command.run(),
         }
     }
 }

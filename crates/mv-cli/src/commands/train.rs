@@ -1,19 +1,21 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
-use mv_data::ImageSource;
 use mv_train::Checkpoints;
 use serde_json::json;
 
 use crate::args::{Context, TrainingArgs};
+use crate::input::InputArgs;
 use crate::interrupt;
 use crate::output::{self, rate};
 
 /// Train a backbone with the multiverse loss
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  multiverse train photos --flip --out model.safetensors")]
+#[command(after_help = "Examples:
+  multiverse train photos --flip --out model.safetensors
+  multiverse train table.csv --label-column species --out model.safetensors")]
 pub struct Train {
-    /// A folder or zip with a folder of images for each class, or CIFAR-100
+    /// A folder or zip with a folder of images for each class, CIFAR-100, or a file of labelled vectors
     data: PathBuf,
     /// Softmax heads; 1 is ordinary cross entropy
     #[arg(long, value_name = "M", default_value_t = 5)]
@@ -26,18 +28,20 @@ pub struct Train {
     resume: bool,
     #[command(flatten)]
     training: TrainingArgs,
+    #[command(flatten)]
+    input: InputArgs,
 }
 
 impl Train {
     pub fn run(self, context: &Context) -> Result<()> {
-        let mut settings = self.training.settings(self.heads, context.seed)?;
+        let mut settings = self.training.settings(&self.data, self.heads, context.seed)?;
         let device = self.training.network.device.open()?;
-        let source = ImageSource::open(&self.data)?;
+        let source = self.input.open(&self.data, context)?;
         output::refuse_to_overwrite(&self.out, &[&self.data])?;
         output::refuse_data_name(&self.out)?;
         output::prepare_file(&self.out)?;
-        TrainingArgs::adapt(&mut settings, &source);
-        let images = source.load(&settings.image_spec(), &context.progress)?;
+        self.training.adapt(&mut settings, &source);
+        let samples = self.input.load(source, &settings, context)?;
         let checkpoints = Checkpoints::new(self.out.with_added_extension("checkpoint"), self.resume);
         let checkpoint = checkpoints.path.display();
         match (self.resume, checkpoints.path.exists()) {
@@ -47,7 +51,7 @@ impl Train {
             }
             _ => {}
         }
-        let outcome = interrupt::train(&settings, (&images, &device), &checkpoints, "add --resume", &context.progress);
+        let outcome = interrupt::train(&settings, (&samples, &device), &checkpoints, "add --resume", &context.progress);
         let (model, report) = outcome.context(self.data.display().to_string())?;
         model.save(&self.out)?;
         interrupt::discard(&checkpoints.path, &context.progress);
@@ -61,7 +65,7 @@ impl Train {
             output::facts(&[
                 ("Validation error", rate(report.validation_error())),
                 ("Largest head cosine", rate(report.max_head_cosine())),
-                ("Images per second", format!("{:.0}", report.images_per_second)),
+                ("Samples per second", format!("{:.0}", report.images_per_second)),
                 ("Model", self.out.display().to_string()),
             ])
         })

@@ -2,10 +2,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use clap::builder::RangedU64ValueParser;
-use mv_data::{ImageSource, read_pairs};
+use mv_data::{holds_images, read_pairs};
+use mv_train::Samples;
 use rand::seq::SliceRandom;
 
 use crate::args::{Context, TrainingArgs, select_classes, usage};
+use crate::columns::Columns;
+use crate::input::{InputArgs, Source};
 use crate::pairs::pair_set;
 use crate::transfer::{DEFAULT_PAIRS, Data, Transfer, draw_pairs};
 
@@ -20,11 +23,14 @@ const MAX_PAIRS: u64 = 50_000_000;
   multiverse transfer images_background.zip --target images_evaluation.zip --out omniglot
   multiverse transfer cifar-100-binary --target-classes 90-99 --flip --out cifar")]
 pub struct TransferCommand {
-    /// The source: a folder or zip with a folder of images for each class, or CIFAR-100
+    /// The source: a folder or zip with a folder of images for each class, CIFAR-100, or a file of labelled vectors
     data: PathBuf,
-    /// Images of the unseen classes
+    /// Samples of the unseen classes
     #[arg(long, value_name = "DATA", group = "unseen")]
     target: Option<PathBuf>,
+    /// The target's labels, if they are in a file of their own
+    #[arg(long, value_name = "FILE", requires = "target")]
+    target_labels: Option<PathBuf>,
     /// Classes of DATA to keep unseen: names, or positions from 0 in the sorted list, such as 90-99
     #[arg(long, value_name = "LIST", group = "unseen")]
     target_classes: Option<String>,
@@ -37,21 +43,21 @@ pub struct TransferCommand {
     /// Pairs of each kind, same and different; fewer if the target has fewer
     #[arg(long, value_name = "N", default_value_t = DEFAULT_PAIRS, value_parser = RangedU64ValueParser::<usize>::new().range(10..=MAX_PAIRS))]
     pair_count: usize,
-    /// Verify these pairs of target images, such as LFW's pairs.txt, and draw none
+    /// Verify these pairs of target samples, such as LFW's pairs.txt, and draw none
     #[arg(long, value_name = "FILE", conflicts_with = "pair_count")]
     pairs: Option<PathBuf>,
-    /// Leave out the pairs that name an image which the target lacks
+    /// Leave out the pairs that name a sample which the target lacks
     #[arg(long, requires = "pairs")]
     skip_missing: bool,
     /// Keep this share of the source's classes out of training and fit Joint Bayesian on them; for small classes
-    /// [default: fit it on the validation images]
+    /// [default: fit it on the validation samples]
     #[arg(long, value_name = "SHARE")]
     hold_out_classes: Option<f64>,
     /// Also judge this many one-head networks together, with consecutive seeds
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(2..=20))]
     ensemble: Option<usize>,
-    /// Also judge the pixels themselves, at up to 25 a side
-    #[arg(long)]
+    /// Also judge the input itself: vectors, or pixels at up to 25 a side
+    #[arg(long, visible_alias = "raw-baseline")]
     pixel_baseline: bool,
     /// Accepted as in `train`; `transfer` always goes on from an unfinished run's checkpoint
     #[arg(long = "resume")]
@@ -61,33 +67,40 @@ pub struct TransferCommand {
     out: PathBuf,
     #[command(flatten)]
     training: TrainingArgs,
+    #[command(flatten)]
+    input: InputArgs,
 }
 
 impl TransferCommand {
     pub fn run(self, context: &Context) -> Result<()> {
-        let checked =
-            self.heads.iter().map(|&heads| self.training.settings(heads, context.seed)).collect::<Result<Vec<_>>>()?;
+        let checked = self
+            .heads
+            .iter()
+            .map(|&heads| self.training.settings(&self.data, heads, context.seed))
+            .collect::<Result<Vec<_>>>()?;
         let mut settings = checked.into_iter().next().ok_or_else(|| usage("--heads needs at least one number"))?;
         let device = self.training.network.device;
         device.open()?;
 
-        let (source, target) = self.open()?;
-        let target_path = self.target.as_ref().unwrap_or(&self.data);
-        let pairs = match &self.pairs {
-            Some(path) => pair_set(&read_pairs(path)?, target.ids(), self.skip_missing, context)?,
-            None => draw_pairs(target.labels(), self.pair_count)
-                .with_context(|| format!("cannot verify on the target, {}", target_path.display()))?,
-        };
-        TrainingArgs::adapt(&mut settings, &source);
-        let (source, held_out) = self.hold_out(source)?;
-        let load = |images: ImageSource, path: &Path| -> Result<Data> {
+        let (source, target) = self.open(context)?;
+        self.training.adapt(&mut settings, &source);
+        let load = |source: Source, path: &Path| -> Result<Data> {
             let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
-            Ok(Data { name, images: images.load(&settings.image_spec(), &context.progress)? })
+            Ok(Data { name, samples: self.input.load(source, &settings, context)? })
+        };
+        let (source, held_out) = self.hold_out(source)?;
+        let target_path = self.target.as_ref().unwrap_or(&self.data);
+        let listed = self.pairs.as_deref().map(read_pairs).transpose()?;
+        let target = load(target, target_path)?;
+        let pairs = match &listed {
+            Some(listed) => pair_set(listed, target.samples.ids(), self.skip_missing, context)?,
+            None => draw_pairs(target.samples.labels(), self.pair_count)
+                .with_context(|| format!("cannot verify on the target, {}", target_path.display()))?,
         };
         Transfer {
             source: load(source, &self.data)?,
-            held_out: held_out.map(|images| load(images, &self.data)).transpose()?.map(|data| data.images),
-            target: load(target, target_path)?,
+            held_out: held_out.map(|source| load(source, &self.data)).transpose()?.map(|data| data.samples),
+            target,
             pairs,
             settings,
             heads: &self.heads,
@@ -100,8 +113,8 @@ impl TransferCommand {
     }
 
     /// The source and the target.
-    fn open(&self) -> Result<(ImageSource, ImageSource)> {
-        let data = ImageSource::open(&self.data)?;
+    fn open(&self, context: &Context) -> Result<(Source, Source)> {
+        let data = self.input.open(&self.data, context)?;
         let names = data.labels().class_names();
         let in_target = select_classes("--target-classes", self.target_classes.as_deref().unwrap_or_default(), names)?;
         let in_source = match &self.source_classes {
@@ -117,13 +130,26 @@ impl TransferCommand {
         if !in_source.contains(&true) {
             return Err(usage("no class is left to train on; leave at least two out of --target-classes"));
         }
-        let target =
-            self.target.as_deref().map_or_else(|| Ok(only(&data, |class| in_target[class])), ImageSource::open)?;
-        Ok((only(&data, |class| in_source[class]), target))
+        let target = match &self.target {
+            Some(path) => self.open_target(path, &data, context)?,
+            None => data.only(|class| in_target[class]),
+        };
+        Ok((data.only(|class| in_source[class]), target))
+    }
+
+    /// A target of the source's kind, and if that is vectors, with its features.
+    fn open_target(&self, path: &Path, source: &Source, context: &Context) -> Result<Source> {
+        let Source::Vectors(samples) = source else { return self.input.open_images(path).map(Source::Images) };
+        let (data, target) = (self.data.display(), path.display());
+        anyhow::ensure!(!holds_images(path), "{data} holds vectors, but {target} is no table or file of arrays");
+        let dimensions = samples.vectors().map_or(0, |rows| rows.dimensions());
+        let vectors = self.input.table.with_labels_file(self.target_labels.clone()).read(path, context)?;
+        let rows = Columns::new(&self.data, dimensions, samples.feature_names()).align(vectors, path)?;
+        Ok(Source::Vectors(Samples::from_vectors(rows, None)?))
     }
 
     /// The classes to train on, and any that are held out. The choice is the same for every seed.
-    fn hold_out(&self, source: ImageSource) -> Result<(ImageSource, Option<ImageSource>)> {
+    fn hold_out(&self, source: Source) -> Result<(Source, Option<Source>)> {
         let Some(share) = self.hold_out_classes else { return Ok((source, None)) };
         let classes = source.labels().class_count();
         let count = (share * classes as f64).round() as usize;
@@ -134,11 +160,6 @@ impl TransferCommand {
         }
         let mut is_held: Vec<bool> = (0..classes).map(|class| class < count).collect();
         is_held.shuffle(&mut mv_core::stream(0, "held-out classes", 0));
-        Ok((only(&source, |class| !is_held[class]), Some(only(&source, |class| is_held[class]))))
+        Ok((source.only(|class| !is_held[class]), Some(source.only(|class| is_held[class]))))
     }
-}
-
-fn only(images: &ImageSource, is_chosen: impl Fn(usize) -> bool) -> ImageSource {
-    let classes = images.labels().indices();
-    images.select(&(0..images.len()).filter(|&row| is_chosen(classes[row] as usize)).collect::<Vec<_>>())
 }

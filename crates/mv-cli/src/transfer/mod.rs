@@ -9,10 +9,9 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context as _, Result};
-use mv_data::ImageSet;
 use mv_eval::{PairSet, sample_pairs};
 use mv_linalg::Labels;
-use mv_train::{Checkpoints, TrainSettings};
+use mv_train::{Checkpoints, Samples, TrainSettings};
 
 use self::results::{DataSummary, Ensemble, Results, RunResult};
 use self::scoring::Embedded;
@@ -26,16 +25,16 @@ const FOLDS: usize = 10;
 /// Not the run's seed, so that every run is judged on the same pairs.
 const PAIR_SEED: u64 = 0;
 
-/// Images, and what to call them in the results.
+/// Samples, and what to call them in the results.
 pub struct Data {
     pub name: String,
-    pub images: ImageSet,
+    pub samples: Samples,
 }
 
 pub struct Transfer<'a> {
     pub source: Data,
-    /// Source classes that are kept out of training, to fit Joint Bayesian on instead of the validation images.
-    pub held_out: Option<ImageSet>,
+    /// Source classes that are kept out of training, to fit Joint Bayesian on instead of the validation samples.
+    pub held_out: Option<Samples>,
     pub target: Data,
     pub pairs: PairSet,
     /// What every run has in common.
@@ -59,8 +58,8 @@ impl Transfer<'_> {
     pub fn run(&self, context: &Context) -> Result<()> {
         self.warn_of_overlap(context);
         output::prepare_file(&self.out.join(results::JSON_FILE))?;
-        let all_images = [&self.source.images, &self.target.images].into_iter().chain(&self.held_out);
-        let fingerprints: Vec<_> = all_images.map(ImageSet::fingerprint).collect();
+        let all_samples = [&self.source.samples, &self.target.samples].into_iter().chain(&self.held_out);
+        let fingerprints: Vec<_> = all_samples.map(Samples::fingerprint).collect();
         let score = |embedded: &Embedded| embedded.score(&self.pairs, &context.progress);
 
         let (mut runs, mut validation_rows) = (Vec::new(), Vec::new());
@@ -77,8 +76,8 @@ impl Transfer<'_> {
             Ok(Ensemble { members, accuracies: score(&Embedded::ensemble(&embedded.iter().collect::<Vec<_>>())?)? })
         });
         let pixels = self.pixel_baseline.then(|| {
-            let source = self.scorer_images(&validation_rows, context);
-            Embedded::score_pixels(&source, &self.target.images, &self.pairs, &context.progress)
+            let source = self.scorer_samples(&validation_rows, context);
+            Embedded::score_pixels(&source, &self.target.samples, &self.pairs, &context.progress)
         });
 
         let results = Results {
@@ -96,12 +95,12 @@ impl Transfer<'_> {
     }
 
     fn warn_of_overlap(&self, context: &Context) {
-        let (source, target) = (&self.source.images, &self.target.images);
+        let (source, target) = (&self.source.samples, &self.target.samples);
         let source_names: HashSet<_> = source.labels().class_names().iter().collect();
         let names = target.labels().class_names();
         let shared_names = names.iter().filter(|name| source_names.contains(name)).count();
         for (shared, all, what) in
-            [(shared_names, names.len(), "class names"), (target.count_also_in(source), target.len(), "images")]
+            [(shared_names, names.len(), "class names"), (target.count_also_in(source), target.len(), "samples")]
         {
             if shared > 0 {
                 context.progress.warn(&format!(
@@ -139,14 +138,14 @@ impl Transfer<'_> {
         output::prepare_file(&checkpoints.path)?;
         let outcome = interrupt::train(
             settings,
-            (&self.source.images, &self.device.open()?),
+            (&self.source.samples, &self.device.open()?),
             &checkpoints,
             "give the same command again",
             progress,
         );
         let (model, report) = outcome.with_context(|| format!("{name} on {}", self.source.name))?;
-        let source = model.embed(&self.scorer_images(&report.validation_rows, context), progress)?;
-        let embedded = Embedded { source, target: model.embed(&self.target.images, progress)? };
+        let source = model.embed(self.scorer_samples(&report.validation_rows, context), progress)?;
+        let embedded = Embedded { source, target: model.embed(&self.target.samples, progress)? };
         let trained = TrainedRun { report, seconds: start.elapsed().as_secs_f64(), embedded };
         trained.save(&folder, &recipe, &model)?;
         interrupt::discard(&checkpoints.path, progress);
@@ -154,13 +153,13 @@ impl Transfer<'_> {
     }
 
     /// What Joint Bayesian is fitted on.
-    fn scorer_images(&self, validation_rows: &[usize], context: &Context) -> ImageSet {
-        let unseen = self.held_out.clone().unwrap_or_else(|| self.source.images.select(validation_rows));
+    fn scorer_samples(&self, validation_rows: &[usize], context: &Context) -> Samples {
+        let unseen = self.held_out.clone().unwrap_or_else(|| self.source.samples.select(validation_rows));
         let labels = unseen.labels();
         if labels.class_count() >= 2 && labels.len() > labels.class_count() {
             return unseen;
         }
-        context.progress.warn("too few images are held out for Joint Bayesian, so it is fitted on the training images");
-        self.source.images.clone()
+        context.progress.warn("too few samples are held out for Joint Bayesian, so it is fitted on the training set");
+        self.source.samples.clone()
     }
 }

@@ -90,11 +90,11 @@ impl RunResult {
 
 impl DataSummary {
     pub fn of(data: &Data) -> Self {
-        Self { name: data.name.clone(), rows: data.images.len(), classes: data.images.labels().class_count() }
+        Self { name: data.name.clone(), rows: data.samples.len(), classes: data.samples.labels().class_count() }
     }
 
     fn describe(&self) -> String {
-        format!("{} images in {} classes of `{}`", self.rows, self.classes, self.name.replace('`', "'"))
+        format!("{} samples in {} classes of `{}`", self.rows, self.classes, self.name.replace('`', "'"))
     }
 }
 
@@ -134,7 +134,7 @@ impl Results {
             .ensemble
             .iter()
             .map(|ensemble| row(format!("ensemble of {}", ensemble.members), &ensemble.accuracies, None));
-        let pixels = self.pixels.iter().map(|accuracies| row("raw pixels".into(), accuracies, None));
+        let pixels = self.pixels.iter().map(|accuracies| row("raw input".into(), accuracies, None));
         let header = [&["Run"], scorers, &["Validation error", "Head cosine", "Rank", "Seconds"]].concat();
         format!(
             "Source: {}.\nTarget: {}.\nEach scorer's figure is its same/not-same accuracy on {} target pairs.\n\n{}",

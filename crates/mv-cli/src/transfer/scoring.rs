@@ -1,11 +1,12 @@
 //! Judges embeddings of the target by every scorer.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use mv_core::{Observer, Silent};
 use mv_data::ImageSet;
 use mv_eval::{PairSet, verify, verify_fitted};
 use mv_linalg::Embeddings;
 use mv_metric::{Cosine, JointBayesianSettings};
+use mv_train::Samples;
 use serde::Serialize;
 
 /// The most pixels a side in the baseline, so that Joint Bayesian can be fitted to them.
@@ -38,14 +39,18 @@ impl Embedded {
     }
 
     pub fn score_pixels(
-        source: &ImageSet,
-        target: &ImageSet,
+        source: &Samples,
+        target: &Samples,
         pairs: &PairSet,
         observer: &dyn Observer,
     ) -> Result<Accuracies> {
         let mut settings = JointBayesianSettings::default();
-        settings.preprocessing.pca = Some(BASELINE_COMPONENTS);
-        Self { source: coarse_pixels(source)?, target: coarse_pixels(target)? }.score_with(&settings, pairs, observer)
+        settings.preprocessing.pca = source.images().map(|_| BASELINE_COMPONENTS);
+        let raw = |samples: &Samples| match samples.images() {
+            Some(images) => coarse_pixels(images),
+            None => samples.vectors().cloned().context("the samples are neither images nor vectors"),
+        };
+        Self { source: raw(source)?, target: raw(target)? }.score_with(&settings, pairs, observer)
     }
 
     pub fn score(&self, pairs: &PairSet, observer: &dyn Observer) -> Result<Accuracies> {

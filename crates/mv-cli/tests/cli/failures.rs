@@ -34,7 +34,52 @@ fn failed_runs_leave_earlier_results_whole() {
     sandbox.write("cut.safetensors", &model[..model.len() / 2]);
     sandbox.fails("embed cut.safetensors all --out all.npz", 1, &["cut.safetensors", "truncated"]);
     sandbox.write("all/glyph0001/broken.png", "no picture");
-    sandbox.fails(&format!("train all {QUICK} --out model.safetensors"), 1, &["broken.png"]);
+    sandbox.fails(&format!("train all {QUICK} --out model.safetensors"), 1, &["broken.png", "--skip-unreadable"]);
+    let (result, warnings) = sandbox.text("embed model.safetensors all --skip-unreadable --out all.npz --json");
+    assert!(result.contains("\"rows\":160") && warnings.contains("skipped glyph0001/broken.png"), "{result}{warnings}");
+}
+
+#[test]
+fn an_unwritable_output_is_noticed_before_training() {
+    let sandbox = Sandbox::new();
+    sandbox.glyphs("all", 0, 8, 6);
+    sandbox.write("file", "");
+    // A million epochs would not end.
+    for command in
+        ["train all --out file/model", "train all --out all/glyph0001", "transfer all --target-classes 5-7 --out file"]
+    {
+        let output = sandbox.run(&format!("{command} --epochs 1000000"));
+        let stderr = String::from_utf8(output.stderr).unwrap();
+        assert!(!output.status.success() && stderr.contains(command.rsplit(' ').next().unwrap()), "{stderr}");
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_full_disk_leaves_the_old_file_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.glyphs("all", 0, 8, 20);
+    let commands = [
+        format!("train all {QUICK} --out model.safetensors"),
+        "embed model.safetensors all --out all.npz".into(),
+        "embed model.safetensors all --out all.safetensors".into(),
+        "fit joint-bayesian all.npz --raw --out scorer.safetensors".into(),
+    ];
+    commands.iter().for_each(|command| drop(sandbox.text(command)));
+    let before = sandbox.files();
+    for command in commands {
+        // A limit on the size of files makes writes fail midway, as a full disk does.
+        let script = format!("trap '' XFSZ; ulimit -f 1; exec \"$0\" {command} --seed 1");
+        let mut shell = std::process::Command::new("sh");
+        let output = shell
+            .args(["-c", &script, env!("CARGO_BIN_EXE_multiverse")])
+            .current_dir(sandbox.path(""))
+            .output()
+            .unwrap();
+        let stderr = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.code() == Some(1) && stderr.contains(command.rsplit(' ').next().unwrap()), "{stderr}");
+        assert!(before == sandbox.files(), "{command} changed a file");
+    }
 }
 
 #[test]

@@ -3,6 +3,14 @@ use serde_json::json;
 use crate::sandbox::{QUICK, Sandbox};
 
 #[test]
+fn completions_know_the_commands_and_their_flags() {
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        let (script, _) = Sandbox::new().text(&format!("completions {shell}"));
+        assert!(["retrieval", "label-column"].iter().all(|word| script.contains(word)), "{shell}");
+    }
+}
+
+#[test]
 fn inspect_tells_data_and_models_apart_and_describes_each() {
     let sandbox = Sandbox::new();
     sandbox.glyphs("glyphs", 0, 3, 6);

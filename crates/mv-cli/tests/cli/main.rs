@@ -5,6 +5,7 @@ mod failures;
 mod fitting;
 mod images;
 mod inspect;
+mod mlp;
 mod resume;
 mod sandbox;
 mod vectors;

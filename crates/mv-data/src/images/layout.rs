@@ -7,6 +7,17 @@ use super::{cifar, folder, recordio, tree, zipped};
 use crate::file::{SharedFile, has_extension};
 use crate::{Error, Result, archive};
 
+const OTHER_ARCHIVES: &[&str] = &["tar", "gz", "tgz", "bz2", "xz", "zst", "7z", "rar"];
+
+/// Whether `path` is for [`ImageSource`](crate::ImageSource) to open or to refuse, and not for
+/// [`read_vectors`](crate::read_vectors).
+pub fn holds_images(path: &Path) -> bool {
+    let is_named = |extensions| has_extension(path, extensions);
+    path.is_dir()
+        || [&["zip", "rec", "idx", "bin"], OTHER_ARCHIVES, tree::IMAGE_EXTENSIONS].into_iter().any(is_named)
+        || (path.extension().is_none() && !path.exists())
+}
+
 pub(super) fn open(path: &Path) -> Result<Opened> {
     if let Some(records) = cifar::find_records(path) {
         return cifar::open(&records);
@@ -24,7 +35,7 @@ pub(super) fn open(path: &Path) -> Result<Opened> {
         return zipped::open(path, file);
     } else if has_extension(path, &["zip"]) {
         ("it is not a zip archive, despite its name", "download or zip it again")
-    } else if has_extension(path, &["tar", "gz", "tgz", "bz2", "xz", "zst", "7z", "rar"]) {
+    } else if has_extension(path, OTHER_ARCHIVES) {
         ("only zip archives are read in place", "unpack it and give the folder")
     } else if has_extension(path, tree::IMAGE_EXTENSIONS) {
         ("it is a single image", "give the folder that holds it")

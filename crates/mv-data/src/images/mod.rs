@@ -16,6 +16,7 @@ mod tree;
 mod zipped;
 
 pub use crop::Crop;
+pub use layout::holds_images;
 pub use set::ImageSet;
 pub use source::ImageSource;
 pub use spec::ImageSpec;
