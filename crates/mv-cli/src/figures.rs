@@ -1,9 +1,9 @@
-//! The figures of a ROC curve, and the flags that choose them.
+//! The figures of a ROC curve, the flags that choose them, and their intervals.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
-use mv_eval::{DetectionCost, OperatingPoint, Roc};
+use mv_eval::{DetectionCost, Interval, OperatingPoint, PairSet, Roc};
 use serde::Serialize;
 
 use crate::args::{Context, usage};
@@ -12,6 +12,35 @@ use crate::plots;
 const DEFAULT_TARGETS: [f64; 6] = [1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6];
 /// A rate that rests on fewer errors is uncertain by more than a third of itself.
 const LEAST_FALSE_ACCEPTS: f64 = 10.0;
+/// By default the bootstrap visits about this many pairs in all, which takes a second or two.
+const RESAMPLED_PAIRS: usize = 400_000_000;
+/// With fewer classes, the bootstrap's intervals are known to be too narrow.
+pub const ENOUGH_CLASSES: usize = 20;
+pub const GLOSSARY: &str = "AUC is the chance that a same pair outscores a not-same one. EER is the error rate where \
+                            false accepts equal false rejects. TAR at FAR is the share of same pairs accepted at that \
+                            false-accept rate. minDCF and Cllr are costs, so lower is better.";
+
+/// A figure, with the ends of its 95% interval if it has one.
+#[derive(Clone, Copy, Serialize)]
+pub struct Estimate {
+    pub value: f64,
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+}
+
+impl Estimate {
+    pub fn new(value: f64, interval: Option<Interval>) -> Self {
+        Self { value, low: interval.map(|ends| ends.low), high: interval.map(|ends| ends.high) }
+    }
+
+    pub fn interval(&self) -> Option<(f64, f64)> {
+        self.low.zip(self.high)
+    }
+}
+
+pub fn default_resamples(pairs: &PairSet) -> usize {
+    (RESAMPLED_PAIRS / pairs.len()).clamp(100, 1000)
+}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Figures")]
@@ -88,7 +117,17 @@ impl FigureArgs {
     }
 
     pub fn plot(&self, curves: &[(&str, &Roc)]) -> Result<()> {
-        self.plots.as_ref().map_or(Ok(()), |folder| plots::write_curves(folder, curves))
+        self.plots.as_ref().map_or(Ok(()), |folder| plots::write(&plots::curves(curves)?, folder, ""))
+    }
+
+    /// What decides minDCF, for a report.
+    pub fn settings(&self) -> [(&'static str, String); 3] {
+        [
+            ("prior of a same pair", self.p_target),
+            ("cost of a miss", self.cost_miss),
+            ("cost of a false accept", self.cost_false_accept),
+        ]
+        .map(|(name, value)| (name, value.to_string()))
     }
 }
 
@@ -106,7 +145,7 @@ impl Figures {
 /// Four places, since good systems differ in the fourth.
 pub fn figure(value: impl Into<Option<f64>>) -> String {
     match value.into() {
-        Some(value) if value < 1e6 => format!("{value:.4}"),
+        Some(value) if value.abs() < 1e6 => format!("{value:.4}"),
         Some(value) => format!("{value:.4e}"),
         None => "-".into(),
     }

@@ -10,6 +10,7 @@ mod output;
 mod pairs;
 mod plots;
 mod progress;
+mod report;
 mod sheet;
 mod transfer;
 

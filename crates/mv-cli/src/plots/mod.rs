@@ -1,22 +1,59 @@
 //! Plots, as SVG text.
 
+mod axis;
 mod canvas;
+mod chart;
 mod curves;
+mod frame;
 mod geometry;
+mod histogram;
+mod intervals;
+mod scatter;
 mod spectrum;
+mod training;
 
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
 use plotters::style::RGBColor;
 
-pub use self::curves::write_curves;
+pub use self::curves::curves;
 pub use self::geometry::write_geometry;
-pub use self::spectrum::write_spectra;
+pub use self::histogram::histogram;
+pub use self::intervals::intervals;
+pub use self::scatter::scatter;
+pub use self::spectrum::{spectra, write_spectra};
+pub use self::training::training;
 
-const SIZE: (u32, u32) = (720, 440);
 const FONT: &str = "sans-serif";
-
 /// Okabe and Ito's colours, which stay apart for colour-blind readers.
+const PALETTE: [u32; 7] = [0x0072b2, 0xd55e00, 0x009e73, 0xcc79a7, 0xe69f00, 0x56b4e9, 0x000000];
+/// The most lines that a plot can tell apart.
+pub const COLOURS: usize = PALETTE.len();
+
+pub struct Plot {
+    /// Its file's name, without the extension.
+    pub name: String,
+    pub svg: String,
+}
+
+impl Plot {
+    /// Gives the second and later plots of one kind their own files.
+    pub fn numbered(self, index: usize) -> Self {
+        if index == 0 { self } else { Self { name: format!("{}-{}", self.name, index + 1), ..self } }
+    }
+
+    pub fn file(&self, folder: &Path, prefix: &str) -> PathBuf {
+        folder.join(format!("{prefix}{}.svg", self.name))
+    }
+}
+
+pub fn write(plots: &[Plot], folder: &Path, prefix: &str) -> Result<()> {
+    plots.iter().try_for_each(|plot| crate::output::prepare_file(&plot.file(folder, prefix)))?;
+    plots.iter().try_for_each(|plot| Ok(mv_core::write_atomically(plot.file(folder, prefix), plot.svg.as_bytes())?))
+}
+
 fn colour(series: usize) -> RGBColor {
-    const COLOURS: [u32; 7] = [0x0072b2, 0xd55e00, 0x009e73, 0xcc79a7, 0xe69f00, 0x56b4e9, 0x000000];
-    let [_, red, green, blue] = COLOURS[series % COLOURS.len()].to_be_bytes();
+    let [_, red, green, blue] = PALETTE[series % COLOURS].to_be_bytes();
     RGBColor(red, green, blue)
 }

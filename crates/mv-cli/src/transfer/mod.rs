@@ -1,5 +1,6 @@
 //! The transfer protocol: train on source classes, then verify pairs from classes never seen.
 
+mod report;
 mod results;
 mod scoring;
 mod store;
@@ -56,8 +57,11 @@ pub fn draw_pairs(target: &Labels, per_kind: usize) -> mv_eval::Result<PairSet> 
 impl Transfer<'_> {
     /// Does the runs that `out` does not hold yet, then writes and prints the results of all.
     pub fn run(&self, context: &Context) -> Result<()> {
-        self.warn_of_overlap(context);
+        let overlaps = self.overlaps();
+        overlaps.iter().for_each(|overlap| context.progress.warn(overlap));
+        let report_file = self.out.join(report::FILE);
         output::prepare_file(&self.out.join(results::JSON_FILE))?;
+        output::prepare_file(&report_file)?;
         let all_samples = [&self.source.samples, &self.target.samples].into_iter().chain(&self.held_out);
         let fingerprints: Vec<_> = all_samples.map(Samples::fingerprint).collect();
         let score = |embedded: &Embedded| embedded.score(&self.pairs, &context.progress);
@@ -87,28 +91,35 @@ impl Transfer<'_> {
             source: DataSummary::of(&self.source),
             target: DataSummary::of(&self.target),
             pairs: self.pairs.len(),
-        };
+        }
+        .compared();
         results.write(self.out)?;
+        report::page(self, &results, overlaps.iter().map(|overlap| format!("{overlap}.")).collect())?
+            .write(&report_file, "")?;
         context.format.print(&results, || {
-            format!("{}\nModels, embeddings and plots are in {}", results.markdown(), self.out.display())
+            let (table, out, report) = (results.markdown(), self.out.display(), report_file.display());
+            format!("{table}\nModels, embeddings and plots are in {out}\nThe report is {report}")
         })
     }
 
-    fn warn_of_overlap(&self, context: &Context) {
+    /// A warning for each kind of thing that the source and the target share.
+    fn overlaps(&self) -> Vec<String> {
         let (source, target) = (&self.source.samples, &self.target.samples);
         let source_names: HashSet<_> = source.labels().class_names().iter().collect();
         let names = target.labels().class_names();
         let shared_names = names.iter().filter(|name| source_names.contains(name)).count();
+        let mut overlaps = Vec::new();
         for (shared, all, what) in
             [(shared_names, names.len(), "class names"), (target.count_also_in(source), target.len(), "samples")]
         {
             if shared > 0 {
-                context.progress.warn(&format!(
+                overlaps.push(format!(
                     "{shared} of the target's {all} {what} are also in the source; what was seen in training \
                      overstates the accuracy on unseen classes"
                 ));
             }
         }
+        overlaps
     }
 
     /// The settings with this many heads, and the seed that is `seed_offset` after the given one.

@@ -1,18 +1,18 @@
-//! What a transfer found, as JSON, Markdown and plots.
+//! What a transfer found, as JSON and Markdown.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use mv_linalg::Spectra;
 use mv_loss::Orthogonality;
-use mv_train::TrainSettings;
+use mv_train::{EpochReport, TrainSettings};
 use serde::Serialize;
 
 use super::Data;
 use super::scoring::Accuracies;
 use super::store::TrainedRun;
 use crate::output::{self, rate};
-use crate::plots;
+use crate::report::{Sample, count};
 
 pub const JSON_FILE: &str = "transfer.json";
 
@@ -28,22 +28,26 @@ pub struct Results {
 
 #[derive(Serialize)]
 pub struct RunResult {
-    heads: usize,
-    seed: u64,
-    control: Option<&'static str>,
+    pub heads: usize,
+    pub seed: u64,
+    pub control: Option<&'static str>,
     orthogonality: Orthogonality,
-    validation_error: Option<f64>,
+    pub validation_error: Option<f64>,
     #[serde(flatten)]
-    accuracies: Accuracies,
-    max_head_cosine: Option<f64>,
-    effective_rank: usize,
+    pub accuracies: Accuracies,
+    pub max_head_cosine: Option<f64>,
+    pub effective_rank: usize,
     seconds: f64,
     /// Within the output folder.
     folder: PathBuf,
     #[serde(skip)]
-    name: String,
+    pub name: String,
     #[serde(skip)]
-    spectra: Spectra,
+    pub spectra: Spectra,
+    #[serde(skip)]
+    pub epochs: Vec<EpochReport>,
+    #[serde(skip)]
+    pub sample: Option<Sample>,
 }
 
 #[derive(Serialize)]
@@ -84,6 +88,8 @@ impl RunResult {
             folder: folder.to_owned(),
             name: run_name(settings),
             spectra,
+            epochs: run.report.epochs.clone(),
+            sample: Sample::of(&run.embedded.target),
         })
     }
 }
@@ -93,30 +99,45 @@ impl DataSummary {
         Self { name: data.name.clone(), rows: data.samples.len(), classes: data.samples.labels().class_count() }
     }
 
+    pub fn in_words(&self) -> String {
+        format!("{} samples in {} classes of {}", count(self.rows), count(self.classes), self.name)
+    }
+
     fn describe(&self) -> String {
         format!("{} samples in {} classes of `{}`", self.rows, self.classes, self.name.replace('`', "'"))
     }
 }
 
 impl Results {
+    /// Gives everything but the first run its paired difference from that.
+    pub fn compared(mut self) -> Self {
+        if let Some((first, others)) = self.runs.split_first_mut() {
+            let ensemble = self.ensemble.iter_mut().map(|ensemble| &mut ensemble.accuracies);
+            let others = others.iter_mut().map(|run| &mut run.accuracies).chain(ensemble).chain(&mut self.pixels);
+            others.for_each(|accuracies| accuracies.compare_with(&first.accuracies));
+        }
+        self
+    }
+
+    /// All that was judged, by name: the runs, then any ensemble and baseline.
+    pub fn systems(&self) -> Vec<(String, &Accuracies)> {
+        let runs = self.runs.iter().map(|run| (run.name.clone(), &run.accuracies));
+        let ensemble = self.ensemble.iter().map(|all| (format!("ensemble of {}", all.members), &all.accuracies));
+        runs.chain(ensemble).chain(self.pixels.iter().map(|accuracies| ("raw input".into(), accuracies))).collect()
+    }
+
     pub fn write(&self, out: &Path) -> Result<()> {
-        plots::write_spectra(out, &self.runs.iter().map(|run| (run.name.clone(), &run.spectra)).collect::<Vec<_>>())?;
         mv_core::write_atomically(out.join("transfer.md"), self.markdown().as_bytes())?;
         output::write_json(&out.join(JSON_FILE), self)
     }
 
     pub fn markdown(&self) -> String {
-        let on_folds = self.runs.iter().any(|run| run.accuracies.joint_bayesian_on_folds_accuracy.is_some());
-        let scorers = &["Cosine", "Joint Bayesian", "Fitted on folds"][..2 + usize::from(on_folds)];
-        let row = |name: String, accuracies: &Accuracies, run: Option<&RunResult>| {
-            let by_scorer = [
-                Some(accuracies.cosine_accuracy),
-                Some(accuracies.joint_bayesian_accuracy),
-                accuracies.joint_bayesian_on_folds_accuracy,
-            ];
+        let systems = self.systems();
+        let scorers: Vec<_> = systems[0].1.estimates.keys().map(|scorer| scorer.heading()).collect();
+        let row = |(at, (name, accuracies)): (usize, (String, &Accuracies))| {
             let mut cells = vec![name];
-            cells.extend(by_scorer[..scorers.len()].iter().copied().map(rate));
-            cells.extend(run.map_or_else(
+            cells.extend(accuracies.estimates.values().map(|estimate| rate(estimate.value)));
+            cells.extend(self.runs.get(at).map_or_else(
                 || ["-"; 4].map(String::from),
                 |run| {
                     [
@@ -129,19 +150,13 @@ impl Results {
             ));
             cells
         };
-        let runs = self.runs.iter().map(|run| row(run.name.clone(), &run.accuracies, Some(run)));
-        let ensemble = self
-            .ensemble
-            .iter()
-            .map(|ensemble| row(format!("ensemble of {}", ensemble.members), &ensemble.accuracies, None));
-        let pixels = self.pixels.iter().map(|accuracies| row("raw input".into(), accuracies, None));
-        let header = [&["Run"], scorers, &["Validation error", "Head cosine", "Rank", "Seconds"]].concat();
+        let header = [&["Run"], &scorers[..], &["Validation error", "Head cosine", "Rank", "Seconds"]].concat();
         format!(
             "Source: {}.\nTarget: {}.\nEach scorer's figure is its same/not-same accuracy on {} target pairs.\n\n{}",
             self.source.describe(),
             self.target.describe(),
             self.pairs,
-            output::table(&header, runs.chain(ensemble).chain(pixels))
+            output::table(&header, systems.into_iter().enumerate().map(row))
         )
     }
 }

@@ -1,13 +1,17 @@
 //! Judges embeddings of the target by every scorer.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result};
 use mv_core::{Observer, Silent};
 use mv_data::ImageSet;
-use mv_eval::{PairSet, verify, verify_fitted};
+use mv_eval::{Bootstrap, PairSet, Resampled, Verification, verify, verify_fitted};
 use mv_linalg::Embeddings;
 use mv_metric::{Cosine, JointBayesianSettings};
 use mv_train::Samples;
 use serde::Serialize;
+
+use crate::figures::{Estimate, default_resamples};
 
 /// The most pixels a side in the baseline, so that Joint Bayesian can be fitted to them.
 const BASELINE_SIDE: usize = 25;
@@ -20,6 +24,14 @@ pub struct Embedded {
     pub target: Embeddings,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ScorerKind {
+    Cosine,
+    JointBayesian,
+    JointBayesianOnFolds,
+}
+
 #[derive(Serialize)]
 pub struct Accuracies {
     pub cosine_accuracy: f64,
@@ -28,6 +40,37 @@ pub struct Accuracies {
     pub joint_bayesian_accuracy: f64,
     /// Fitted on the target's training folds, if the pairs' folds share no class.
     pub joint_bayesian_on_folds_accuracy: Option<f64>,
+    /// The same accuracies, with their intervals.
+    pub estimates: BTreeMap<ScorerKind, Estimate>,
+    /// Less those of the first run, which has none.
+    pub differences: BTreeMap<ScorerKind, Estimate>,
+    /// How many the intervals rest on.
+    #[serde(skip)]
+    pub classes: usize,
+    #[serde(skip)]
+    pub cosine: Verification,
+    #[serde(skip)]
+    resampled: BTreeMap<ScorerKind, Resampled>,
+}
+
+impl ScorerKind {
+    pub fn heading(self) -> &'static str {
+        match self {
+            Self::Cosine => "Cosine",
+            Self::JointBayesian => "Joint Bayesian",
+            Self::JointBayesianOnFolds => "Fitted on folds",
+        }
+    }
+}
+
+impl Accuracies {
+    pub fn compare_with(&mut self, first: &Self) {
+        let difference = |(scorer, own): (&ScorerKind, &Estimate)| {
+            let intervals = self.resampled[scorer].minus(first.resampled.get(scorer)?).intervals();
+            Some((*scorer, Estimate::new(own.value - first.estimates[scorer].value, intervals.map(|all| all.accuracy))))
+        };
+        self.differences = self.estimates.iter().filter_map(difference).collect();
+    }
 }
 
 impl Embedded {
@@ -67,13 +110,27 @@ impl Embedded {
         let on_source = verify(&settings.fit(&self.source, observer)?.0, &self.target, pairs)?;
         let on_folds = match verify_fitted(&self.target, pairs, |rows| Ok(settings.fit(rows, &Silent)?.0)) {
             Err(mv_eval::Error::SharedClass { .. }) => None,
-            outcome => Some(outcome?.accuracy),
+            outcome => Some(outcome?),
         };
+        // The resamples depend on the labels, the pairs and the seed alone, so every run gets the same ones.
+        let bootstrap = Bootstrap::new(&self.target, pairs, default_resamples(pairs), super::PAIR_SEED)?;
+        let (mut estimates, mut resampled) = (BTreeMap::new(), BTreeMap::new());
+        let scorers = [ScorerKind::Cosine, ScorerKind::JointBayesian, ScorerKind::JointBayesianOnFolds];
+        for (scorer, verification) in scorers.into_iter().zip([&cosine, &on_source].into_iter().chain(&on_folds)) {
+            let figures = bootstrap.resample(verification)?;
+            estimates.insert(scorer, Estimate::new(verification.accuracy, figures.intervals().map(|all| all.accuracy)));
+            resampled.insert(scorer, figures);
+        }
         Ok(Accuracies {
             cosine_accuracy: cosine.accuracy,
             standard_error: cosine.standard_error,
             joint_bayesian_accuracy: on_source.accuracy,
-            joint_bayesian_on_folds_accuracy: on_folds,
+            joint_bayesian_on_folds_accuracy: on_folds.map(|verification| verification.accuracy),
+            estimates,
+            differences: BTreeMap::new(),
+            classes: bootstrap.classes(),
+            cosine,
+            resampled,
         })
     }
 }

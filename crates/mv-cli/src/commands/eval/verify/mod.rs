@@ -1,4 +1,5 @@
 mod data;
+mod page;
 mod report;
 mod system;
 
@@ -8,19 +9,16 @@ use anyhow::{Context as _, Result};
 use clap::builder::RangedU64ValueParser;
 use mv_eval::{Bootstrap, PairSet, sample_disjoint_pairs, sample_pairs};
 use mv_linalg::Embeddings;
+use mv_metric::Cosine;
 
 use self::report::Report;
 use self::system::{Protocol, System};
 use crate::args::{CohortArgs, Context, Recipe, ScorerArgs, ScorerSource, TableArgs};
 use crate::columns::Columns;
-use crate::figures::FigureArgs;
+use crate::figures::{ENOUGH_CLASSES, FigureArgs, default_resamples};
 use crate::pairs::{self, FOLDS};
+use crate::report::{Items, Pictures, ReportArg, count, settings, survey};
 use crate::transfer::DEFAULT_PAIRS;
-
-/// By default the bootstrap visits about this many pairs in all, which takes a second or two.
-const RESAMPLED_PAIRS: usize = 400_000_000;
-/// With fewer classes, the bootstrap's intervals are known to be too narrow.
-const ENOUGH_CLASSES: usize = 20;
 
 /// Same/not-same accuracy over ten folds, with ROC figures and intervals; cosine unless told
 #[derive(clap::Args)]
@@ -48,6 +46,11 @@ pub struct Verify {
     /// Resamples of the classes behind each interval [default: 1000, falling to 100 at four million pairs]
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(40..=1_000_000))]
     resamples: Option<usize>,
+    /// The images that DATA's ids name, to show the report's mistakes as pictures
+    #[arg(long, value_name = "DATA", requires = "report")]
+    images: Option<PathBuf>,
+    #[command(flatten)]
+    report: ReportArg,
     #[command(flatten)]
     scorer: ScorerArgs,
     #[command(flatten)]
@@ -61,6 +64,7 @@ pub struct Verify {
 impl Verify {
     pub fn run(self, context: &Context) -> Result<()> {
         self.figures.cost()?;
+        self.report.prepare()?;
         let cosine = ScorerSource::Fitted(Recipe::Cosine);
         let (source, columns) = self.scorer.source()?.unwrap_or((ScorerSource::Fitted(Recipe::Cosine), None));
         let needs_labels = self.pairs.is_none() || matches!(&source, ScorerSource::Fitted(kind) if kind.needs_labels());
@@ -70,13 +74,14 @@ impl Verify {
         let mut columns = columns.unwrap_or_else(|| Columns::of(&vectors, name.as_ref()));
         let data = columns.align(vectors, name.as_ref())?;
         let cohort = self.cohort.read(&data, &mut columns, &self.table, context)?;
+        let pictures = self.images.as_ref().map(|path| Pictures::named_by(&data, path, context)).transpose()?;
         let read_other = |path: &PathBuf| data::same_items(path, &data, &self.data, &self.table, context);
         let other = self.against.as_ref().map(read_other).transpose()?;
 
         let cohort = cohort.as_ref().map(|cohort| (cohort, self.cohort.cohort_top));
         let main = System { source: &source, data: &data, file: &name, cohort };
         let pairs = self.pair_set(&data, main.is_fitted(), context)?;
-        let resamples = self.resamples.unwrap_or((RESAMPLED_PAIRS / pairs.len()).clamp(100, 1000));
+        let resamples = self.resamples.unwrap_or(default_resamples(&pairs));
         let bootstrap = Bootstrap::new(&data, &pairs, resamples, context.seed)?;
         let pair_file = self.pairs.as_deref();
         let protocol = Protocol { pairs: &pairs, pair_file, bootstrap: &bootstrap, figures: &self.figures, context };
@@ -99,6 +104,17 @@ impl Verify {
             context.progress.warn(&format!("the pairs name only {} classes, so {verdict}", report.classes));
         }
         self.figures.plot(&curves.iter().map(|(name, roc)| (name.as_str(), *roc)).collect::<Vec<_>>())?;
+        self.report.write(context, || {
+            // No one scorer stands for those that the folds fit.
+            let mut closing = match main.source {
+                ScorerSource::Saved(saved) => survey(&name, &data, &saved.scorer, "the saved scorer")?,
+                ScorerSource::Fitted(_) => survey(&name, &data, &Cosine::default(), "cosine")?,
+            };
+            let sizes = [("rows", data.rows()), ("dimensions", data.dimensions()), ("resamples", resamples)];
+            let sizes = sizes.map(|(name, size)| (name, count(size))).into_iter();
+            closing.push(settings(sizes.chain([("seed", context.seed.to_string())]).chain(self.figures.settings())));
+            page::page(&report, &pairs, Items::of(&data, pictures.as_ref()), closing)
+        })?;
         context.format.print(&report, || report.text())
     }
 

@@ -10,7 +10,7 @@ use crate::output;
 #[derive(Serialize)]
 pub struct Report {
     #[serde(flatten)]
-    main: Outcome,
+    pub main: Outcome,
     baseline: Option<Rival>,
     against: Option<Rival>,
     pairs: usize,
@@ -19,19 +19,19 @@ pub struct Report {
 }
 
 #[derive(Serialize)]
-struct Rival {
+pub struct Rival {
     #[serde(flatten)]
-    outcome: Outcome,
-    difference: Difference,
+    pub outcome: Outcome,
+    pub difference: Difference,
 }
 
 /// The main system's figures less a rival's.
 #[derive(Serialize)]
-struct Difference {
-    accuracy: f64,
-    auc: f64,
-    eer: f64,
-    intervals: Option<Intervals>,
+pub struct Difference {
+    pub accuracy: f64,
+    pub auc: f64,
+    pub eer: f64,
+    pub intervals: Option<Intervals>,
 }
 
 impl Report {
@@ -92,15 +92,15 @@ impl Report {
         text
     }
 
-    fn rivals(&self) -> impl Iterator<Item = &Rival> {
+    pub fn rivals(&self) -> impl Iterator<Item = &Rival> {
         self.baseline.iter().chain(&self.against)
     }
 
-    fn outcomes(&self) -> impl Iterator<Item = &Outcome> {
+    pub fn outcomes(&self) -> impl Iterator<Item = &Outcome> {
         [&self.main].into_iter().chain(self.rivals().map(|rival| &rival.outcome))
     }
 
-    fn name(&self, outcome: &Outcome) -> String {
+    pub fn name(&self, outcome: &Outcome) -> String {
         if self.against.is_some() { format!("{} on {}", outcome.scorer, outcome.data) } else { outcome.scorer.clone() }
     }
 }

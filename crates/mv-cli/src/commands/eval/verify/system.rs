@@ -14,6 +14,8 @@ use crate::figures::{FigureArgs, Figures};
 
 /// How far the accuracy may fall below one minus the EER before the threshold is to blame.
 const THRESHOLD_SHORTFALL: f64 = 0.05;
+pub const OVERFITTED: &str = "overfits its training pairs, so their threshold does not carry over and the accuracy is \
+                              far below one minus the EER; give more rows, or keep fewer dimensions with --pca";
 
 #[derive(Clone, Copy)]
 pub struct System<'a> {
@@ -47,6 +49,8 @@ pub struct Outcome {
     pub roc: Roc,
     #[serde(skip)]
     pub resampled: Resampled,
+    #[serde(skip)]
+    pub is_overfitted: bool,
 }
 
 impl System<'_> {
@@ -114,11 +118,9 @@ impl Protocol<'_> {
             right.count() as f64 / same.len() as f64
         });
         let (roc, resampled) = (Roc::new(scores, same)?, self.bootstrap.resample(&verification)?);
-        if system.is_fitted() && verification.accuracy < 1.0 - roc.eer() - THRESHOLD_SHORTFALL {
-            progress.warn(&format!(
-                "{name} overfits its training pairs, so their threshold does not carry over and the accuracy is far \
-                 below one minus the EER; give more rows, or keep fewer dimensions with --pca"
-            ));
+        let is_overfitted = system.is_fitted() && verification.accuracy < 1.0 - roc.eer() - THRESHOLD_SHORTFALL;
+        if is_overfitted {
+            progress.warn(&format!("{name} {OVERFITTED}"));
         }
         Ok(Outcome {
             scorer: if system.cohort.is_some() { format!("{name} with AS-norm") } else { name.to_owned() },
@@ -129,6 +131,7 @@ impl Protocol<'_> {
             verification,
             roc,
             resampled,
+            is_overfitted,
         })
     }
 }

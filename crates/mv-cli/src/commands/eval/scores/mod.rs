@@ -1,3 +1,5 @@
+mod page;
+
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
@@ -7,6 +9,7 @@ use serde::Serialize;
 use crate::args::Context;
 use crate::figures::{FigureArgs, Figures, figure};
 use crate::output;
+use crate::report::{ReportArg, settings};
 
 /// AUC, EER, minDCF and Cllr of scores from any system
 #[derive(clap::Args)]
@@ -14,6 +17,8 @@ use crate::output;
 pub struct Scores {
     /// Lines of `score target|nontarget` or `enrol test score label`, or CSV with `score` and `label` columns
     file: PathBuf,
+    #[command(flatten)]
+    report: ReportArg,
     #[command(flatten)]
     figures: FigureArgs,
 }
@@ -29,6 +34,7 @@ struct Report {
 impl Scores {
     pub fn run(self, context: &Context) -> Result<()> {
         self.figures.cost()?;
+        self.report.prepare()?;
         let (list, name) = (mv_data::read_scores(&self.file)?, self.file.display().to_string());
         list.warnings.iter().for_each(|warning| context.progress.warn(warning));
         let roc = Roc::new(&list.scores, &list.same).context(name.clone())?;
@@ -38,6 +44,10 @@ impl Scores {
             context.progress.warn("same pairs score lower than the others; if the scores are distances, negate them");
         }
         self.figures.plot(&[(&name, &roc)])?;
+        self.report.write(context, || {
+            let last = settings(self.figures.settings().into_iter().chain([("seed", context.seed.to_string())]));
+            page::page(&name, &list, (&roc, &figures), context.seed, last)
+        })?;
 
         let report = Report { figures, pairs: list.scores.len(), same_pairs: roc.same_pairs() };
         context.format.print(&report, || {
