@@ -18,11 +18,12 @@ pub enum AnyScorer {
 }
 
 impl AnyScorer {
-    /// `cosine`, `joint-bayesian`, `lmnn-flat`, `lmnn-elliptic`, `lmnn-hyperbolic` or `lmnn-mixture`.
+    /// `cosine`, `euclidean`, `joint-bayesian`, `lmnn-flat`, `lmnn-elliptic`, `lmnn-hyperbolic` or `lmnn-mixture`.
     pub fn name(&self) -> &'static str {
         match self {
             Self::Cosine(_) => "cosine",
             Self::JointBayesian(_) => "joint-bayesian",
+            Self::Learned(learned) if learned.is_euclidean => "euclidean",
             Self::Learned(learned) => match learned.metric() {
                 Metric::Flat(_) => "lmnn-flat",
                 Metric::Curved(metric) if metric.curvature() == Curvature::Elliptic => "lmnn-elliptic",

@@ -1,22 +1,32 @@
 //! A metric together with the preprocessing that it was learned after.
 
+use faer::Mat;
 use mv_linalg::{Embeddings, Projection};
 
-use crate::geometry::{Metric, distance_by, same_dimensions};
-use crate::{Prepared, PreparedBlock, PreparedRow, Result, Scorer};
+use crate::Result;
+use crate::geometry::{Mahalanobis, Metric, distance_by, same_dimensions};
+use crate::scorer::delegate_scorer;
 
 /// A [`Metric`] on projected vectors. Its score is minus the distance.
 #[derive(Clone, Debug)]
 pub struct LearnedMetric {
     preprocessing: Projection,
     metric: Metric,
+    /// Whether only the preprocessing was fitted.
+    pub(crate) is_euclidean: bool,
 }
 
 impl LearnedMetric {
     /// Measures with `metric` after `preprocessing`, whose output must have the metric's dimensions.
     pub fn new(preprocessing: Projection, metric: Metric) -> Result<Self> {
         same_dimensions(metric.dimensions(), preprocessing.basis().ncols())?;
-        Ok(Self { preprocessing, metric })
+        Ok(Self { preprocessing, metric, is_euclidean: false })
+    }
+
+    pub(crate) fn euclidean_after(preprocessing: Projection) -> Result<Self> {
+        let rank = preprocessing.basis().ncols();
+        let metric = Metric::Flat(Mahalanobis::new(Mat::identity(rank, rank).as_ref())?);
+        Ok(Self { preprocessing, metric, is_euclidean: true })
     }
 
     /// The length of the embeddings that it scores.
@@ -38,32 +48,14 @@ impl LearnedMetric {
     pub fn distance(&self, p: &[f64], q: &[f64]) -> Result<f64> {
         distance_by(self, self.dimensions(), p, q)
     }
-}
 
-impl Scorer for LearnedMetric {
-    fn prepare(&self, embeddings: &Embeddings) -> Result<Prepared> {
-        self.metric.prepare(&self.preprocessing.apply(embeddings)?)
+    fn inner(&self) -> &Metric {
+        &self.metric
     }
 
-    fn prepare_for_search(&self, embeddings: &Embeddings) -> Result<(Prepared, usize)> {
-        self.metric.prepare_for_search(&self.preprocessing.apply(embeddings)?)
-    }
-
-    fn score(&self, left: PreparedRow<'_>, right: PreparedRow<'_>) -> f64 {
-        self.metric.score(left, right)
-    }
-
-    fn score_block(&self, left: PreparedBlock<'_>, right: PreparedBlock<'_>, scores: &mut Vec<f64>) -> Result<()> {
-        self.metric.score_block(left, right, scores)
-    }
-
-    fn score_block_above(
-        &self,
-        left: PreparedBlock<'_>,
-        right: PreparedBlock<'_>,
-        floors: &[f64],
-        scores: &mut Vec<f64>,
-    ) -> Result<()> {
-        self.metric.score_block_above(left, right, floors, scores)
+    fn projected(&self, embeddings: &Embeddings) -> Result<Embeddings> {
+        Ok(self.preprocessing.apply(embeddings)?)
     }
 }
+
+delegate_scorer!(LearnedMetric, projected);

@@ -9,10 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::geometry::{CayleyKlein, Curvature, Mahalanobis, Metric, Mixture, same_dimensions};
 use crate::preprocessing::{Preprocessing, Steps};
-use crate::{
-    AnyScorer, Calibration, Cosine, Error, JointBayesian, LearnedMetric, Prepared, PreparedBlock, PreparedRow, Result,
-    Scorer,
-};
+use crate::scorer::delegate_scorer;
+use crate::{AnyScorer, Calibration, Cosine, Error, JointBayesian, LearnedMetric, Result};
 
 const KIND: &str = "scorer";
 const MEAN: &str = "mean";
@@ -23,7 +21,7 @@ const HYPERBOLIC: &str = "hyperbolic.transform";
 
 /// A scorer and what it expects of its input, as they are kept in a file.
 ///
-/// It is a [`Scorer`] itself, which refuses embeddings of other dimensions even if `scorer` is a cosine.
+/// It is a [`Scorer`](crate::Scorer) itself, which refuses embeddings of other dimensions even if `scorer` is a cosine.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SavedScorer {
@@ -59,6 +57,7 @@ enum Parameters {
     JointBayesian {
         preprocessing: Steps,
     },
+    Euclidean {},
     LmnnFlat {},
     LmnnElliptic {
         radius: f64,
@@ -116,6 +115,13 @@ impl SavedScorer {
                 Cosine { preprocessing: Preprocessing::read(file, preprocessing, dimensions)? }.into()
             }
             Parameters::JointBayesian { preprocessing } => JointBayesian::read(file, preprocessing, dimensions)?.into(),
+            Parameters::Euclidean {} => {
+                let projection = read_projection(file)?;
+                // The metric takes the square of the directions' count, which the file's length must bound.
+                let (inputs, rank) = projection.basis().shape();
+                same_dimensions(rank.min(inputs), rank)?;
+                LearnedMetric::euclidean_after(projection)?.into()
+            }
             Parameters::LmnnFlat {} => {
                 learned(Metric::Flat(Mahalanobis::new(read_matrix(file, TRANSFORM)?.as_ref())?))?
             }
@@ -146,47 +152,23 @@ impl SavedScorer {
             _ => Ok(()),
         }
     }
-}
 
-impl Scorer for SavedScorer {
-    fn prepare(&self, embeddings: &Embeddings) -> Result<Prepared> {
-        same_dimensions(self.dimensions, embeddings.dimensions())?;
-        self.scorer.prepare(embeddings)
+    fn inner(&self) -> &AnyScorer {
+        &self.scorer
     }
 
-    fn prepare_for_search(&self, embeddings: &Embeddings) -> Result<(Prepared, usize)> {
-        same_dimensions(self.dimensions, embeddings.dimensions())?;
-        self.scorer.prepare_for_search(embeddings)
-    }
-
-    fn score(&self, left: PreparedRow<'_>, right: PreparedRow<'_>) -> f64 {
-        self.scorer.score(left, right)
-    }
-
-    fn score_sets(&self, enrolment: &Embeddings, test: &Embeddings) -> Result<f64> {
-        [enrolment, test].iter().try_for_each(|set| same_dimensions(self.dimensions, set.dimensions()))?;
-        self.scorer.score_sets(enrolment, test)
-    }
-
-    fn score_block(&self, left: PreparedBlock<'_>, right: PreparedBlock<'_>, scores: &mut Vec<f64>) -> Result<()> {
-        self.scorer.score_block(left, right, scores)
-    }
-
-    fn score_block_above(
-        &self,
-        left: PreparedBlock<'_>,
-        right: PreparedBlock<'_>,
-        floors: &[f64],
-        scores: &mut Vec<f64>,
-    ) -> Result<()> {
-        self.scorer.score_block_above(left, right, floors, scores)
+    fn checked<'a>(&self, embeddings: &'a Embeddings) -> Result<&'a Embeddings> {
+        same_dimensions(self.dimensions, embeddings.dimensions()).map(|()| embeddings)
     }
 }
+
+delegate_scorer!(SavedScorer, checked);
 
 fn parameters(scorer: &AnyScorer) -> Parameters {
     match scorer {
         AnyScorer::Cosine(scorer) => Parameters::Cosine { preprocessing: scorer.preprocessing.steps() },
         AnyScorer::JointBayesian(scorer) => Parameters::JointBayesian { preprocessing: scorer.steps() },
+        AnyScorer::Learned(scorer) if scorer.is_euclidean => Parameters::Euclidean {},
         AnyScorer::Learned(scorer) => match scorer.metric() {
             Metric::Flat(_) => Parameters::LmnnFlat {},
             Metric::Curved(metric) => match metric.curvature() {
@@ -205,6 +187,7 @@ fn parameters(scorer: &AnyScorer) -> Parameters {
 fn write_learned(file: &mut ModelFile, scorer: &LearnedMetric) -> Result<()> {
     write_projection(file, scorer.preprocessing())?;
     match scorer.metric() {
+        _ if scorer.is_euclidean => Ok(()),
         Metric::Flat(metric) => write_matrix(file, TRANSFORM, metric.transform()),
         Metric::Curved(metric) => write_matrix(file, TRANSFORM, metric.transform()),
         Metric::Mixture(metric) => {

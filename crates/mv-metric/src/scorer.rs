@@ -83,15 +83,18 @@ pub trait Scorer: Send + Sync {
     }
 }
 
-/// Makes a type a scorer through its method `inner(&self) -> &dyn Scorer`.
+/// Makes a type a scorer through its method `inner`, which returns one. A second method may be named, which checks
+/// or maps embeddings on their way in.
 macro_rules! delegate_scorer {
-    ($outer:ty) => {
+    ($outer:ty $(, $admit:ident)?) => {
         impl $crate::Scorer for $outer {
             fn prepare(&self, embeddings: &$crate::Embeddings) -> $crate::Result<$crate::Prepared> {
+                $(let embeddings = &self.$admit(embeddings)?;)?
                 self.inner().prepare(embeddings)
             }
 
             fn prepare_for_search(&self, embeddings: &$crate::Embeddings) -> $crate::Result<($crate::Prepared, usize)> {
+                $(let embeddings = &self.$admit(embeddings)?;)?
                 self.inner().prepare_for_search(embeddings)
             }
 
@@ -100,6 +103,7 @@ macro_rules! delegate_scorer {
             }
 
             fn score_sets(&self, enrolment: &$crate::Embeddings, test: &$crate::Embeddings) -> $crate::Result<f64> {
+                $(let (enrolment, test) = (&self.$admit(enrolment)?, &self.$admit(test)?);)?
                 self.inner().score_sets(enrolment, test)
             }
 

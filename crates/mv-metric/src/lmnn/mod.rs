@@ -35,9 +35,7 @@ const ROWS_FOR_SECOND_PASS: usize = 50;
 impl LearnedMetric {
     /// The Euclidean distance between standardised features: where LMNN starts, and its baseline.
     pub fn euclidean(embeddings: &Embeddings) -> Result<Self> {
-        let preprocessing = standardisation(embeddings)?;
-        let rank = preprocessing.basis().ncols();
-        Self::new(preprocessing, Metric::Flat(Mahalanobis::new(Mat::identity(rank, rank).as_ref())?))
+        Self::euclidean_after(standardisation(embeddings)?)
     }
 }
 

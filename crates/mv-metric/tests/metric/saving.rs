@@ -34,6 +34,7 @@ fn scorers() -> Vec<AnyScorer> {
     scorers
         .extend([JointBayesianSettings::raw(), Default::default()].map(|settings| fit(&settings, &deficient).into()));
     scorers.extend(metrics.map(|metric| LearnedMetric::new(projection.clone(), metric).unwrap().into()));
+    scorers.push(LearnedMetric::euclidean(&deficient).unwrap().into());
     scorers
 }
 
@@ -58,6 +59,7 @@ fn scorers_of_format_version_1_open_and_score_as_they_did() {
     for (name, expected) in [
         ("cosine", [0.080257235391, -0.369800130817]),
         ("joint-bayesian", [1.068659493351, 1.022473498618]),
+        ("euclidean", [-0.565961571134, -0.664384113296]),
         ("lmnn-flat", [-0.265625, -0.34375]),
         ("lmnn-elliptic", [-0.43817672989, -0.652038921832]),
         ("lmnn-hyperbolic", [-1.171344085703, -1.752322814233]),
