@@ -6,10 +6,13 @@ use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 
 use super::store::Decoded;
+use super::webp;
 use crate::archive::MAX_DEFLATE_RATIO;
 
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_PIXELS: u64 = 1 << 28;
+/// JPEG's own limit. The resizer's weights take many bytes for each pixel of a side.
+const MAX_SIDE: u32 = 65_535;
 /// How far a claimed length is trusted before the bytes arrive.
 const MAX_RESERVED_BYTES: u64 = 1 << 24;
 
@@ -28,8 +31,9 @@ pub(super) fn decode(file: impl Read, length: u64) -> Result<Decoded, String> {
     if format == ImageFormat::Jpeg && !jpeg_is_complete(&bytes) {
         return Err("the JPEG data is cut short".into());
     }
+    let bytes = if format == ImageFormat::WebP { webp::checked(&bytes)? } else { &bytes };
 
-    let mut reader = ImageReader::with_format(Cursor::new(&bytes), format);
+    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
     let mut limits = Limits::default();
     limits.max_alloc = Some(MAX_BYTES);
     reader.limits(limits);
@@ -42,7 +46,10 @@ pub(super) fn decode(file: impl Read, length: u64) -> Result<Decoded, String> {
     if pixels > MAX_PIXELS || decoder.total_bytes() > MAX_BYTES {
         return Err(format!("{width}x{height} is past the limit of {MAX_PIXELS} pixels and 1 GiB decoded"));
     }
-    if pixels > most_pixels_per_byte(format).saturating_mul(bytes.len() as u64) {
+    if width.max(height) > MAX_SIDE {
+        return Err(format!("{width}x{height} is past the limit of {MAX_SIDE} pixels a side"));
+    }
+    if pixels > most_pixels_per_byte(format, bytes).saturating_mul(bytes.len() as u64) {
         return Err(format!("the header claims {width}x{height} pixels, more than {} bytes can hold", bytes.len()));
     }
     // Broken metadata is no reason to refuse good pixels.
@@ -50,14 +57,17 @@ pub(super) fn decode(file: impl Read, length: u64) -> Result<Decoded, String> {
     Ok(Decoded { image: DynamicImage::from_decoder(decoder).map_err(one_line)?, orientation })
 }
 
-fn most_pixels_per_byte(format: ImageFormat) -> u64 {
+fn most_pixels_per_byte(format: ImageFormat, bytes: &[u8]) -> u64 {
+    const BMP_COMPRESSION: usize = 30;
     match format {
-        ImageFormat::Pnm => 8,
+        // A run of 255 pixels takes two bytes, and blank lines can be skipped.
+        ImageFormat::Bmp if matches!(bytes.get(BMP_COMPRESSION), Some(1 | 2)) => 1024,
+        ImageFormat::Bmp | ImageFormat::Pnm => 8,
         ImageFormat::Png => 8 * MAX_DEFLATE_RATIO,
         // Every 8x8 block costs at least a bit; doubled for unusual subsampling.
         ImageFormat::Jpeg => 2 * 8 * 64,
-        // BMP's run lengths and WebP can describe any flat area in a few bytes.
-        _ => u64::MAX,
+        // WebP has no bound, but libwebp reaches only about 25,000 on a blank image.
+        _ => 1 << 16,
     }
 }
 

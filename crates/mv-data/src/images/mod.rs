@@ -13,6 +13,7 @@ mod source;
 mod spec;
 mod store;
 mod tree;
+mod webp;
 mod zipped;
 
 pub use crop::Crop;

@@ -15,7 +15,7 @@ use crate::{Error, Result};
 /// |---|---|
 /// | `size` | 1 to 4,096 |
 /// | Encoded image | 1 GiB |
-/// | Decoded image, before resizing | 1 GiB and 268 million (2^28) pixels |
+/// | Decoded image, before resizing | 1 GiB, 268 million (2^28) pixels, and 65,535 pixels a side |
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ImageSpec {

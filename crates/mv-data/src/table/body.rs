@@ -44,11 +44,14 @@ pub(super) fn read(
             let value = decimal_mark.parse(record.cell(column)).filter(|value| value.is_finite());
             values.push(value.ok_or_else(|| faults.bad_cell(column))?);
         }
-        for (column, cells) in [(columns.label, &mut labels), (columns.id, &mut ids)] {
-            if let Some(column) = column {
-                let cell = record.cells.get(column).filter(|cell| !cell.is_empty());
-                cells.push(cell.ok_or_else(|| faults.bad_cell(column))?.clone());
-            }
+        let name = |column: usize| {
+            record.cells.get(column).filter(|cell| !cell.is_empty()).ok_or_else(|| faults.bad_cell(column))
+        };
+        if let Some(column) = columns.label {
+            labels.push(name(column)?.clone());
+        }
+        if !columns.id.is_empty() {
+            ids.push(columns.id.iter().map(|&column| Ok(&**name(column)?)).collect::<Result<Vec<_>>>()?.join("/"));
         }
     }
     if values.is_empty() {
@@ -61,8 +64,8 @@ pub(super) fn read(
     if columns.label.is_some() {
         embeddings = embeddings.with_labels(labels_from_text(&labels)).map_err(invalid)?;
     }
-    if columns.id.is_some() {
-        embeddings = embeddings.with_ids(ids.into_iter().map(String::from).collect()).map_err(invalid)?;
+    if !ids.is_empty() {
+        embeddings = embeddings.with_ids(ids).map_err(invalid)?;
     }
     Ok(Body { embeddings, skipped_lines })
 }
@@ -85,10 +88,22 @@ impl Faults<'_> {
         )
     }
 
+    /// As pandas writes columns of several levels: groups whose names repeat, or the index's name on its own line.
+    fn continues_header(&self) -> bool {
+        let names = &self.header.names;
+        let has_groups = names.windows(2).any(|pair| !pair[0].is_empty() && pair[0] == pair[1]);
+        let names_index = names[0].is_empty() && self.record.cells.len() == 1;
+        self.header.record.is_some() && self.record.line == self.header.first_line && (has_groups || names_index)
+    }
+
     fn bad_cell(&self, column: usize) -> Error {
         let (line, cell, number) = (self.record.line, self.record.cell(column), column + 1);
         let fill_in = format!("fill it in, remove the row, or leave the column out with --ignore-columns {number}");
-        let (fault, remedy) = if self.record.cells.len() == 1 && self.header.names.len() > 2 {
+        let (fault, remedy) = if self.continues_header() {
+            let problem = format!("line {line} looks like a further line of the header");
+            let remedy = "keep one line of names; in pandas, `df.columns = df.columns.to_flat_index()` makes one";
+            return Error::unusable(self.path, problem, remedy);
+        } else if self.record.cells.len() == 1 && self.header.names.len() > 2 {
             let problem = format!("line {line} holds only {}", quoted(self.record.cell(0)));
             return Error::unusable(self.path, problem, "complete the row, remove it, or start it with # as a comment");
         } else if cell.is_empty() {

@@ -1,5 +1,6 @@
 //! Which column holds the labels, which the ids, and which the features.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::header::Header;
@@ -13,7 +14,8 @@ const LABEL_FLAG: &str = "--label-column";
 /// Positions, counting from 0.
 pub(super) struct Columns {
     pub label: Option<usize>,
-    pub id: Option<usize>,
+    /// Several are the levels of one index.
+    pub id: Vec<usize>,
     pub features: Vec<usize>,
     pub ignored: Vec<usize>,
     /// Unnamed and empty in the sample, so they must stay empty.
@@ -25,7 +27,7 @@ pub(crate) fn is_reserved_name(name: &str) -> bool {
     is_label_name(name) || name.eq_ignore_ascii_case("id")
 }
 
-fn is_label_name(name: &str) -> bool {
+pub(crate) fn is_label_name(name: &str) -> bool {
     LABEL_NAMES.iter().any(|label| name.eq_ignore_ascii_case(label))
 }
 
@@ -37,7 +39,7 @@ impl Columns {
         for flag in &options.ignore_columns {
             ignored.extend(table.select_many(flag)?);
         }
-        let mut id = options.id_column.as_ref().map(|flag| table.select(flag, "--id-column")).transpose()?;
+        let id = options.id_column.as_ref().map(|flag| table.select(flag, "--id-column")).transpose()?;
         let mut label = match &options.label_column {
             // Queries are read with their gallery's flags, but need not have its labels.
             Some(flag) if options.labels_optional && table.matching(flag).is_empty() => None,
@@ -51,20 +53,25 @@ impl Columns {
         ignored.retain(|&column| ![label, id].contains(&Some(column)));
 
         let mut free = Vec::from_iter(0..names.len());
-        free.retain(|column| ![label, id].contains(&Some(*column)) && !ignored.contains(column));
+        ignored.sort_unstable();
+        free.retain(|column| ![label, id].contains(&Some(*column)) && ignored.binary_search(column).is_err());
         let is_blank = |column: &mut usize| names[*column].is_empty() && table.values(*column).all(str::is_empty);
         let blank = free.extract_if(.., is_blank).collect();
-        let mut ids = Vec::from_iter(free.extract_if(.., |column| table.holds_ids(*column)));
+        let levels = table.index_levels();
+        let mut ids = Vec::from_iter(free.extract_if(.., |column| *column < levels || table.holds_ids(*column)));
         let has_own_labels = options.labels.is_none();
         if label.is_none() && has_own_labels {
-            label = table.find_label(&free, options.labels_optional)?;
+            label = table.find_label(&free, &ids, options.labels_optional)?;
             free.retain(|&column| Some(column) != label);
         }
         // What a short header leaves unnamed is R's row names, unless it turned out to be the label.
         ids.extend(free.extract_if(.., |column| header.omitted == Some(*column)));
         ids.sort_by_key(|&column| !names[column].eq_ignore_ascii_case("id"));
-        id = id.or(ids.first().copied());
-        ignored.extend(ids.into_iter().filter(|&column| Some(column) != id));
+        let id = match id.or(ids.first().copied()) {
+            Some(first) if id.is_none() && first < levels => ids.extract_if(.., |column| *column < levels).collect(),
+            single => Vec::from_iter(single),
+        };
+        ignored.extend(ids.into_iter().filter(|column| !id.contains(column)));
         if options.labels_optional {
             ignored.extend(label.take_if(|column| table.values(*column).all(is_missing)));
         }
@@ -89,18 +96,30 @@ impl Table<'_> {
         self.header.values(self.sample, column)
     }
 
-    /// Pandas leaves its index unnamed, and calls it `Unnamed: 0` after reading it back.
-    fn holds_ids(&self, column: usize) -> bool {
+    /// Pandas leaves its index unnamed, in one leading column for each level.
+    fn index_levels(&self) -> usize {
         let Header { record, names, omitted, .. } = self.header;
-        let is_index = column == 0 && record.is_some() && omitted.is_none() && names[0].is_empty();
-        is_index || names[column].eq_ignore_ascii_case("id") || names[column].starts_with("Unnamed: 0")
+        if record.is_none() || omitted.is_some() {
+            return 0;
+        }
+        let is_level = |&column: &usize| {
+            let is_key = |cell: &str| cell.parse::<i64>().is_ok() || !is_number(cell);
+            names[column].is_empty() && (column == 0 || self.values(column).all(is_key))
+        };
+        (0..names.len()).take_while(is_level).count()
+    }
+
+    /// An index that pandas has read back is called `Unnamed: 0`.
+    fn holds_ids(&self, column: usize) -> bool {
+        let name = &self.header.names[column];
+        name.eq_ignore_ascii_case("id") || name.starts_with("Unnamed: 0")
     }
 
     fn is_text(&self, column: usize) -> bool {
         self.sample.is_numeric.get(column) != Some(&true) && !self.values(column).all(str::is_empty)
     }
 
-    fn find_label(&self, free: &[usize], is_optional: bool) -> Result<Option<usize>> {
+    fn find_label(&self, free: &[usize], ids: &[usize], is_optional: bool) -> Result<Option<usize>> {
         let those = |test: &dyn Fn(usize) -> bool| Vec::from_iter(free.iter().copied().filter(|&column| test(column)));
         let is_whole = |cell: &str| cell.parse::<f64>().is_ok_and(|value| value.fract() == 0.0);
         let has_fractions = |column| self.values(column).any(|cell| is_number(cell) && !is_whole(cell));
@@ -119,11 +138,18 @@ impl Table<'_> {
                 && !cell.contains(char::is_alphabetic)
                 && !cell.starts_with(['#', '<', '>', '='])
         };
+        let repeats_text = |&column: &usize| {
+            let mut seen = HashSet::new();
+            self.is_text(column) && !self.values(column).all(|cell| seen.insert(cell))
+        };
         let (problem, candidates) = match (&named[..], &text[..]) {
             (&[column], _) => return Ok(Some(column)),
             ([], &[column]) if !self.values(column).all(is_figure) => return Ok(Some(column)),
             ([], [_]) => ("its only column of text looks more like numbers than labels", text),
             ([], []) if is_optional => return Ok(None),
+            ([], []) if ids.iter().any(repeats_text) => {
+                ("its only text is in a column of ids", ids.iter().copied().filter(repeats_text).collect())
+            }
             ([], []) => {
                 let whole = those(&|column| !has_fractions(column));
                 let candidates = if whole.is_empty() { free.to_vec() } else { whole };

@@ -16,6 +16,8 @@ pub(super) struct Header<'a> {
     pub omitted: Option<usize>,
     /// Earlier lines are the header, titles and comments.
     pub first_line: usize,
+    /// The positions in the sample of the rows of data.
+    rows: Vec<usize>,
 }
 
 impl<'a> Header<'a> {
@@ -40,11 +42,11 @@ impl<'a> Header<'a> {
             }
             _ => best,
         };
+        let absent = || Self::new(sample, None, vec![String::new(); sample.width()], first.line);
         let Some((record, names)) = found else {
-            let names = vec![String::new(); sample.width()];
-            return Ok(Self { record: None, names, omitted: None, first_line: first.line });
+            return Ok(absent());
         };
-        let mut header = Self { record: Some(record.clone()), names, omitted: None, first_line: record.line + 1 };
+        let mut header = Self::new(sample, Some(record.clone()), names, record.line + 1);
         let has_numbers = sample.count_in_numeric_columns(record, is_number) > 0;
         if has_numbers && record.line != first.line && !header.names.iter().any(|name| is_known(name)) {
             if record.cells.len() == sample.width() {
@@ -55,8 +57,7 @@ impl<'a> Header<'a> {
                     "correct the row, or name a column with --label-column NAME",
                 ));
             }
-            let names = vec![String::new(); sample.width()];
-            return Ok(Self { record: None, names, omitted: None, first_line: first.line });
+            return Ok(absent());
         }
         if header.names.len() < sample.width() {
             let column = header.unnamed_column(sample, options).ok_or_else(|| {
@@ -70,10 +71,16 @@ impl<'a> Header<'a> {
         Ok(header)
     }
 
+    fn new(sample: &Sample<'_>, record: Option<Record<'a>>, names: Vec<String>, first_line: usize) -> Self {
+        let header = Self { record, names, omitted: None, first_line, rows: Vec::new() };
+        let is_row = |record: &Record<'_>| record.line >= first_line && !header.skips(sample, record);
+        let rows = (0..sample.records.len()).filter(|&row| is_row(&sample.records[row])).collect();
+        Self { rows, ..header }
+    }
+
     /// The sampled cells of one column.
     pub fn values<'s>(&'s self, sample: &'s Sample<'_>, column: usize) -> impl Iterator<Item = &'s str> {
-        let is_row = |record: &&Record<'_>| record.line >= self.first_line && !self.skips(sample, record);
-        sample.records.iter().filter(is_row).map(move |record| record.cell(column))
+        self.rows.iter().map(move |&row| sample.records[row].cell(column))
     }
 
     /// Whether a line below the header is a comment, a rule of dashes, or the header again.
@@ -103,10 +110,13 @@ impl<'a> Header<'a> {
     /// R leaves out the name of its row names, which come first, and some data sets that of their label.
     fn unnamed_column(&self, sample: &Sample<'_>, options: &VectorOptions) -> Option<usize> {
         let mut seen = HashSet::new();
-        let has_row_names = self.values(sample, 0).all(|cell| cell.parse::<u64>().is_ok() && seen.insert(cell));
+        let are_distinct = self.values(sample, 0).all(|cell| seen.insert(cell));
+        let has_row_names = are_distinct && self.values(sample, 0).all(|cell| cell.parse::<u64>().is_ok());
+        // In `label,x` above `a,1.5,7`, the unnamed column is not the first.
+        let names_the_first = !are_distinct && is_reserved_name(&self.names[0]);
         let last = sample.width() - 1;
         let flagged = options.label_column.as_ref().and_then(|flag| flag.parse::<usize>().ok()?.checked_sub(1));
-        if !sample.is_numeric[0] || has_row_names {
+        if (!sample.is_numeric[0] && !names_the_first) || has_row_names {
             Some(0)
         } else if self.names.iter().any(|name| is_reserved_name(name)) {
             None

@@ -14,7 +14,7 @@ use self::sample::Sample;
 use crate::text::{DecimalMark, listed, read_text};
 use crate::{Error, Result, VectorOptions, Vectors};
 
-pub(crate) use columns::is_reserved_name;
+pub(crate) use columns::{is_label_name, is_reserved_name};
 
 pub(crate) fn read(path: &Path, options: &VectorOptions) -> Result<Vectors> {
     let text = read_text(path)?;
@@ -37,7 +37,9 @@ pub(crate) fn read(path: &Path, options: &VectorOptions) -> Result<Vectors> {
         None => "there is no header".into(),
     });
     notes.extend(columns.label.map(|column| format!("labels are in {}", header.describe(column))));
-    notes.extend(columns.id.map(|column| format!("ids are in {}", header.describe(column))));
+    if !columns.id.is_empty() {
+        notes.push(format!("ids are in {}", listed(columns.id.iter().map(|&column| header.describe(column)))));
+    }
     if !columns.ignored.is_empty() {
         notes.push(format!("ignored: {}", listed(columns.ignored.iter().map(|&column| header.describe(column)))));
     }

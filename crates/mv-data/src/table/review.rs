@@ -17,10 +17,15 @@ pub(super) fn warnings(embeddings: &Embeddings, header: &Header<'_>, columns: &C
     let rows = embeddings.rows();
     for (feature, &column) in columns.features.iter().enumerate() {
         let counts = |row| embeddings.row(row)[feature] == embeddings.row(0)[feature] + row as f64;
-        if rows >= MIN_ROWS && (0..rows).all(counts) {
-            let (name, number) = (header.describe(column), column + 1);
-            warnings.push(format!("{name} counts the rows but is read as a feature; consider --id-column {number}"));
-        }
+        let sign = if rows >= MIN_ROWS && (0..rows).all(counts) {
+            "counts the rows"
+        } else if ["index", "level_0", "level_1"].contains(&header.names[column].as_str()) {
+            "has the name that pandas gives an index"
+        } else {
+            continue;
+        };
+        let (name, number) = (header.describe(column), column + 1);
+        warnings.push(format!("{name} {sign} but is read as a feature; consider --id-column {number}"));
     }
     let mut seen = HashSet::new();
     if let Some(id) = embeddings.ids().and_then(|ids| ids.iter().find(|&id| !seen.insert(id))) {

@@ -4,10 +4,16 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::Path;
 
+use foldhash::fast::RandomState;
+use rayon::prelude::*;
+
 use super::PairList;
 use super::matching::{Index, Name};
 use crate::text::listed;
 use crate::{Error, Result};
+
+/// Pairs whose ids are looked up at once, among those met before.
+const BLOCK_PAIRS: usize = 1 << 15;
 
 /// The pairs of a [`PairList`] as rows of a data set, in the order of the file.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -32,11 +38,22 @@ impl PairList {
     pub fn join(&self, ids: &[String], skip_missing: bool) -> Result<JoinedPairs> {
         let mut finder = Finder::new(&self.path, ids);
         let (mut rows, mut kept) = (Vec::with_capacity(self.len()), Vec::with_capacity(self.len()));
-        for position in 0..self.len() {
-            let (first, second) = self.ids_of(position);
-            if let (Some(first), Some(second)) = (finder.row_of(first)?, finder.row_of(second)?) {
-                rows.push((first, second));
-                kept.push(position);
+        let mut known_rows = Vec::new();
+        for start in (0..self.len()).step_by(BLOCK_PAIRS) {
+            let positions = start..self.len().min(start + BLOCK_PAIRS);
+            // Each look-up waits for memory. In a loop of their own, the waits overlap.
+            let look_up = |position| <[&str; 2]>::from(self.ids_of(position)).map(|id| finder.known.get(id).copied());
+            positions.clone().into_par_iter().map(look_up).collect_into_vec(&mut known_rows);
+            for (position, known) in positions.zip(&known_rows) {
+                let pair = match *known {
+                    [Some(first), Some(second)] => first.zip(second),
+                    _ => {
+                        let (first, second) = self.ids_of(position);
+                        finder.row_of(first)?.zip(finder.row_of(second)?)
+                    }
+                };
+                rows.extend(pair);
+                kept.extend(pair.map(|_| position));
             }
         }
         let skipped = self.len() - kept.len();
@@ -71,7 +88,7 @@ struct Finder<'a> {
     path: &'a Path,
     ids: &'a [String],
     /// Copies lie close together, where the list's own text is scattered over hundreds of megabytes.
-    known: HashMap<Box<str>, Option<usize>>,
+    known: HashMap<Box<str>, Option<usize>, RandomState>,
     index: OnceCell<Index>,
     /// The id that reached each row by losing its folders.
     shortened: HashMap<usize, &'a str>,
@@ -80,7 +97,7 @@ struct Finder<'a> {
 
 impl<'a> Finder<'a> {
     fn new(path: &'a Path, ids: &'a [String]) -> Self {
-        let mut known = HashMap::with_capacity(ids.len());
+        let mut known = HashMap::with_capacity_and_hasher(ids.len(), RandomState::default());
         for (row, id) in ids.iter().enumerate() {
             known.entry(id.as_str().into()).and_modify(|repeated| *repeated = None).or_insert(Some(row));
         }

@@ -9,6 +9,9 @@ const EXTENSIONS: [&str; 16] = [
     "jpg", "jpeg", "png", "pgm", "ppm", "bmp", "webp", "tif", "tiff", "wav", "flac", "m4a", "mp3", "ogg", "sph", "npy",
 ];
 
+/// A longer part of a path is not looked for, as all its tails together would take the square of its length.
+const MAX_FOLDERS: usize = 32;
+
 /// An id in one spelling, cut before its extension.
 pub(super) struct Name {
     pub stem: String,
@@ -28,7 +31,8 @@ impl Name {
 
     /// The stem without its first folder, then without its first two, and so on.
     fn tails(&self) -> impl Iterator<Item = &str> {
-        self.stem.match_indices('/').map(|(at, _)| &self.stem[at + 1..])
+        let too_deep = self.stem.matches('/').count().saturating_sub(MAX_FOLDERS);
+        self.stem.match_indices('/').skip(too_deep).map(|(at, _)| &self.stem[at + 1..])
     }
 }
 

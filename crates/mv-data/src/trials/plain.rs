@@ -1,6 +1,6 @@
 //! Pair files with a column for each id: Kaldi's, VoxCeleb's and plain tables.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::PairList;
 use super::sheet::{Header, Sheet, plain_name};
@@ -63,8 +63,18 @@ pub(super) fn read<'a>(sheet: &Sheet<'a>, header: Option<Header<'a>>) -> Result<
         None => Columns::unnamed(sheet)?,
     };
     let header = header.or_else(|| header_ending_like_a_pair(sheet, &columns));
+    let labelled = sheet.sample.iter().filter(|row| columns.label.is_some_and(|label| is_label(row, label)));
+    let ids: HashSet<&str> = labelled.flat_map(|row| columns.ids.map(|column| row.cell(column))).collect();
+    // A first pair with a faulty label is reported, not taken for a title. `0,1,2` is the header that pandas writes.
+    let names_samples = |record: &Record<'_>| {
+        header.is_none()
+            && record.cells != ["0", "1", "2"]
+            && record.cells.len() <= columns.width
+            && columns.ids.iter().all(|&column| !record.cell(column).is_empty())
+            && columns.ids.iter().any(|&column| ids.contains(record.cell(column)))
+    };
     let is_trial = |record: &Record<'_>| match columns.label {
-        Some(label) => is_label(record, label),
+        Some(label) => is_label(record, label) || names_samples(record),
         None => record.cells.len() == columns.width && header.as_ref().is_none_or(|top| record.line > top.record.line),
     };
 

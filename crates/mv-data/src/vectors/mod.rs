@@ -1,6 +1,7 @@
 //! Labelled vectors from any kind of file.
 
 mod align;
+mod label_lines;
 mod labels;
 
 use std::path::{Path, PathBuf};

@@ -27,6 +27,7 @@ fn files_from_numpy_are_read() {
         ("fortran_big_endian.npz", with_ids(halves(["é", "猫", "é"]), ["7", "-8", "300"])),
         ("half.npz", with_ids(halves(["10", "2", "10"]), ["a", "bb", "ccc"])),
         ("integer.npz", integers.with_labels(Labels::from_names(["1", "0", "1"])).unwrap()),
+        ("named.safetensors", halves(["é", "猫", "é"])),
         ("half.safetensors", halves(["10", "2", "10"])),
     ] {
         assert_eq!(read_embeddings(&fixture(name)).unwrap(), expected, "{name}");

@@ -71,7 +71,7 @@ fn ids_may_look_like_labels_or_headers() {
     assert_eq!(rows("img 1,img 0\nimg 0,img 1\n", &["img 0", "img 1"]), [(1, 0), (0, 1)]);
     assert_eq!(rows("img1,img2\nimg2,img3\n", &["img1", "img2", "img3"]), [(0, 1), (1, 2)]);
     assert!(read("img1,img2\nimg3,img4\n").unwrap().warnings()[0].contains("line 1 was read as a header"));
-    assert!(read("p,q,ture\nq,r,true\np,r,false\n").unwrap().warnings()[0].contains("skipped"));
+    assert!(read("s,t,ture\nq,r,true\np,r,false\n").unwrap().warnings()[0].contains("skipped"));
     assert_eq!(join("id1,id2\np,q\n", &["p", "q"], false).unwrap().same, None);
 }
 
@@ -116,4 +116,21 @@ fn missing_ids_are_counted_and_skipping_them_keeps_the_folds() {
     assert_eq!(pairs.folds.unwrap(), [0, 0, 0, 1, 1, 1]);
     assert_eq!(pairs.same.unwrap(), [true, true, false, true, true, false]);
     assert_refused(join(FOLDED, &["0"], true), &["5 ids are missing", "look like `0`", "no pair"]);
+}
+
+#[test]
+fn a_first_pair_with_a_faulty_label_is_no_title() {
+    for first in ["a,b,NaN", "a,b,", "a,z,about 1"] {
+        assert_refused(read(format!("{first}\na,c,1\nb,c,0\nc,d,0\n")), &["line 1", "label"]);
+    }
+    assert_eq!(read("0,1,2\n0,5,1\n1,6,0\n7,8,0\n9,5,0\n").unwrap().len(), 4);
+}
+
+#[test]
+fn a_list_of_several_blocks_is_joined_in_order() {
+    let pair = |line: usize| (line % 7, line % 5);
+    let lines = (0..70_000).map(pair).map(|(a, b)| format!("s{a}.wav,s{b}\n"));
+    let joined = join(String::from_iter(lines), &["s0", "s1", "s2", "s3", "s4", "s5"], true).unwrap();
+    assert!(joined.kept.iter().copied().eq((0..70_000).filter(|line| line % 7 != 6)));
+    assert!(joined.rows.into_iter().eq(joined.kept.into_iter().map(pair)));
 }

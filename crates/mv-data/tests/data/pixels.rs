@@ -17,7 +17,7 @@ fn load_one(bytes: &[u8], spec: ImageSpec) -> Result<Vec<u8>> {
 #[test]
 fn every_format_and_mode_shows_the_same_picture() {
     let source = ImageSource::open(&fixture("")).unwrap();
-    assert_eq!(source.len(), 11);
+    assert_eq!(source.len(), 13);
     assert!(source.is_grey());
     for channels in [1, 3] {
         let images = source.load(&ImageSpec::new(8, channels), &Silent).unwrap();
@@ -57,6 +57,31 @@ fn a_cut_jpeg_is_refused_but_trailing_data_is_not() {
 fn outsized_headers_are_refused() {
     assert_refused(load_one(b"P5 20000 20000 255 x", ImageSpec::new(4, 1)), &["20000x20000", "limit"]);
     assert_refused(load_one(b"P5 9000 9000 255 x", ImageSpec::new(4, 1)), &["9000x9000", "can hold"]);
+    assert_refused(load_one(b"P4 70000 1 x", ImageSpec::new(4, 1)), &["70000x1", "65535 pixels a side"]);
+    // Where each format keeps its size, and 16,000 by 16,000 in its spelling.
+    let sides = [16_000_u32.to_le_bytes(); 2].concat();
+    for (name, at, size) in
+        [("one_bit.bmp", 18, &sides[..]), ("lossless.webp", 21, &(15_999_u32 * 0x4001).to_le_bytes())]
+    {
+        let mut bytes = fs::read(fixture(name)).unwrap();
+        bytes[at..][..size.len()].copy_from_slice(size);
+        assert_refused(load_one(&bytes, ImageSpec::new(4, 1)), &["16000x16000", "can hold"]);
+    }
+}
+
+#[test]
+fn the_parts_of_a_webp_file_must_fit_it() {
+    for (name, chunk, at, phrase) in [
+        ("lossy.webp", b"VP8 ", 15, "two different sizes"),
+        ("animated.webp", b"VP8 ", 15, "two different sizes"),
+        ("animated.webp", b"EXIF", 7, "cut short"),
+    ] {
+        let mut bytes = fs::read(fixture(name)).unwrap();
+        assert!(load_one(&[&bytes[..], b"EXIF\xff\xff\xff\xff"].concat(), ImageSpec::new(4, 1)).is_ok());
+        let start = bytes.windows(4).position(|window| window == chunk).unwrap();
+        bytes[start + at] = 0x3f;
+        assert_refused(load_one(&bytes, ImageSpec::new(4, 1)), &[phrase]);
+    }
 }
 
 #[test]

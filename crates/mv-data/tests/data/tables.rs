@@ -1,6 +1,6 @@
 use mv_data::{VectorOptions, Vectors, read_vectors};
 
-use crate::support::{assert_refused, put};
+use crate::support::{assert_refused, fixture, put};
 
 /// `flags` is a list such as `label=1 ignore=2-3 optional`.
 fn read(content: impl AsRef<[u8]>, flags: &str) -> mv_data::Result<Vectors> {
@@ -141,4 +141,31 @@ fn no_mixture_of_awkward_pieces_panics() {
         accepted += usize::from(read(text, ["", "optional", "label=1"].choose(&mut random).unwrap()).is_ok());
     }
     assert!(accepted > 0);
+}
+
+#[test]
+fn tables_from_pandas_and_numpy_are_read() {
+    let (text, numbered) = (["é", "猫", "é"], ["0", "1", "2"]);
+    for (name, expected, ids) in [
+        ("pandas.csv", text, numbered),
+        ("pandas_no_index.csv", text, numbered),
+        ("pandas_semicolons.csv", text, numbered),
+        ("pandas_row_levels.csv", text, ["a/0", "a/1", "b/0"]),
+        ("pandas_column_levels.csv", text, numbered),
+        ("savetxt.txt", ["10", "2", "10"], numbered),
+    ] {
+        let vectors = read_vectors(&fixture(name), &VectorOptions::default()).unwrap();
+        assert_eq!(vectors.embeddings.values(), [0.5, -1.0, 1.5, 2.0, -2.5, 3.0], "{name}");
+        assert_eq!(vectors.embeddings.ids().unwrap(), ids, "{name}");
+        assert_eq!(vectors.feature_names.as_ref().unwrap(), &["w", "h"], "{name}");
+        assert_eq!((labels(&vectors), &vectors.warnings), (expected.into(), &Vec::new()), "{name}");
+    }
+}
+
+#[test]
+fn what_pandas_leaves_unclear_gets_a_message() {
+    assert_refused(read(",a,a,label\n,0,1,\n0,1.5,2.5,p\n1,3.5,4.5,q\n", ""), &["line 2", "to_flat_index"]);
+    assert_refused(read(",w,h\np,1.5,2.5\nq,3.5,4.5\np,5.5,6.5\n", ""), &["column 1 with `p`", "--label-column"]);
+    assert_refused(read("label,w,h,\np,1.5,2.5,0\nq,3.5,4.5,1\np,5.5,6.5,2\n", ""), &["3 names for 4 columns"]);
+    assert!(read("index,w,label\n7,1.5,p\n2,3.5,q\n", "").unwrap().warnings[0].contains("--id-column 1"));
 }

@@ -1,0 +1,133 @@
+//! A text file of labels: one on a line, `id label` lines, or a table whose header names them.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use crate::table::{is_label_name, is_reserved_name};
+use crate::text::{Record, Records, Separator, quoted, read_text};
+use crate::{Error, Result};
+
+const SEPARATORS: [Separator; 4] = [Separator::Tab, Separator::Semicolon, Separator::Comma, Separator::Spaces];
+/// How far down a header may stand, below titles.
+const HEADER_LINES: usize = 8;
+
+pub(super) struct LabelLines {
+    pub ids: Option<Vec<String>>,
+    pub labels: Vec<String>,
+    /// Whether the ids are the unnamed index of pandas.
+    pub has_index: bool,
+}
+
+impl LabelLines {
+    pub fn in_order(labels: Vec<String>) -> Self {
+        Self { ids: None, labels, has_index: false }
+    }
+
+    /// Reads a file that should have labels for this many rows.
+    pub fn read(file: &Path, rows: usize) -> Result<Self> {
+        let text = read_text(file)?;
+        let split = |separator| {
+            let mut records = Vec::from_iter(Records::new(&text, separator));
+            // Where the count is already right, `#1` is a label.
+            if records.len() != rows {
+                records.retain(|record| !record.has_comment_mark());
+            }
+            records
+        };
+        for separator in SEPARATORS {
+            let records = split(separator);
+            if let Some((line, label)) = find_header(&records, rows) {
+                return Self::below(file, &records[line], label, &records[line + 1..], separator);
+            }
+            let records = without_header(&records, rows);
+            let pairs = records.iter().filter(|record| record.cells.len() > 1).count();
+            let distinct = HashSet::<&str>::from_iter(records.iter().map(|record| record.cell(0))).len();
+            // Labels such as `Iris setosa` repeat their first word, and ids do not, but for a slip.
+            if 10 * distinct.min(pairs) > 9 * records.len() {
+                return Self::of_columns(file, records, [0, 1, 2], separator);
+            }
+        }
+        let records = split(Separator::Tab);
+        Ok(Self::in_order(without_header(&records, rows).iter().map(|record| record.cells.join("\t")).collect()))
+    }
+
+    /// The ids are in the column called `id`, else in the first other that has a name, else in the unnamed index.
+    fn below(
+        file: &Path,
+        header: &Record<'_>,
+        label: usize,
+        rows: &[Record<'_>],
+        separator: Separator,
+    ) -> Result<Self> {
+        let others = (0..header.cells.len()).filter(|&column| column != label);
+        let rank = |&column: &usize| (!header.cell(column).eq_ignore_ascii_case("id"), header.cell(column).is_empty());
+        let id = others.min_by_key(rank).unwrap_or_default();
+        let lines = Self::of_columns(file, rows, [id, label, header.cells.len()], separator)?;
+        Ok(Self { has_index: header.cell(id).is_empty(), ..lines })
+    }
+
+    fn of_columns(
+        file: &Path,
+        rows: &[Record<'_>],
+        [id, label, width]: [usize; 3],
+        separator: Separator,
+    ) -> Result<Self> {
+        // Between spaces, a label at the end of the line may have several words.
+        let takes_rest = separator == Separator::Spaces && label + 1 == width;
+        let (mut seen, mut ids, mut labels) = (HashSet::new(), Vec::new(), Vec::new());
+        for row in rows {
+            let fault = if row.cell(label).is_empty() {
+                "has no label"
+            } else if row.cell(id).is_empty() {
+                "has no id"
+            } else if row.cells.len() > width && !takes_rest {
+                "has more than an id and a label"
+            } else if !seen.insert(row.cell(id)) {
+                "repeats an id"
+            } else {
+                ids.push(row.cell(id).to_owned());
+                labels.push(if takes_rest { row.cells[label..].join(" ") } else { row.cell(label).to_owned() });
+                continue;
+            };
+            let problem = format!("line {}, starting {}, {fault}", row.line, quoted(row.cell(0)));
+            let remedy = "give only labels, or `id label` on every line, or a header that names those two columns";
+            return Err(Error::unusable(file, problem, remedy));
+        }
+        Ok(Self { ids: Some(ids), labels, has_index: false })
+    }
+}
+
+/// The position of a header of several columns, and its column of labels.
+fn find_header(records: &[Record<'_>], rows: usize) -> Option<(usize, usize)> {
+    let is_table = 2 * records.iter().filter(|record| record.cells.len() > 1).count() > records.len();
+    (0..records.len().min(HEADER_LINES)).filter(|_| is_table).find_map(|line| {
+        let (cells, has_titles) = (&records[line].cells, line > 0);
+        let label = match &cells[..] {
+            [] | [_] => return None,
+            // Pandas heads a series with `,0` or `,name`.
+            [index, _] if index.is_empty() && !has_titles => return Some((line, 1)),
+            _ => cells.iter().position(|cell| is_label_name(cell) || cell == "labels")?,
+        };
+        // Further down, a line such as `s7,target` is a row, unless the rest of the file bears it out.
+        let is_sure = records.len() - line - 1 == rows || cells.iter().any(|cell| cell.eq_ignore_ascii_case("id"));
+        (is_heading(&records[line..], label, rows) && (is_sure || !has_titles)).then_some((line, label))
+    })
+}
+
+fn without_header<'r, 'a>(records: &'r [Record<'a>], rows: usize) -> &'r [Record<'a>] {
+    let is_named = |(column, cell): (usize, &str)| {
+        (is_reserved_name(cell) || cell == "labels") && is_heading(records, column, rows)
+    };
+    match records {
+        [first, others @ ..] if first.cells.iter().map(AsRef::as_ref).enumerate().take(2).any(is_named) => others,
+        _ => records,
+    }
+}
+
+/// Whether a reserved name in the first record heads its column. `target` and `y` can be labels too.
+fn is_heading(records: &[Record<'_>], column: usize, rows: usize) -> bool {
+    let name = records[0].cell(column);
+    let recurs = records[1..].iter().any(|record| record.cell(column) == name);
+    let is_certain = ["label", "labels", "class", "id"].iter().any(|known| name.eq_ignore_ascii_case(known));
+    records.len() == rows + 1 || (!recurs && (is_certain || records.len() != rows))
+}
