@@ -1,6 +1,7 @@
 //! `cargo xtask reproduce`: drives the release binary through the commands a user has. It never downloads.
 
 mod binary;
+mod html;
 mod knn;
 mod markdown;
 mod plan;
@@ -95,20 +96,30 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
 
 fn run_transfer(plan: &Plan, binary: &Binary, out: &Path) -> Result<()> {
     let mut results = Results::new(plan);
+    let mut details = Vec::new();
     for call in &plan.calls {
         results.add(call, binary.run(&call.arguments, Some(&out.join(&call.folder)))?, out);
+        details.push((call.folder.as_path(), html::content_of(&out.join(&call.folder).join(html::FILE))?));
     }
-    publish(out, &results, &report::document(&results), &report::summary(&results), &results.plots)
+    let documents = [report::document(&results), report::page(&results, &details)];
+    publish(out, &results, documents, &report::summary(&results), &results.plots)
 }
 
 fn prepare_results_folder(out: &Path) -> Result<()> {
     prepare_folder(out).map_err(|cause| anyhow!("{cause:#}\nChoose another with --out DIR."))
 }
 
-/// Saves the two tables, then prints the summary and where everything is.
-fn publish(out: &Path, results: &impl Serialize, document: &str, summary: &str, plots: &[PathBuf]) -> Result<()> {
+/// Saves the two tables and the report, then prints the summary and where everything is.
+fn publish(
+    out: &Path,
+    results: &impl Serialize,
+    [document, page]: [String; 2],
+    summary: &str,
+    plots: &[PathBuf],
+) -> Result<()> {
     write(&out.join("results.json"), &(serde_json::to_string_pretty(results)? + "\n"))?;
-    write(&out.join("results.md"), document)?;
+    write(&out.join("results.md"), &document)?;
+    write(&out.join(html::FILE), &page)?;
 
     console::result(summary)?;
     for file in ["results.md", "results.json"] {
@@ -117,7 +128,7 @@ fn publish(out: &Path, results: &impl Serialize, document: &str, summary: &str, 
     for plot in plots {
         console::result(format!("Plot:  {}", out.join(plot).display()))?;
     }
-    console::result("")
+    console::result(format!("Report: {}\n", out.join(html::FILE).display()))
 }
 
 fn write(file: &Path, text: &str) -> Result<()> {

@@ -1,7 +1,11 @@
-//! The results of a transfer experiment as Markdown.
+//! The results of a transfer experiment as Markdown and as a web page.
 
-use super::markdown;
+use std::path::Path;
+
+use maud::{Markup, html};
+
 use super::results::{Accuracies, EnsembleRow, Results, Row};
+use super::{html, markdown};
 
 const ABSENT: &str = "-";
 /// Columns that are left out when they are empty.
@@ -10,6 +14,10 @@ const ON_FOLDS: &str = "Joint Bayesian on folds";
 
 /// The title, the table and what is needed to read it.
 pub fn summary(results: &Results) -> String {
+    format!("# {}\n\n{}\n{}", results.title, markdown::table(table(results)), markdown::list(&notes(results)))
+}
+
+fn notes(results: &Results) -> Vec<String> {
     let mut notes = results.notes.to_vec();
     if let Some(protocol) = &results.protocol {
         let (source, target) = (&protocol.source, &protocol.target);
@@ -29,7 +37,7 @@ pub fn summary(results: &Results) -> String {
         Some(source) => format!("Figures in brackets were published in {source}."),
         None => "There are no published figures for this experiment.".into(),
     });
-    format!("# {}\n\n{}\n{}", results.title, table(results), markdown::list(&notes))
+    notes
 }
 
 /// The content of `results.md`.
@@ -38,10 +46,24 @@ pub fn document(results: &Results) -> String {
     summary(results) + &markdown::commands(&results.commands) + &plots
 }
 
+/// The content of `report.html`. `details` are the binary's own reports, each with its call's folder.
+pub fn page(results: &Results, details: &[(&Path, Markup)]) -> String {
+    let heading = if results.published_source.is_some() { "Beside the published figures" } else { "Overview" };
+    let body = html! {
+        section { h2 { (heading) } (html::table(&table(results))) (html::list(&notes(results))) }
+        @if let [(_, only)] = details {
+            (only)
+        } @else {
+            @for (folder, content) in details { details open { summary { "Runs: " (folder.display()) } (content) } }
+        }
+    };
+    html::page(results.title, &body)
+}
+
 /// One line of the table, by column.
 type Line = [String; 10];
 
-fn table(results: &Results) -> String {
+fn table(results: &Results) -> Vec<Vec<String>> {
     let header = [
         "Model",
         "Seed",
@@ -62,7 +84,7 @@ fn table(results: &Results) -> String {
         ![STANDARD_ERROR, ON_FOLDS].contains(&header[column]) || lines.iter().any(|line| line[column] != ABSENT)
     };
     let shown = |line: &Line| (0..header.len()).filter(is_shown).map(|column| line[column].clone()).collect();
-    markdown::table([header.map(String::from)].iter().chain(&lines).map(shown).collect())
+    [header.map(String::from)].iter().chain(&lines).map(shown).collect()
 }
 
 fn run_line(Row { ours, published }: &Row) -> Line {

@@ -88,6 +88,21 @@ fn each_run_stands_beside_its_own_published_figures() {
 }
 
 #[test]
+fn one_report_holds_the_published_figures_and_every_calls_details() {
+    let (_server, checkout) = toy_experiment();
+    checkout.write("xtask/recipes/toy.toml", RECIPE.replace("Toy transfer", "<script>").replace("A test", "`<img>`"));
+    assert_mentions(&exits_with(0, &mut reproduce(&checkout, "toy")).stdout, &["toy-cpu/report.html"]);
+    let report = checkout.read("results/toy-cpu/report.html");
+    assert_mentions(&report, &["<td>M5 within</td><td>7</td><td>0.500 (0.310)</td><td>0.771 (0.320)</td>", "A Paper"]);
+    assert_mentions(&report, &["<p>Details of plain</p>", "<p>Details of within</p>"]);
+    assert_mentions(&report, &["<h1>&lt;script&gt;", "<code>&lt;img&gt;</code>"]);
+    for absent in ["<script", "<img", "<link", "href", "src=", "Its title"] {
+        assert!(!report.contains(absent), "{absent}");
+    }
+    assert_eq!(report.matches("<main>").count(), 1);
+}
+
+#[test]
 fn the_recipe_becomes_one_call_for_each_transfer() {
     let (_server, checkout) = toy_experiment();
     checkout.write("my data/toy/table.txt", TABLE);
@@ -111,6 +126,8 @@ fn with_no_experiment_the_demo_runs_and_is_labelled_as_generated() {
         assert!(checkout.read("calls.log").starts_with(&format!("[demo][--out][{out}][--json]\n[eval][knn]")));
         assert_mentions(&checkout.read(&format!("{out}/lmnn-small/results.md")), &["| wine ", "| balance-scale "]);
         assert_mentions(&checkout.read(&format!("{out}/results.md")), &["data are generated", "no published figures"]);
+        assert_mentions(&checkout.read(&format!("{out}/report.html")), &["data are generated", "Details of"]);
+        assert_mentions(&checkout.read(&format!("{out}/lmnn-small/report.html")), &["<td>wine</td>"]);
     }
 }
 
@@ -128,7 +145,8 @@ fn the_binary_is_taken_from_wherever_cargo_built_it() {
 fn a_failed_call_leaves_the_earlier_table_whole() {
     let (_server, checkout) = toy_experiment();
     exits_with(0, &mut reproduce(&checkout, "toy"));
-    let tables = || ["md", "json"].map(|kind| checkout.read(&format!("results/toy-cpu/results.{kind}")));
+    let tables =
+        || ["results.md", "results.json", "report.html"].map(|file| checkout.read(&format!("results/toy-cpu/{file}")));
     let before = tables();
 
     checkout.write("results/toy-cpu/within/reply.json", "not JSON");

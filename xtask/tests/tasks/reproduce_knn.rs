@@ -63,6 +63,18 @@ fn differences_are_paired_over_folds_or_over_test_rows() {
 }
 
 #[test]
+fn the_report_says_where_a_difference_is_clear_and_holds_its_pictures() {
+    let checkout = with_numbered_lines();
+    exits_with(0, &mut reproduce(&checkout, "lmnn"));
+    let report = checkout.read("results/lmnn/report.html");
+    // Ten points are more than two errors of 4.1, but one row in letter's 4,000 is not.
+    let verdict = "better on wine, iris, balance-scale, ionosphere, sonar, vowel, segmentation; worse on none.";
+    let plot = checkout.read("results/lmnn/plots/wine.svg");
+    assert_mentions(&report, &[verdict, "75.0 <small>(+10.0 ± 4.1)</small>", "<title>Balls</title>", &plot]);
+    assert!(plot.matches("<circle").count() == 5 && !report.contains("src=") && !report.contains("NaN"));
+}
+
+#[test]
 fn only_unfinished_or_changed_runs_are_made_again() {
     let checkout = Checkout::new();
     add_shipped_files(&checkout);

@@ -1,6 +1,7 @@
 //! Experiments that compare k-NN methods on tables, through `multiverse eval knn`.
 
 mod data;
+mod page;
 mod paired;
 mod recipe;
 mod report;
@@ -84,7 +85,8 @@ impl Comparison {
             results.commands.push("multiverse draw --out pictures".into());
             results.plots.extend(drawn.files.iter().filter_map(|file| Some(folder.join(file.file_name()?))));
         }
-        publish(&self.out, &results, &results.document(), &results.summary(), &results.plots)
+        let documents = [results.document(), results.page(&self.out)?];
+        publish(&self.out, &results, documents, &results.summary(), &results.plots)
     }
 
     fn compare<'a>(&'a self, runner: &mut Runner<'_>, table: &'a Table, data: &Data) -> Result<TableResults<'a>> {

@@ -41,7 +41,7 @@ impl Results<'_> {
         let methods = self.tables[0].runs.iter().map(|result| result.method);
         let mut lines = vec![["Data"].into_iter().chain(methods).map(String::from).collect()];
         for table in &self.tables {
-            lines.push([table.name.to_owned()].into_iter().chain(table.runs.iter().map(cell)).collect());
+            lines.push([table.name.to_owned()].into_iter().chain(table.runs.iter().map(MethodResult::cell)).collect());
         }
         format!("# {}\n\n{}\n{}", self.title, markdown::table(lines), markdown::list(&self.notes))
     }
@@ -51,14 +51,17 @@ impl Results<'_> {
     }
 }
 
-fn cell(result: &MethodResult<'_>) -> String {
-    let accuracy = 100.0 * result.run.accuracy;
-    match &result.difference {
-        Some(Difference { mean, standard_error }) => {
-            // Adding zero turns a rounded -0.0 into 0.0.
-            let points = (1000.0 * mean).round() / 10.0 + 0.0;
-            format!("{accuracy:.1} ({points:+.1} ± {:.1})", 100.0 * standard_error)
+impl MethodResult<'_> {
+    /// The accuracy, and after a space any difference.
+    pub fn cell(&self) -> String {
+        let accuracy = 100.0 * self.run.accuracy;
+        match &self.difference {
+            Some(Difference { mean, standard_error }) => {
+                // Adding zero turns a rounded -0.0 into 0.0.
+                let points = (1000.0 * mean).round() / 10.0 + 0.0;
+                format!("{accuracy:.1} ({points:+.1} ± {:.1})", 100.0 * standard_error)
+            }
+            None => format!("{accuracy:.1}"),
         }
-        None => format!("{accuracy:.1}"),
     }
 }
