@@ -1,6 +1,7 @@
 //! Tests that cross crates.
 
 mod nin_step;
+mod readers;
 mod resume;
 mod saved_models;
 mod training;
