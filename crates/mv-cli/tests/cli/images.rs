@@ -55,8 +55,8 @@ fn transfer_warns_of_shared_classes_and_copes_with_tiny_ones() {
     sandbox.glyphs("source", 0, 8, 3);
     sandbox.glyphs("target", 6, 6, 5);
     let (table, warnings) = sandbox.text(&format!("transfer source --target target --heads 2 {QUICK} --quiet"));
-    assert!(warnings.contains("2 of the target's 6 class names") && warnings.contains("too few images are held out"));
-    assert!(warnings.contains("6 of the target's 30 images"), "{warnings}");
+    assert!(warnings.contains("2 of the target's 6 class names") && warnings.contains("too few samples are held out"));
+    assert!(warnings.contains("6 of the target's 30 samples"), "{warnings}");
     assert!(table.contains("| 2 heads |") && !table.contains("NaN"), "{table}");
 }
 
