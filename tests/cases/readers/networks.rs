@@ -33,7 +33,7 @@ fn patterns() -> ImageSet {
 
 fn network(folder: &Path, bytes: &[u8]) -> Outcome {
     let model = Model::open(&put(folder, "network", bytes), &Device::Cpu)?;
-    assert_eq!(model.embed(&patterns().select(&[0]), &Silent)?.rows(), 1);
+    assert_eq!(model.embed(patterns().select(&[0]), &Silent)?.rows(), 1);
     Ok(())
 }
 
@@ -41,7 +41,7 @@ fn checkpoint(folder: &Path, bytes: &[u8]) -> Outcome {
     let mut settings = crate::training::settings(Architecture::Compact, 2);
     (settings.network.size, settings.network.width, settings.heads, settings.learning_rate) = (8, 0.1, 2, 0.01);
     let checkpoints = Checkpoints::new(put(folder, "checkpoint", bytes), true);
-    let (_, report) = settings.train_with_checkpoints(&patterns(), &Device::Cpu, &checkpoints, &Silent)?;
+    let (_, report) = settings.train_with_checkpoints(patterns(), &Device::Cpu, &checkpoints, &Silent)?;
     assert_eq!(report.epochs.len(), 2);
     Ok(())
 }
