@@ -3,7 +3,7 @@
 use candle_core::Device;
 use mv_core::Silent;
 use mv_data::ImageSet;
-use mv_linalg::Labels;
+use mv_linalg::{Embeddings, Labels};
 use mv_models::Architecture;
 use mv_train::{Model, TrainSettings};
 
@@ -32,6 +32,17 @@ fn a_network_of_format_version_1_opens_and_embeds_as_it_did() {
     let images = ImageSet::from_pixels(model.image_spec(), pattern, Labels::from_names(["a"])).unwrap();
     let embedding = model.embed(&images, &Silent).unwrap();
     for (value, expected) in embedding.values().iter().step_by(25).zip([0.263365, -0.025183, 0.003968, 0.997523]) {
+        assert!((value - expected).abs() < 1e-4, "{value} against {expected}");
+    }
+}
+
+/// The expected values were worked out in NumPy, from the file's tensors. Never regenerate the file.
+#[test]
+fn an_mlp_of_format_version_1_opens_and_embeds_as_it_did() {
+    let model = Model::open(&crate::fixture("mlp-v1.safetensors"), &Device::Cpu).unwrap();
+    assert_eq!(model.feature_names().unwrap(), ["a", "b", "c"]);
+    let embedding = model.embed_vectors(&Embeddings::new(vec![2.0, 300.0, 9.0], 3).unwrap(), &Silent).unwrap();
+    for (value, expected) in embedding.values().iter().step_by(32).zip([0.156968, -0.175842, 0.027128, -0.326868]) {
         assert!((value - expected).abs() < 1e-4, "{value} against {expected}");
     }
 }

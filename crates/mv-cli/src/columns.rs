@@ -37,8 +37,9 @@ impl Columns {
     pub fn align(&mut self, vectors: Vectors, path: &Path) -> Result<Embeddings> {
         let (file, origin, expected) = (path.display(), &self.origin, self.dimensions);
         let own_names = vectors.feature_names.clone();
-        let embeddings =
-            vectors.aligned_to(self.names.as_deref()).with_context(|| format!("{file} does not match {origin}"))?;
+        let embeddings = vectors
+            .aligned_to(self.names.as_deref())
+            .with_context(|| format!("cannot match the features of {origin}"))?;
         let found = embeddings.dimensions();
         ensure!(
             found == expected,

@@ -53,7 +53,8 @@ pub fn rate(value: impl Into<Option<f64>>) -> String {
 /// Makes the folders on the way to `file` and proves that it can be written, before the work that fills it.
 pub fn prepare_file(file: &Path) -> Result<()> {
     if let Some(folder) = file.parent() {
-        std::fs::create_dir_all(folder).with_context(|| format!("cannot create the folder {} for {}", folder.display(), file.display()))?;
+        std::fs::create_dir_all(folder)
+            .with_context(|| format!("cannot create the folder {} for {}", folder.display(), file.display()))?;
     }
     Ok(mv_core::AtomicFile::create(file).map(drop)?)
 }

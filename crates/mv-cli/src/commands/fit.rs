@@ -128,8 +128,7 @@ impl Fit {
         seconds: f64,
         context: &Context,
     ) -> Result<()> {
-        // As a metric, the Euclidean one is a flat LMNN's starting point, and would be named so.
-        let name = if self.kind == Kind::Euclidean { "euclidean" } else { saved.scorer.name() };
+        let name = saved.scorer.name();
         let shrinkage = report.filter(|_| self.kind == Kind::JointBayesian).map(|report| report.shrinkage);
         let result = json!({
             "scorer": name,

@@ -101,7 +101,7 @@ impl Verify {
         if report.classes < ENOUGH_CLASSES {
             let verdict =
                 if report.has_intervals() { "the intervals may be too narrow" } else { "there are no intervals" };
-            context.progress.warn(&format!("the pairs name only {} classes, so {verdict}", report.classes));
+            context.progress.warn(&format!("the pairs name too few classes ({}), so {verdict}", report.classes));
         }
         self.figures.plot(&curves.iter().map(|(name, roc)| (name.as_str(), *roc)).collect::<Vec<_>>())?;
         self.report.write(context, || {
