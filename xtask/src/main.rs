@@ -1,8 +1,12 @@
-//! Project tasks: fetching data, reproducing experiments and running the checks.
+//! Project tasks: fetching data, reproducing experiments, timing, and running the checks.
 
+mod bench;
+mod binary;
+mod cargo;
 mod ci;
 mod console;
 mod dataset;
+mod markdown;
 mod project;
 mod reproduce;
 
@@ -24,6 +28,11 @@ enum Task {
     /// Download a data set into datasets/cache, or check a copy you already have
     #[command(after_help = "Examples:\n  cargo xtask fetch omniglot\n  cargo xtask fetch cifar100 --data ~/data")]
     Fetch(dataset::FetchArguments),
+    /// Time the kernels, the loss and the scorers; catch regressions; or compare with other software
+    #[command(
+        after_help = "Examples:\n  cargo xtask bench\n  cargo xtask bench nin --against main\n  cargo xtask bench --peers pytorch"
+    )]
+    Bench(bench::Arguments),
     /// Run the tests and every other check of .ci/run
     Ci,
 }
@@ -38,6 +47,7 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Reproduce(arguments) => reproduce::run(&project, &arguments),
         Task::Fetch(arguments) => dataset::fetch(&project, &arguments),
+        Task::Bench(arguments) => bench::run(&project, &arguments),
         Task::Ci => ci::run(&project),
     };
     match outcome {

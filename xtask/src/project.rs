@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 
 use crate::UsageError;
@@ -24,6 +24,16 @@ impl Project {
 
     pub fn path(&self, from_root: &str) -> PathBuf {
         short_path(&self.root.join(from_root)).to_owned()
+    }
+
+    pub fn target_folder(&self) -> PathBuf {
+        env::var_os("CARGO_TARGET_DIR").map_or_else(|| self.path("target"), PathBuf::from)
+    }
+
+    pub fn git(&self) -> Command {
+        let mut git = Command::new("git");
+        git.current_dir(&self.root);
+        git
     }
 
     pub fn manifests(&self) -> Catalogue {
@@ -77,6 +87,15 @@ pub fn command_outside_cargo(program: impl AsRef<OsStr>) -> Command {
         }
     }
     command
+}
+
+/// What a command prints. Its stderr is shown only if it fails.
+pub fn output_of(command: &mut Command) -> Result<String> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let output = command.output().with_context(|| format!("cannot run {program}"))?;
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{program} failed ({}):\n{}", output.status, stderr.trim_end());
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 /// Creates a folder and proves it writable, so that a long job does not find out at its end.

@@ -1,9 +1,7 @@
 //! `cargo xtask reproduce`: drives the release binary through the commands a user has. It never downloads.
 
-mod binary;
 mod html;
 mod knn;
-mod markdown;
 mod plan;
 mod recipe;
 mod report;
@@ -15,10 +13,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use serde::Serialize;
 
-use self::binary::{Binary, Device};
 use self::knn::Comparison;
 use self::plan::Plan;
 use self::results::Results;
+use crate::binary::{Binary, Device};
 use crate::dataset::CopiesArgument;
 use crate::project::{Project, prepare_folder};
 use crate::{UsageError, console};

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use maud::{Markup, html};
 
+use super::html;
 use super::results::{Accuracies, EnsembleRow, Results, Row};
-use super::{html, markdown};
+use crate::markdown;
 
 const ABSENT: &str = "-";
 /// Columns that are left out when they are empty.

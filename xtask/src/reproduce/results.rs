@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Number, Value};
 
-use super::binary::command_line;
 use super::plan::{Call, Plan};
 use super::recipe::{Published, PublishedEnsemble, PublishedRow};
+use crate::binary::command_line;
 use crate::console;
 
 const PLOTS: [&str; 2] = ["kernel-spectrum.svg", "fisher-spectrum.svg"];

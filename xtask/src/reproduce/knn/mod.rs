@@ -17,8 +17,8 @@ use self::paired::Difference;
 use self::recipe::{CrossValidation, Recipe, Table};
 use self::report::{MethodResult, Results, TableResults};
 use self::runs::Runner;
-use super::binary::Binary;
 use super::{prepare_results_folder, publish};
+use crate::binary::Binary;
 use crate::dataset::{self, CopiesArgument, Located, Manifest};
 use crate::project::Project;
 

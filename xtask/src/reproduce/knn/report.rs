@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::paired::Difference;
 use super::runs::Run;
-use crate::reproduce::markdown;
+use crate::markdown;
 
 #[derive(Serialize)]
 pub struct Results<'a> {

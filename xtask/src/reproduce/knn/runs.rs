@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::data::Data;
+use crate::binary::{Binary, command_line};
 use crate::console;
 use crate::dataset::sha256_of;
 use crate::project::prepare_folder;
-use crate::reproduce::binary::{Binary, command_line};
 
 /// What `multiverse eval knn --json` prints.
 #[derive(Deserialize, Serialize)]

@@ -5,11 +5,10 @@ use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::console;
-use crate::project::{Project, command_outside_cargo};
+use crate::project::Project;
+use crate::{cargo, console};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Device {
@@ -33,12 +32,6 @@ pub struct Binary {
     path: PathBuf,
 }
 
-/// The part of cargo's build messages that we need.
-#[derive(Deserialize)]
-struct BuildMessage {
-    executable: Option<PathBuf>,
-}
-
 impl Binary {
     pub fn existing(path: &Path) -> Result<Self> {
         ensure!(path.is_file(), "{} is not a file; correct --binary, or leave it out to build one", path.display());
@@ -48,19 +41,13 @@ impl Binary {
 
     pub fn build(project: &Project, device: Option<Device>) -> Result<Self> {
         console::note("Building the multiverse binary");
-        let mut cargo = command_outside_cargo(std::env::var_os("CARGO").unwrap_or("cargo".into()));
-        cargo.args(["build", "--release", "-p", "mv-cli", "--message-format=json-render-diagnostics"]);
-        cargo.arg("--manifest-path").arg(project.path("Cargo.toml"));
+        let mut cargo = cargo::command(&["build", "--release", "-p", "mv-cli"], &project.path("Cargo.toml"));
         if let Some(gpu) = device.filter(|&device| device != Device::Cpu) {
             cargo.args(["--features", gpu.name()]);
         }
-        let output = cargo.stderr(Stdio::inherit()).output().context("cannot run cargo; put it on the PATH")?;
-        ensure!(output.status.success(), "the build failed; fix the error above, or name a binary with --binary PATH");
-
-        // Asking cargo for the path honours every way of moving the target folder.
-        let path = String::from_utf8_lossy(&output.stdout)
-            .lines()
-            .filter_map(|line| serde_json::from_str::<BuildMessage>(line).ok()?.executable)
+        let path = cargo::executables(&mut cargo)
+            .context("cannot build the binary; you may name one with --binary PATH")?
+            .into_iter()
             .find(|path| path.file_stem().is_some_and(|stem| stem == "multiverse"))
             .context("cargo built no binary called multiverse; name one with --binary PATH")?;
         Ok(Self { path })

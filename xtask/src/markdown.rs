@@ -14,6 +14,10 @@ pub fn table(mut lines: Vec<Vec<String>>) -> String {
     padded.collect()
 }
 
+pub fn headed_table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    table([header.iter().map(ToString::to_string).collect()].into_iter().chain(rows).collect())
+}
+
 pub fn list(items: &[String]) -> String {
     items.iter().map(|item| format!("- {item}\n")).collect()
 }

@@ -1,0 +1,101 @@
+//! The times of one commit on one machine.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::Command;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::markdown;
+use crate::project::{Project, output_of};
+
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    pub commit: String,
+    /// Whether the files differed from that commit.
+    modified: bool,
+    cpu: String,
+    threads: usize,
+    unix_time: u64,
+    /// For each benchmark, its fastest sample in each round.
+    pub seconds: BTreeMap<String, Vec<f64>>,
+}
+
+impl Record {
+    /// An empty record for this machine, of `commit` or else of the working tree.
+    pub fn of_commit(project: &Project, commit: Option<&str>) -> Result<Self> {
+        let name = format!("{}^{{commit}}", commit.unwrap_or("HEAD"));
+        let hash = output_of(project.git().args(["rev-parse", "--verify", "--end-of-options", &name]))
+            .with_context(|| format!("git knows no commit {}", commit.unwrap_or("HEAD")))?;
+        let threads = std::env::var("RAYON_NUM_THREADS").ok().and_then(|threads| threads.parse().ok());
+        Ok(Self {
+            commit: hash.trim().into(),
+            modified: commit.is_none() && !output_of(project.git().args(["status", "--porcelain"]))?.is_empty(),
+            cpu: cpu_name(),
+            threads: threads.unwrap_or(std::thread::available_parallelism()?.get()),
+            unix_time: SystemTime::UNIX_EPOCH.elapsed()?.as_secs(),
+            seconds: BTreeMap::new(),
+        })
+    }
+
+    /// Reads times that `ours` can be compared with.
+    pub fn read_baseline(path: &Path, ours: &Self) -> Result<Self> {
+        let file = path.display();
+        let bytes = std::fs::read(path).with_context(|| format!("cannot read {file}"))?;
+        let record: Self =
+            serde_json::from_slice(&bytes).with_context(|| format!("{file} was not written by `cargo xtask bench`"))?;
+        let is_usable = |rounds: &Vec<f64>| !rounds.is_empty() && rounds.iter().all(|&seconds| seconds > 0.0);
+        ensure!(record.seconds.values().all(is_usable), "{file} has a benchmark without positive times");
+        ensure!(
+            record.machine() == ours.machine(),
+            "{file} is from {}, but this is {}; time both here with --against {}",
+            record.machine(),
+            ours.machine(),
+            record.commit
+        );
+        Ok(record)
+    }
+
+    pub fn machine(&self) -> String {
+        format!("{} with {} threads", self.cpu, self.threads)
+    }
+
+    pub fn add(&mut self, round: BTreeMap<String, f64>) {
+        round.into_iter().for_each(|(name, seconds)| self.seconds.entry(name).or_default().push(seconds));
+    }
+
+    pub fn write(&self, path: &Path) -> Result<()> {
+        Ok(mv_core::write_atomically(path, (serde_json::to_string_pretty(self)? + "\n").as_bytes())?)
+    }
+
+    pub fn table(&self) -> String {
+        let rows = self.seconds.iter().map(|(name, rounds)| vec![name.clone(), milliseconds(median(rounds))]);
+        markdown::headed_table(&["Benchmark", "Milliseconds"], rows)
+    }
+}
+
+pub fn median(values: &[f64]) -> f64 {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    (sorted[(sorted.len() - 1) / 2] + sorted[sorted.len() / 2]) / 2.0
+}
+
+pub fn milliseconds(seconds: f64) -> String {
+    format!("{:.3}", seconds * 1e3)
+}
+
+fn cpu_name() -> String {
+    let linux = std::fs::read_to_string("/proc/cpuinfo").ok().and_then(|info| {
+        let field = |name: &str| {
+            let fields = info.lines().filter_map(|line| line.split_once(':'));
+            fields.filter(|(key, _)| key.trim() == name).map(|(_, value)| value.trim().to_owned()).next()
+        };
+        // Virtual machines give many generations one name.
+        Some(format!("{} (family {}, model {})", field("model name")?, field("cpu family")?, field("model")?))
+    });
+    let macos = || output_of(Command::new("sysctl").args(["-n", "machdep.cpu.brand_string"])).ok();
+    let windows = || std::env::var("PROCESSOR_IDENTIFIER").ok();
+    linux.or_else(macos).or_else(windows).unwrap_or(std::env::consts::ARCH.into()).trim().into()
+}
