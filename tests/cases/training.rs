@@ -97,6 +97,23 @@ fn training_makes_heads_orthogonal_and_beats_raw_pixels_on_unseen_classes() {
 }
 
 #[test]
+fn the_portable_form_trains_to_the_tuned_model_on_every_device() {
+    let (source, target) = (glyphs(0, 8, 8), glyphs(8, 3, 3));
+    let embedded = |portable, device: &Device| {
+        let mut settings = settings(Architecture::Compact, 2);
+        (settings.loss.portable, settings.loss.orthogonality) = (portable, Orthogonality::Within);
+        (settings.network.width, settings.learning_rate) = (0.25, 0.01);
+        settings.train(&source, device, &Silent).unwrap().0.embed(&target, &Silent).unwrap()
+    };
+    let tuned = embedded(false, &Device::Cpu);
+    for device in [Ok(Device::Cpu), Device::new_cuda(0), Device::new_metal(0)].into_iter().flatten() {
+        let portable = embedded(true, &device);
+        let furthest = tuned.values().iter().zip(portable.values()).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
+        assert!(furthest > 0.0 && furthest < 1e-2, "{furthest} on {device:?}");
+    }
+}
+
+#[test]
 fn a_short_run_embeds_with_statistics_that_fit_its_weights() {
     let copies: Vec<_> = (0..100).map(|row| row % 5).collect();
     let mut settings = settings(Architecture::Compact, 20);

@@ -5,6 +5,7 @@
 
 use pulp::Simd;
 
+use crate::prefetch::Ahead;
 use crate::{Cpu, lanes};
 
 /// Six rows of two vectors fill 12 of AVX2's 16 registers, leaving two for the right operand and one for the
@@ -39,6 +40,10 @@ pub(crate) struct Right<'a> {
 pub(crate) enum Output<'a> {
     Overwrite { bias: Option<&'a [f32]>, relu: bool },
     Add,
+}
+
+impl Output<'_> {
+    pub const PLAIN: Self = Self::Overwrite { bias: None, relu: false };
 }
 
 impl<'a> Left<'a> {
@@ -90,11 +95,28 @@ pub(crate) fn pack<'a>(cpu: &Cpu, matrix: &[f32], columns: usize, packed: &'a mu
 
 /// Writes `left * right` to the rows of `out`, which lie `out_stride` apart.
 pub(crate) fn multiply(cpu: &Cpu, left: Left, right: Right, out: &mut [f32], out_stride: usize, output: Output) {
-    vectorised!(cpu, |simd| multiply_with(simd, left, right, out, out_stride, output));
+    multiply_and_fetch(cpu, (left, right), (out, out_stride), output, [Ahead::NOTHING; 3]);
+}
+
+/// As [`multiply`], meanwhile fetching what lies `ahead`, a little with each tile.
+pub(crate) fn multiply_and_fetch(
+    cpu: &Cpu,
+    (left, right): (Left, Right),
+    (out, out_stride): (&mut [f32], usize),
+    output: Output,
+    ahead: [Ahead; 3],
+) {
+    vectorised!(cpu, |simd| multiply_with(simd, (left, right), (out, out_stride), output, ahead));
 }
 
 #[inline(always)]
-fn multiply_with<S: Simd>(simd: S, left: Left, right: Right, out: &mut [f32], out_stride: usize, output: Output) {
+fn multiply_with<S: Simd>(
+    simd: S,
+    (left, right): (Left, Right),
+    (out, out_stride): (&mut [f32], usize),
+    output: Output,
+    mut ahead: [Ahead; 3],
+) {
     let (depth, width) = (left.runs * left.run_len, tile_columns(simd));
     let Some(&furthest_row) = left.rows.iter().max() else { return };
     assert!(depth > 0 && right.columns > 0);
@@ -103,9 +125,11 @@ fn multiply_with<S: Simd>(simd: S, left: Left, right: Right, out: &mut [f32], ou
 
     let panels = right.columns.div_ceil(width);
     let block_panels = panels.div_ceil((panels * width * depth).div_ceil(RIGHT_BLOCK_VALUES));
+    let paces = ahead.map(|ahead| ahead.pace(panels * left.rows.len().div_ceil(TILE_ROWS)));
     for first_panel in (0..panels).step_by(block_panels) {
         for (tile, rows) in left.rows.chunks(TILE_ROWS).enumerate() {
             for panel in first_panel..panels.min(first_panel + block_panels) {
+                ahead.iter_mut().zip(paces).for_each(|(ahead, pace)| ahead.fetch(pace));
                 let column = panel * width;
                 let columns = width.min(right.columns - column);
                 let vectors = columns.div_ceil(S::F32_LANES);

@@ -26,12 +26,12 @@ mod buffer;
 mod conv;
 mod dropout;
 mod gemm;
-mod head_products;
+mod head_loss;
 mod lanes;
 mod max_pool;
 mod partials;
+mod prefetch;
 mod shape;
-mod softmax;
 #[cfg(test)]
 mod testing;
 
@@ -41,7 +41,6 @@ pub use buffer::Buffer;
 pub use conv::Conv;
 pub use cpu::Cpu;
 pub use dropout::Dropout;
-pub use head_products::HeadProducts;
+pub use head_loss::{HeadLoss, HeadScores};
 pub use max_pool::MaxPool;
 pub use shape::Shape;
-pub use softmax::CrossEntropy;

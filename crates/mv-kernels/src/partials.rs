@@ -43,3 +43,9 @@ impl Partials {
         }
     }
 }
+
+/// Cuts each row of `row_len` values into pieces, and gathers the first pieces of all rows, then the second, and so on.
+pub(crate) fn across(values: &mut [f32], row_len: usize, piece_len: usize) -> Vec<Vec<&mut [f32]>> {
+    let mut rows: Vec<_> = values.chunks_mut(row_len).map(|row| row.chunks_mut(piece_len)).collect();
+    (0..row_len.div_ceil(piece_len)).map(|_| rows.iter_mut().filter_map(Iterator::next).collect()).collect()
+}

@@ -2,7 +2,7 @@
 
 use candle_core::{D, DType, Device, Tensor};
 
-use crate::loss::residuals;
+use crate::portable::residuals;
 use crate::{Heads, Orthogonality, Result};
 
 /// Samples whose probabilities are held at once.

@@ -1,4 +1,5 @@
 use candle_core::{DType, Device, Tensor, Var};
+use mv_kernels::Cpu;
 use rand::Rng;
 
 use crate::{Error, Result};
@@ -8,6 +9,8 @@ use crate::{Error, Result};
 pub struct Heads {
     weights: Var,
     biases: Var,
+    /// Keeps the logits' memory from one batch to the next.
+    cpu: Cpu,
 }
 
 impl Heads {
@@ -20,6 +23,7 @@ impl Heads {
         Ok(Self {
             weights: Var::from_vec(weights, (heads, classes, dimensions), device)?,
             biases: Var::zeros((heads, classes), DType::F32, device)?,
+            cpu: Cpu::detect(),
         })
     }
 
@@ -37,7 +41,7 @@ impl Heads {
                 expected: format!("[{heads}, {classes}]"),
             });
         }
-        Ok(Self { weights: Var::from_tensor(weights)?, biases: Var::from_tensor(biases)? })
+        Ok(Self { weights: Var::from_tensor(weights)?, biases: Var::from_tensor(biases)?, cpu: Cpu::detect() })
     }
 
     /// The number of heads.
@@ -70,6 +74,10 @@ impl Heads {
         let samples = self.check_embeddings(embeddings)?;
         let products = embeddings.matmul(&self.weights.flatten_to(1)?.t()?)?;
         Ok(products.reshape((samples, self.count(), self.classes()))?.broadcast_add(&self.biases)?)
+    }
+
+    pub(crate) fn cpu(&self) -> &Cpu {
+        &self.cpu
     }
 
     /// Every weight vector times every row, as `(heads, classes, rows)`.

@@ -42,4 +42,4 @@ mod tuned;
 
 pub use error::{Error, Result};
 pub use heads::Heads;
-pub use loss::{Loss, MultiverseLoss, Orthogonality};
+pub use loss::{Gradients, Loss, MultiverseLoss, Orthogonality};

@@ -1,11 +1,11 @@
-use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-use candle_core::{DType, Tensor};
+use candle_core::{DType, Tensor, Var};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Heads, Result, portable, tuned};
+use crate::tuned::TunedLoss;
+use crate::{Error, Heads, Result, portable};
 
 /// The inner product in which the heads should be orthogonal.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,6 +28,9 @@ pub struct MultiverseLoss {
     pub lambda: f64,
     /// Plain by default.
     pub orthogonality: Orthogonality,
+    /// Use candle's own operations on the CPU too, as on a GPU; off by default. It is slower, and differs by rounding.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub portable: bool,
 }
 
 /// The loss of one batch. Each part is a scalar tensor in candle's graph.
@@ -42,9 +45,25 @@ pub struct Loss {
     pub penalty: Tensor,
 }
 
+/// The loss of one batch, with the gradients of its total.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Gradients {
+    /// As in [`Loss`].
+    pub cross_entropy: f64,
+    /// As in [`Loss`].
+    pub penalty: f64,
+    /// The gradient of the embeddings.
+    pub embeddings: Tensor,
+    /// The gradient of [`Heads::weights`].
+    pub weights: Tensor,
+    /// The gradient of [`Heads::biases`].
+    pub biases: Tensor,
+}
+
 impl Default for MultiverseLoss {
     fn default() -> Self {
-        Self { lambda: 0.005, orthogonality: Orthogonality::Plain }
+        Self { lambda: 0.005, orthogonality: Orthogonality::Plain, portable: false }
     }
 }
 
@@ -55,48 +74,45 @@ impl MultiverseLoss {
     pub fn compute(&self, heads: &Heads, embeddings: &Tensor, labels: &[u32]) -> Result<Loss> {
         self.check()?;
         heads.check_batch(embeddings, labels)?;
-        let is_tuned = embeddings.device().is_cpu() && embeddings.dtype() == DType::F32;
-        let cross_entropy = if is_tuned { tuned::cross_entropy } else { portable::cross_entropy };
-        let head_products = if is_tuned { tuned::head_products } else { portable::head_products };
-
-        let samples = labels.len() as f64;
-        let cross_entropy = (cross_entropy(&heads.project(embeddings)?, heads.biases(), labels)? / samples)?;
-        let penalty = if heads.count() == 1 {
-            cross_entropy.zeros_like()?
-        } else {
-            let products = match self.orthogonality {
-                Orthogonality::Plain => head_products(heads.weights())?,
-                // f' Sw g is the mean of (r . f)(r . g) over the residuals r, so Sw is never formed.
-                Orthogonality::Within => (head_products(&heads.project(&residuals(embeddings, labels)?)?)? / samples)?,
-            };
-            // candle's `abs` has a slope of 1 at zero, which would push orthogonal heads together.
-            (&products * products.detach().sign()?)?.sum_all()?
+        let [cross_entropy, penalty] = match TunedLoss::new(self, heads, embeddings, labels) {
+            Some(tuned) => {
+                let parts = embeddings.contiguous()?.apply_op3(heads.weights(), heads.biases(), tuned)?;
+                [parts.get(0)?, parts.get(1)?]
+            }
+            None => portable::parts(self, heads, embeddings, labels)?,
         };
         Ok(Loss { total: (&cross_entropy + (&penalty * self.lambda)?)?, cross_entropy, penalty })
+    }
+
+    /// As [`compute`](Self::compute) and then `backward`, but stopping at the embeddings.
+    ///
+    /// With thousands of classes this is the faster way on the CPU, where candle's autograd would add the weights'
+    /// gradient to a fresh tensor of zeros.
+    pub fn gradients(&self, heads: &Heads, embeddings: &Tensor, labels: &[u32]) -> Result<Gradients> {
+        self.check()?;
+        heads.check_batch(embeddings, labels)?;
+        let leaf = Var::from_tensor(&embeddings.detach().contiguous()?)?;
+        let inputs = [&leaf, heads.weights(), heads.biases()].map(Var::as_tensor);
+        let ([cross_entropy, penalty], [embeddings, weights, biases]) = match TunedLoss::new(self, heads, &leaf, labels)
+        {
+            Some(tuned) => tuned.differentiate(inputs, [1.0, self.lambda as f32])?,
+            None => {
+                let loss = self.compute(heads, &leaf, labels)?;
+                let store = loss.total.backward()?;
+                let value =
+                    |part: &Tensor| part.to_device(&candle_core::Device::Cpu)?.to_dtype(DType::F64)?.to_scalar();
+                let of =
+                    |input: usize| store.get(inputs[input]).cloned().map_or_else(|| inputs[input].zeros_like(), Ok);
+                ([value(&loss.cross_entropy)?, value(&loss.penalty)?], [of(0)?, of(1)?, of(2)?])
+            }
+        };
+        Ok(Gradients { cross_entropy, penalty, embeddings, weights, biases })
     }
 
     /// Refuses settings that give no loss.
     pub fn check(&self) -> Result<()> {
         if self.lambda.is_finite() && self.lambda >= 0.0 { Ok(()) } else { Err(Error::Lambda(self.lambda)) }
     }
-}
-
-/// Each embedding less the mean of its class in this batch.
-pub(crate) fn residuals(embeddings: &Tensor, labels: &[u32]) -> candle_core::Result<Tensor> {
-    let mut slots = BTreeMap::new();
-    let mut counts: Vec<u32> = Vec::new();
-    let slot_of_sample = labels.iter().map(|&label| {
-        let slot = *slots.entry(label).or_insert(counts.len());
-        counts.resize(slots.len(), 0);
-        counts[slot] += 1;
-        slot as u32
-    });
-    let slot_of_sample = Tensor::from_iter(slot_of_sample, embeddings.device())?;
-    let embeddings = embeddings.contiguous()?;
-    let zeros = Tensor::zeros((counts.len(), embeddings.dim(1)?), embeddings.dtype(), embeddings.device())?;
-    let counts = Tensor::new(counts, embeddings.device())?.to_dtype(embeddings.dtype())?.unsqueeze(1)?;
-    let means = zeros.index_add(&slot_of_sample, &embeddings, 0)?.broadcast_div(&counts)?;
-    embeddings - means.index_select(&slot_of_sample, 0)?
 }
 
 impl fmt::Display for Orthogonality {

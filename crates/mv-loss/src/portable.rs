@@ -1,9 +1,30 @@
-//! The loss's two heavy parts in candle's own operations, for any device and float type.
+//! The loss in candle's own operations, for any device and float type.
+
+use std::collections::BTreeMap;
 
 use candle_core::{Result, Tensor};
 
+use crate::{Heads, MultiverseLoss, Orthogonality};
+
+/// The cross entropy and the penalty.
+pub(crate) fn parts(loss: &MultiverseLoss, heads: &Heads, embeddings: &Tensor, labels: &[u32]) -> Result<[Tensor; 2]> {
+    let samples = labels.len() as f64;
+    let cross_entropy = (cross_entropy(&heads.project(embeddings)?, heads.biases(), labels)? / samples)?;
+    if heads.count() == 1 {
+        let penalty = cross_entropy.zeros_like()?;
+        return Ok([cross_entropy, penalty]);
+    }
+    let products = match loss.orthogonality {
+        Orthogonality::Plain => head_products(heads.weights())?,
+        // f' Sw g is the mean of (r . f)(r . g) over the residuals r, so Sw is never formed.
+        Orthogonality::Within => (head_products(&heads.project(&residuals(embeddings, labels)?)?)? / samples)?,
+    };
+    // candle's `abs` has a slope of 1 at zero, which would push orthogonal heads together.
+    Ok([cross_entropy, (&products * products.detach().sign()?)?.sum_all()?])
+}
+
 /// The cross entropy of `(heads, classes, samples)` products, summed over heads and samples.
-pub(crate) fn cross_entropy(products: &Tensor, biases: &Tensor, labels: &[u32]) -> Result<Tensor> {
+fn cross_entropy(products: &Tensor, biases: &Tensor, labels: &[u32]) -> Result<Tensor> {
     let logits = products.broadcast_add(&biases.unsqueeze(2)?)?;
     let shifted = logits.broadcast_sub(&logits.detach().max_keepdim(1)?)?;
     let labels =
@@ -12,7 +33,7 @@ pub(crate) fn cross_entropy(products: &Tensor, biases: &Tensor, labels: &[u32]) 
 }
 
 /// For `(heads, classes, len)` vectors, the inner product within each class of every two heads: `(classes, pairs)`.
-pub(crate) fn head_products(vectors: &Tensor) -> Result<Tensor> {
+fn head_products(vectors: &Tensor) -> Result<Tensor> {
     let heads = vectors.dim(0)? as u32;
     let below_diagonal = (1..heads).flat_map(|later| (0..later).map(move |earlier| later * heads + earlier));
     let by_class = vectors.transpose(0, 1)?.contiguous()?;
@@ -20,4 +41,22 @@ pub(crate) fn head_products(vectors: &Tensor) -> Result<Tensor> {
         .matmul(&by_class.t()?)?
         .flatten_from(1)?
         .index_select(&Tensor::from_iter(below_diagonal, vectors.device())?, 1)
+}
+
+/// Each embedding less the mean of its class in this batch.
+pub(crate) fn residuals(embeddings: &Tensor, labels: &[u32]) -> Result<Tensor> {
+    let mut slots = BTreeMap::new();
+    let mut counts: Vec<u32> = Vec::new();
+    let slot_of_sample = labels.iter().map(|&label| {
+        let slot = *slots.entry(label).or_insert(counts.len());
+        counts.resize(slots.len(), 0);
+        counts[slot] += 1;
+        slot as u32
+    });
+    let slot_of_sample = Tensor::from_iter(slot_of_sample, embeddings.device())?;
+    let embeddings = embeddings.contiguous()?;
+    let zeros = Tensor::zeros((counts.len(), embeddings.dim(1)?), embeddings.dtype(), embeddings.device())?;
+    let counts = Tensor::new(counts, embeddings.device())?.to_dtype(embeddings.dtype())?.unsqueeze(1)?;
+    let means = zeros.index_add(&slot_of_sample, &embeddings, 0)?.broadcast_div(&counts)?;
+    embeddings - means.index_select(&slot_of_sample, 0)?
 }

@@ -145,6 +145,31 @@ fn gradients_match_finite_differences_of_the_definition() {
     }
 }
 
+/// Enough classes for many blocks, in several groups, with a short last one.
+#[test]
+fn both_forms_and_both_routes_agree_on_many_classes() {
+    for (heads, classes, dimensions, samples) in [(4, 53, 17, 70), (2, 2500, 9, 33)] {
+        let mut problem = Problem::random(heads, classes, dimensions, samples);
+        problem.labels = (0..samples).map(|sample| (sample % 9 * (classes - 1) / 8) as u32).collect();
+        for loss in BOTH.map(|orthogonality| settings(0.3, orthogonality)) {
+            let (embeddings, heads) = problem.tensors(&Device::Cpu, DType::F64);
+            let reference = loss.compute(&heads, &embeddings, &problem.labels).unwrap().total.backward().unwrap();
+            let expected =
+                [&embeddings, heads.weights(), heads.biases()].map(|input| values(reference.get(input).unwrap()));
+            for (device, dtype, tolerance) in forms() {
+                let (embeddings, heads) = problem.tensors(&device, dtype);
+                let ours = loss.gradients(&heads, &embeddings, &problem.labels).unwrap();
+                assert!(((ours.cross_entropy + 0.3 * ours.penalty) / problem.naive(loss) - 1.0).abs() < tolerance);
+                for (ours, expected) in [ours.embeddings, ours.weights, ours.biases].iter().zip(&expected) {
+                    let error: f64 = values(ours).iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum();
+                    let norm: f64 = expected.iter().map(|value| value * value).sum();
+                    assert!(error.sqrt() < tolerance * norm.sqrt(), "{loss:?} in {dtype:?}: {error} of {norm}");
+                }
+            }
+        }
+    }
+}
+
 #[test]
 fn orthogonal_heads_feel_no_penalty_and_huge_logits_stay_finite() {
     let inputs = [vec![1e4, 0., 0., 1e4], vec![1., 0., 0., 1., 0., 1., 1., 0.], vec![0.; 4]];

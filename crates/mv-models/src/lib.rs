@@ -25,8 +25,10 @@ mod error;
 mod layers;
 mod network;
 mod plan;
+mod recorded;
 mod tuned;
 
 pub use architecture::{Architecture, NetworkSettings};
 pub use error::{Error, Result};
 pub use network::{Form, Network, Pass};
+pub use recorded::Recorded;

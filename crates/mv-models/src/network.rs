@@ -6,7 +6,7 @@ use mv_kernels::Cpu;
 
 use crate::builder::Builder;
 use crate::layers::Layer;
-use crate::{Error, NetworkSettings, Result, tuned};
+use crate::{Error, NetworkSettings, Recorded, Result, tuned};
 
 /// What a forward pass is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,11 +64,8 @@ impl Network {
 
     /// Maps `f32` images of shape `(batch, size, size, channels)` to embeddings of shape `(batch, dimensions)`.
     pub fn forward(&self, images: &Tensor, pass: Pass) -> Result<Tensor> {
-        let expected = [self.settings.size, self.settings.size, self.settings.channels];
-        if !matches!(images.dims(), [batch, image @ ..] if *batch > 0 && image == expected) {
-            return Err(Error::InputShape { expected, found: images.dims().to_vec() });
-        }
-        let output = if self.form == Form::Fastest && self.device.is_cpu() {
+        self.check_input(images)?;
+        let output = if self.is_tuned() {
             tuned::apply(&self.layers, &self.cpu, images, pass)?
         } else {
             self.layers.iter().try_fold(images.clone(), |input, layer| {
@@ -77,6 +74,30 @@ impl Network {
             })?
         };
         Ok(output.flatten_from(1)?)
+    }
+
+    /// A training pass whose gradients are asked for directly. On the CPU that spares the copies that candle's autograd
+    /// would make of them.
+    pub fn record(&self, images: &Tensor, seed: u64) -> Result<Recorded> {
+        self.check_input(images)?;
+        let (pass, parameters) = (Pass::Train { seed }, self.parameters().into_iter().map(|(_, var)| var).collect());
+        if !self.is_tuned() {
+            return Ok(Recorded { embeddings: self.forward(images, pass)?, parameters, tuned: None });
+        }
+        let (output, stack) = tuned::record(&self.layers, &self.cpu, images, pass)?;
+        Ok(Recorded { embeddings: output.flatten_from(1)?, parameters, tuned: Some(stack) })
+    }
+
+    fn is_tuned(&self) -> bool {
+        self.form == Form::Fastest && self.device.is_cpu()
+    }
+
+    fn check_input(&self, images: &Tensor) -> Result<()> {
+        let expected = [self.settings.size, self.settings.size, self.settings.channels];
+        match images.dims() {
+            [batch, image @ ..] if *batch > 0 && image == expected => Ok(()),
+            found => Err(Error::InputShape { expected, found: found.to_vec() }),
+        }
     }
 
     /// What an optimiser trains, by name, from the input onwards.

@@ -14,6 +14,21 @@ use crate::layers::{Backward, Call, Layer};
 
 /// Applies `layers` to a channels-last batch on the CPU.
 pub(crate) fn apply(layers: &Arc<[Box<dyn Layer>]>, cpu: &Cpu, input: &Tensor, pass: Pass) -> Result<Tensor> {
+    let (stack, parameters) = prepare(layers, cpu, input, pass)?;
+    match pass {
+        Pass::Infer => input.contiguous()?.apply_op2_no_bwd(&parameters, &stack),
+        Pass::Train { .. } => input.contiguous()?.apply_op2(&parameters, stack),
+    }
+}
+
+/// As [`apply`], but outside the graph: the backward pass is for the caller to make.
+pub(crate) fn record(layers: &Arc<[Box<dyn Layer>]>, cpu: &Cpu, input: &Tensor, pass: Pass) -> Result<(Tensor, Stack)> {
+    let (stack, parameters) = prepare(layers, cpu, input, pass)?;
+    Ok((input.contiguous()?.apply_op2_no_bwd(&parameters, &stack)?, stack))
+}
+
+/// The stack, and its parameters end to end.
+fn prepare(layers: &Arc<[Box<dyn Layer>]>, cpu: &Cpu, input: &Tensor, pass: Pass) -> Result<(Stack, Tensor)> {
     let (batch, height, width, channels) = input.dims4()?;
     let mut shape = Shape { batch, height, width, channels };
     let (mut stages, mut flat, mut count) = (Vec::new(), Vec::new(), 0);
@@ -29,13 +44,10 @@ pub(crate) fn apply(layers: &Arc<[Box<dyn Layer>]>, cpu: &Cpu, input: &Tensor, p
     let parameters = if flat.is_empty() { Tensor::zeros(0, DType::F32, &Device::Cpu)? } else { Tensor::cat(&flat, 0)? };
     let stack =
         Stack { layers: Arc::clone(layers), stages, output: shape, cpu: cpu.clone(), pass, tape: Mutex::default() };
-    match pass {
-        Pass::Infer => input.contiguous()?.apply_op2_no_bwd(&parameters, &stack),
-        Pass::Train { .. } => input.contiguous()?.apply_op2(&parameters, stack),
-    }
+    Ok((stack, parameters))
 }
 
-struct Stack {
+pub(crate) struct Stack {
     layers: Arc<[Box<dyn Layer>]>,
     stages: Vec<Stage>,
     output: Shape,
@@ -58,6 +70,31 @@ struct Tape {
 }
 
 impl Stack {
+    /// The gradient of the input, if it is wanted, and of the parameters end to end.
+    pub fn backward(&self, gradient: &Tensor, wants_input_gradient: bool) -> Result<(Option<Buffer>, Tensor)> {
+        let Some(Tape { parameters, mut activations }) =
+            self.tape.lock().unwrap_or_else(PoisonError::into_inner).take()
+        else {
+            bail!(
+                "a forward pass of the tuned layers allows one backward pass; add the losses up before calling backward"
+            )
+        };
+        let mut parameter_gradient = vec![0.0; parameters.len()];
+        let mut flowing = Some(self.cpu.copy_of(&gradient.flatten_all()?.to_vec1()?));
+        for (index, (layer, stage)) in self.layers.iter().zip(&self.stages).enumerate().rev() {
+            let (Some(gradient), Some((output, saved))) = (flowing.take(), activations.pop()) else { break };
+            let back = Backward {
+                output: &output,
+                saved: saved.as_deref().unwrap_or_default(),
+                gradient,
+                parameter_gradient: &mut parameter_gradient[stage.parameters.clone()],
+                wants_input_gradient: index > 0 || wants_input_gradient,
+            };
+            flowing = layer.backward(&self.call(stage, &activations[index].0, &parameters), back)?;
+        }
+        Ok((flowing, Tensor::from_vec(parameter_gradient, parameters.len(), &Device::Cpu)?))
+    }
+
     fn call<'a>(&'a self, stage: &Stage, input: &'a [f32], parameters: &'a [f32]) -> Call<'a> {
         Call {
             cpu: &self.cpu,
@@ -113,28 +150,9 @@ impl CustomOp2 for Stack {
         _: &Tensor,
         gradient: &Tensor,
     ) -> Result<(Option<Tensor>, Option<Tensor>)> {
-        let Some(Tape { parameters, mut activations }) =
-            self.tape.lock().unwrap_or_else(PoisonError::into_inner).take()
-        else {
-            bail!(
-                "a forward pass of the tuned layers allows one backward pass; add the losses up before calling backward"
-            )
-        };
-        let mut parameter_gradient = vec![0.0; parameters.len()];
-        let mut flowing = Some(self.cpu.copy_of(&gradient.flatten_all()?.to_vec1()?));
-        for (index, (layer, stage)) in self.layers.iter().zip(&self.stages).enumerate().rev() {
-            let (Some(gradient), Some((output, saved))) = (flowing.take(), activations.pop()) else { break };
-            let back = Backward {
-                output: &output,
-                saved: saved.as_deref().unwrap_or_default(),
-                gradient,
-                parameter_gradient: &mut parameter_gradient[stage.parameters.clone()],
-                wants_input_gradient: index > 0 || input.track_op(),
-            };
-            flowing = layer.backward(&self.call(stage, &activations[index].0, &parameters), back)?;
-        }
-        let input_gradient =
-            flowing.map(|gradient| Tensor::from_slice(&gradient, input.shape(), &Device::Cpu)).transpose()?;
-        Ok((input_gradient, Some(Tensor::from_vec(parameter_gradient, parameters.len(), &Device::Cpu)?)))
+        let (of_input, of_parameters) = self.backward(gradient, input.track_op())?;
+        let of_input =
+            of_input.map(|gradient| Tensor::from_slice(&gradient, input.shape(), &Device::Cpu)).transpose()?;
+        Ok((of_input, Some(of_parameters)))
     }
 }

@@ -1,4 +1,3 @@
-use candle_core::backprop::GradStore;
 use candle_core::{CpuStorage, InplaceOp3, Layout, Result, Tensor, Var, bail};
 use rayon::prelude::*;
 
@@ -33,9 +32,9 @@ impl Sgd {
             .collect()
     }
 
-    pub fn step(&self, gradients: &GradStore, rate: f64) -> Result<()> {
-        for (weight, velocity) in &self.slots {
-            let Some(gradient) = gradients.get(weight) else { bail!("a parameter has no gradient") };
+    /// Takes a gradient for each parameter, in their order.
+    pub fn step(&self, gradients: &[Tensor], rate: f64) -> Result<()> {
+        for ((weight, velocity), gradient) in self.slots.iter().zip(gradients) {
             let update = if weight.device().is_cpu() { Self::update_in_place } else { Self::update_portably };
             update(self, weight, velocity, &gradient.contiguous()?, rate)?;
         }

@@ -6,6 +6,9 @@ use rand::seq::SliceRandom;
 
 use crate::TrainSettings;
 
+/// Classmates that travel together, where they do.
+pub(crate) const GROUP: usize = 4;
+
 /// Row numbers, each list ascending.
 pub(crate) struct Split {
     pub training: Vec<usize>,
@@ -43,7 +46,6 @@ impl Split {
 /// A row that is alone of its class in a batch says nothing about the within-class covariance, and with many
 /// classes most would be. So when the loss needs that covariance, classmates travel in small groups.
 pub(crate) fn epoch_order(rows: &[usize], labels: &Labels, settings: &TrainSettings, epoch: usize) -> Vec<usize> {
-    const GROUP: usize = 4;
     let mut stream = mv_core::stream(settings.seed, "order", epoch as u64);
     let mut order = rows.to_vec();
     order.shuffle(&mut stream);

@@ -26,7 +26,7 @@ pub struct TrainSettings {
     pub network: NetworkSettings,
     /// Softmax heads; 5 by default.
     pub heads: usize,
-    /// The orthogonality penalty.
+    /// The orthogonality penalty. Its `portable` applies to the network too.
     pub loss: MultiverseLoss,
     /// Passes over the training images; 20 by default.
     pub epochs: usize,

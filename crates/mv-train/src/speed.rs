@@ -5,6 +5,7 @@ use mv_models::Pass;
 use rand::Rng;
 use serde::Serialize;
 
+use crate::sampler::GROUP;
 use crate::settings::require;
 use crate::step::{Stepper, initialise, on_worker};
 use crate::{Result, TrainSettings};
@@ -41,7 +42,9 @@ impl TrainSettings {
         let shape = [self.batch, self.network.size, self.network.size, self.network.channels];
         let pixels = (0..shape.iter().product()).map(|_: usize| stream.random_range(-1f32..1.0)).collect();
         let images = Tensor::from_vec(pixels, &shape, device)?;
-        let labels: Vec<u32> = (0..self.batch).map(|_| stream.random_range(0..classes as u32)).collect();
+        // Classmates come in groups, as the sampler brings them where the loss has to compare them.
+        let groups = std::iter::repeat_with(|| [stream.random_range(0..classes as u32); GROUP]);
+        let labels: Vec<u32> = groups.flatten().take(self.batch).collect();
 
         let images_per_second = |work: &(dyn Fn(usize) -> Result<()> + Sync)| -> Result<f64> {
             let mut seconds = Vec::new();

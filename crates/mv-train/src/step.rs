@@ -1,6 +1,6 @@
 use candle_core::{Device, Tensor};
-use mv_loss::{Heads, MultiverseLoss};
-use mv_models::{Network, Pass};
+use mv_loss::{Gradients, Heads, MultiverseLoss};
+use mv_models::{Form, Network};
 use rand::RngCore;
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +9,8 @@ use crate::{Result, TrainSettings};
 
 /// A network and its heads with first weights.
 pub(crate) fn initialise(settings: &TrainSettings, classes: usize, device: &Device) -> Result<(Network, Heads)> {
-    let network = Network::new(&settings.network, settings.seed, device)?;
+    let form = if settings.loss.portable { Form::Portable } else { Form::Fastest };
+    let network = Network::new(&settings.network, settings.seed, device)?.with_form(form);
     let heads = Heads::new(settings.heads, classes, network.dimensions(), settings.seed, device)?;
     Ok((network, heads))
 }
@@ -46,10 +47,10 @@ impl<'a> Stepper<'a> {
 
     pub fn step(&self, step: usize, images: &Tensor, labels: &[u32], rate: f64) -> Result<StepLoss> {
         let seed = mv_core::stream(self.seed, "step", step as u64).next_u64();
-        let embeddings = self.network.forward(images, Pass::Train { seed })?;
-        let loss = self.loss.compute(self.heads, &embeddings, labels)?;
-        self.optimiser.step(&loss.total.backward()?, rate)?;
-        let value = |part: &Tensor| part.to_scalar::<f32>().map(f64::from);
-        Ok(StepLoss { cross_entropy: value(&loss.cross_entropy)?, penalty: value(&loss.penalty)? })
+        let pass = self.network.record(images, seed)?;
+        let Gradients { cross_entropy, penalty, embeddings, weights, biases, .. } =
+            self.loss.gradients(self.heads, &pass.embeddings(), labels)?;
+        self.optimiser.step(&[pass.backward(&embeddings)?, vec![weights, biases]].concat(), rate)?;
+        Ok(StepLoss { cross_entropy, penalty })
     }
 }

@@ -38,6 +38,9 @@ pub struct NetworkArgs {
     /// Where the network runs
     #[arg(long, value_name = "D", value_enum, default_value_t)]
     pub device: DeviceArg,
+    /// Run the layers that a GPU uses on the CPU too, to check them; several times slower
+    #[arg(long)]
+    portable: bool,
 }
 
 /// The flags of `train`, but for the heads, of which `transfer` takes a list.
@@ -96,7 +99,7 @@ impl NetworkArgs {
         network.batch_norm |= self.batch_norm;
         network.dropout = !self.no_dropout;
         let mut settings = TrainSettings::for_network(network);
-        settings.loss.orthogonality = self.orthogonality;
+        (settings.loss.orthogonality, settings.loss.portable) = (self.orthogonality, self.portable);
         settings.batch = self.batch.unwrap_or(settings.batch);
         (settings.heads, settings.seed) = (heads, seed);
         settings

@@ -26,6 +26,13 @@ pub struct Bench {
     network: NetworkArgs,
 }
 
+#[derive(serde::Serialize)]
+struct Figures {
+    #[serde(flatten)]
+    speed: mv_train::Speed,
+    peak_mib: Option<f64>,
+}
+
 impl Bench {
     pub fn run(self, context: &Context) -> Result<()> {
         let mut settings = self.network.settings(Architecture::Compact, self.heads, context.seed);
@@ -40,11 +47,18 @@ impl Bench {
                 mv_train::Error::Setting { .. } => usage(error),
                 _ => error.into(),
             })?;
-        context.format.print(&speed, || {
+        context.format.print(&Figures { speed, peak_mib: peak_mib() }, || {
             output::facts(&[
                 ("Training", format!("{:.1} images per second", speed.train_images_per_second)),
                 ("Embedding", format!("{:.1} images per second", speed.embed_images_per_second)),
             ])
         })
     }
+}
+
+/// The most memory that this process has held, where Linux tells it.
+fn peak_mib() -> Option<f64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().strip_suffix(" kB")?;
+    Some(kibibytes.parse::<f64>().ok()? / 1024.0)
 }

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use crate::gemm::{self, Left, Output, TILE_ROWS};
 use crate::partials::Partials;
+use crate::prefetch::Ahead;
 use crate::{Conv, Cpu};
 
 /// Pixels handled at a time: few enough that they stay in L2 beside the weights.
@@ -15,8 +16,15 @@ pub(super) fn forward(cpu: &Cpu, conv: &Conv, input: &[f32], weights: &[f32], bi
     let weights = gemm::pack(cpu, weights, outputs, &mut packed);
     let pixels = gemm::row_offsets(CHUNK, inputs);
     out.par_chunks_mut(CHUNK * outputs).zip(input.par_chunks(CHUNK * inputs)).for_each(|(out, input)| {
+        let ahead = [Ahead::after(input), Ahead::after(out), Ahead::NOTHING];
         let input = Left::strided(input, &pixels[..input.len() / inputs], inputs, 1);
-        gemm::multiply(cpu, input, weights, out, outputs, Output::Overwrite { bias, relu: conv.relu });
+        gemm::multiply_and_fetch(
+            cpu,
+            (input, weights),
+            (out, outputs),
+            Output::Overwrite { bias, relu: conv.relu },
+            ahead,
+        );
     });
 }
 
@@ -30,7 +38,9 @@ pub(super) fn weight_gradient(cpu: &Cpu, conv: &Conv, input: &[f32], gradient: &
         let mut packed = cpu.buffer(gemm::packed_len(cpu, CHUNK, outputs));
         for (input, gradient) in input.chunks(CHUNK * inputs).zip(gradient.chunks(CHUNK * outputs)) {
             let transposed = Left::strided(input, &channels, input.len() / inputs, inputs);
-            gemm::multiply(cpu, transposed, gemm::pack(cpu, gradient, outputs, &mut packed), sum, outputs, Output::Add);
+            let ahead = [Ahead::after(input), Ahead::after(gradient), Ahead::NOTHING];
+            let gradient = gemm::pack(cpu, gradient, outputs, &mut packed);
+            gemm::multiply_and_fetch(cpu, (transposed, gradient), (sum, outputs), Output::Add, ahead);
         }
     });
     partials.total(out);

@@ -28,7 +28,9 @@ impl Layer for Dropout {
         }
         let mut mask = vec![1.0; input.elem_count()];
         self.apply(&Cpu::detect(), pass, &mut mask);
-        input * Tensor::from_vec(mask, input.shape(), input.device())?
+        // The host draws the mask, so that it is the same on every device. It travels as bytes.
+        let kept = Tensor::from_iter(mask.iter().map(|&factor| u8::from(factor > 0.0)), input.device())?;
+        kept.reshape(input.shape())?.where_cond(&(input / f64::from(1.0 - self.rate))?, &input.zeros_like()?)
     }
 
     fn forward(&self, call: &Call) -> Result<(Buffer, Option<Buffer>)> {

@@ -5,10 +5,12 @@ use rayon::prelude::*;
 use super::tiles::{Planes, odd_lines};
 use super::transforms::{Evaluate, Gather, scale, transform_square};
 use crate::gemm::{self, Right};
+use crate::partials::across;
+use crate::prefetch::Ahead;
 use crate::{Buffer, Conv, Cpu, lanes};
 use pulp::Simd;
 
-/// A packed matrix of weights for each point: `[panel][point][input][column]`.
+/// A packed matrix of weights for each point: `[point][panel][input][column]`.
 pub(super) struct Filters {
     values: Buffer,
     panel_width: usize,
@@ -20,10 +22,12 @@ pub(super) struct Filters {
 impl Filters {
     pub fn new<const R: usize, const N: usize>(cpu: &Cpu, conv: &Conv, weights: &[f32]) -> Self {
         let (inputs, outputs, panel_width) = (conv.input.channels, conv.outputs, gemm::panel_width(cpu));
-        let point_stride = odd_lines(inputs * panel_width);
-        let panel_stride = N * N * point_stride;
-        let mut values = cpu.buffer(outputs.div_ceil(panel_width) * panel_stride);
-        values.par_chunks_mut(panel_stride).enumerate().for_each(|(panel, values)| {
+        let panel_stride = odd_lines(inputs * panel_width);
+        let point_stride = odd_lines(outputs.div_ceil(panel_width) * panel_stride);
+        let mut values = cpu.buffer(N * N * point_stride);
+        let panels =
+            across(&mut values, point_stride, panel_stride).into_par_iter().take(outputs.div_ceil(panel_width));
+        panels.enumerate().for_each(|(panel, mut points)| {
             let first = panel * panel_width;
             vectorised!(cpu, |simd| {
                 for input in 0..inputs {
@@ -32,7 +36,7 @@ impl Filters {
                             |r, c| lanes::load(simd, &weights[((r * R + c) * inputs + input) * outputs..][..outputs], first + at),
                             |value| {
                                 let scaled = simd.mul_f32s(value, simd.splat_f32s(scale::<N>(r) * scale::<N>(c)));
-                                lanes::store(simd, values, (r * N + c) * point_stride + input * panel_width + at, scaled)
+                                lanes::store(simd, points[r * N + c], input * panel_width + at, scaled)
                             }
                         );
                     }
@@ -40,6 +44,10 @@ impl Filters {
             })
         });
         Self { values, panel_width, point_stride, panel_stride, outputs }
+    }
+
+    pub fn ahead(&self, point: usize) -> Ahead {
+        Ahead::at(&self.values, point * self.point_stride, self.point_stride)
     }
 
     pub fn at(&self, point: usize) -> Right<'_> {

@@ -14,6 +14,7 @@ use self::tiles::{Planes, Tiling};
 use self::transforms::{Evaluate, Spread};
 use crate::buffer::LINE;
 use crate::gemm::{self, Left, Output, Right};
+use crate::prefetch::Ahead;
 use crate::{Conv, Cpu};
 
 /// Transformed filters up to this size stay in L2, so blocks of tiles can be small enough to stay there too.
@@ -114,9 +115,9 @@ fn forward<const M: usize, const R: usize, const N: usize>(
             let planes =
                 points.chunks(spread_planes.point_stride).zip(products.chunks_mut(product_planes.point_stride));
             for (point, (tiles, products)) in planes.enumerate() {
-                let (tiles, plain) =
-                    (Left::strided(tiles, rows, inputs, 1), Output::Overwrite { bias: None, relu: false });
-                gemm::multiply(cpu, tiles, filters.at(point), products, product_planes.tile_stride, plain);
+                let ahead = [Ahead::after(tiles), Ahead::after(products), filters.ahead(point + 1)];
+                let factors = (Left::strided(tiles, rows, inputs, 1), filters.at(point));
+                gemm::multiply_and_fetch(cpu, factors, (products, product_planes.tile_stride), Output::PLAIN, ahead);
             }
             vectorised!(cpu, |simd| to.restore::<_, N, M>(simd, (products, product_planes), bands, finish, out));
         },
@@ -160,10 +161,19 @@ fn weight_gradient<const M: usize, const R: usize, const N: usize>(
                 let values = &input_points[block * input_block + point * input_planes.point_stride..];
                 let transposed =
                     Left::strided(values, &channels, bands.len() * from.band_tiles(), input_planes.tile_stride);
+                let next_input = Ahead::at(values, input_block, input_planes.point_stride);
                 let values = &gradient_points[block * gradient_block + point * gradient_planes.point_stride..];
                 let gradient =
                     Right { values, columns: outputs, panel_stride: panel_width, step: gradient_planes.tile_stride };
-                gemm::multiply(cpu, transposed, gradient, sum, sum_planes.tile_stride, Output::Add);
+                let ahead =
+                    [next_input, Ahead::at(values, gradient_block, gradient_planes.point_stride), Ahead::NOTHING];
+                gemm::multiply_and_fetch(
+                    cpu,
+                    (transposed, gradient),
+                    (sum, sum_planes.tile_stride),
+                    Output::Add,
+                    ahead,
+                );
             }
         });
     }

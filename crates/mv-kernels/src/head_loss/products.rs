@@ -1,0 +1,68 @@
+//! The inner products between the heads of one class. Pairs are ordered (1, 0), (2, 0), (2, 1), (3, 0) and so on.
+
+use pulp::Simd;
+
+use crate::lanes;
+
+#[inline(always)]
+pub(super) fn pair_count(heads: usize) -> usize {
+    heads * heads.saturating_sub(1) / 2
+}
+
+/// Writes the dot product of every two of the `vectors`, which have `len` values each.
+#[inline(always)]
+pub(super) fn of_pairs<S: Simd>(simd: S, vectors: &[f32], len: usize, products: &mut [f32]) {
+    for (head, a) in vectors.chunks_exact(len).enumerate() {
+        for (other, b) in vectors.chunks_exact(len).take(head).enumerate() {
+            let mut sum = simd.splat_f32s(0.0);
+            for at in lanes::starts(simd, len) {
+                sum = simd.mul_add_e_f32s(lanes::load(simd, a, at), lanes::load(simd, b, at), sum);
+            }
+            products[pair_count(head) + other] = simd.reduce_sum_f32s(sum);
+        }
+    }
+}
+
+/// Writes the gradient, for one head's vector, of the sum of the absolute `products`. Its slope at zero is zero.
+#[inline(always)]
+pub(super) fn gradient<S: Simd>(simd: S, vectors: &[f32], products: &[f32], head: usize, out: &mut [f32]) {
+    out.fill(0.0);
+    for (other, vector) in vectors.chunks_exact(out.len()).enumerate() {
+        let product = if other == head { 0.0 } else { products[pair_count(head.max(other)) + head.min(other)] };
+        if product != 0.0 {
+            let sign = simd.splat_f32s(product.signum());
+            for at in lanes::starts(simd, out.len()) {
+                lanes::add_to(simd, out, at, simd.mul_f32s(sign, lanes::load(simd, vector, at)));
+            }
+        }
+    }
+}
+
+/// The samples of a batch, grouped by class.
+pub(super) struct Classmates {
+    /// Only classes with several samples: a lone sample is its class's mean.
+    groups: Vec<Vec<usize>>,
+    scale: f32,
+}
+
+impl Classmates {
+    pub fn new(labels: &[u32]) -> Self {
+        let mut samples: Vec<usize> = (0..labels.len()).collect();
+        samples.sort_by_key(|&sample| labels[sample]);
+        let groups = samples.chunk_by(|&a, &b| labels[a] == labels[b]).filter(|group| group.len() > 1);
+        Self { groups: groups.map(Vec::from).collect(), scale: (labels.len() as f32).sqrt().recip() }
+    }
+
+    /// Turns the dot product of two vectors of residuals into a mean over the batch.
+    pub fn scale(&self) -> f32 {
+        self.scale
+    }
+
+    /// Writes each value less the mean over its class, times the [`scale`](Self::scale). Lone samples are left alone.
+    pub fn scaled_residuals(&self, values: &[f32], out: &mut [f32]) {
+        for group in &self.groups {
+            let mean = group.iter().map(|&sample| values[sample]).sum::<f32>() / group.len() as f32;
+            group.iter().for_each(|&sample| out[sample] = (values[sample] - mean) * self.scale);
+        }
+    }
+}
