@@ -22,9 +22,11 @@ fn main() {
         let mut group = criterion.benchmark_group(name);
         group.throughput(Throughput::Elements(2 * (conv.input.pixels() * conv.weight_count()) as u64));
         group.bench_function("forward", |b| b.iter(|| conv.forward(&cpu, &input, &weights, None)));
-        group.bench_function("input-gradient", |b| b.iter(|| conv.input_gradient(&cpu, &weights, &gradient)));
+        group.bench_function("input-gradient", |b| {
+            b.iter(|| conv.input_gradient(&cpu, &weights, &gradient, Some(&input)))
+        });
         group.bench_function("weight-gradient", |b| {
-            b.iter(|| conv.weight_gradient(&cpu, &input, &gradient, &mut weights))
+            b.iter(|| conv.parameter_gradient(&cpu, &input, &gradient, &mut weights))
         });
         group.finish();
     }

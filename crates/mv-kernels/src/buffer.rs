@@ -4,6 +4,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Values in a cache line.
 pub(crate) const LINE: usize = 16;
+/// Values in a huge page of 2 MiB.
+const HUGE_PAGE: usize = 512 * 1024;
 
 /// Cache-line aligned memory that returns to its [`Cpu`](crate::Cpu) when dropped.
 ///
@@ -22,9 +24,9 @@ pub(crate) struct Pool {
 
 impl Pool {
     pub(crate) fn take(self: &Arc<Self>, len: usize) -> Buffer {
-        let needed = len + LINE;
-        let storage = self.reuse(needed).unwrap_or_else(|| vec![0.0; needed]);
-        let start = storage.as_ptr().align_offset(LINE * size_of::<f32>()).min(LINE);
+        let needed = len.next_multiple_of(alignment(len)) + alignment(len);
+        let storage = self.reuse(needed).unwrap_or_else(|| zeros(needed));
+        let start = storage.as_ptr().align_offset(alignment(len) * size_of::<f32>()).min(alignment(len));
         Buffer { storage, start, len, pool: Arc::clone(self) }
     }
 
@@ -39,6 +41,24 @@ impl Pool {
     fn free(&self) -> MutexGuard<'_, Vec<Vec<f32>>> {
         self.free.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn alignment(len: usize) -> usize {
+    if len >= HUGE_PAGE / 8 { HUGE_PAGE } else { LINE }
+}
+
+/// Fresh memory, in huge pages where it can be. They take far fewer faults, and Winograd's transforms walk more streams
+/// at once than the TLB has small pages for.
+pub(crate) fn zeros(len: usize) -> Vec<f32> {
+    let storage = vec![0.0_f32; len];
+    #[cfg(target_os = "linux")]
+    if let Some(pages) = storage.get(storage.as_ptr().align_offset(HUGE_PAGE * size_of::<f32>())..)
+        && pages.len() >= HUGE_PAGE
+    {
+        // SAFETY: the range is ours, and this advice changes no contents. If it is refused, the pages stay small.
+        unsafe { libc::madvise(pages.as_ptr().cast_mut().cast(), size_of_val(pages), libc::MADV_HUGEPAGE) };
+    }
+    storage
 }
 
 impl Drop for Buffer {

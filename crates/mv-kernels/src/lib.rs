@@ -31,6 +31,7 @@ mod lanes;
 mod max_pool;
 mod partials;
 mod prefetch;
+mod rectifier;
 mod shape;
 #[cfg(test)]
 mod testing;
@@ -43,4 +44,5 @@ pub use cpu::Cpu;
 pub use dropout::Dropout;
 pub use head_loss::{HeadLoss, HeadScores};
 pub use max_pool::MaxPool;
+pub use rectifier::undo_rectifier;
 pub use shape::Shape;

@@ -59,12 +59,20 @@ impl MaxPool {
         let (channels, image_out) = (self.input.channels, self.output().image_values());
         let mut result = cpu.buffer(self.input.values());
         let (corners, taps) = self.windows();
+        let row = self.input.width * channels;
+        let reach = (self.size - 1) * row + self.size * channels;
         let images = gradient.par_chunks(image_out).zip(winners.par_chunks(image_out));
         images.zip(result.par_chunks_mut(self.input.image_values())).for_each(|((gradient, winners), image)| {
-            image.fill(0.0);
             vectorised!(cpu, |simd| {
                 let pixels = gradient.chunks_exact(channels).zip(winners.chunks_exact(channels));
+                let mut cleared = 0;
                 for ((gradient, winners), corner) in pixels.zip(&corners) {
+                    // Rows are cleared just before they are added to, so that they are still in cache.
+                    if corner + reach > cleared {
+                        let end = image.len().min((corner + reach).next_multiple_of(row));
+                        image[cleared..end].fill(0.0);
+                        cleared = end;
+                    }
                     for at in lanes::starts(simd, channels) {
                         // Lanes past the last channel are zero, so they leave the next pixel as it is.
                         let (gradient, winner) = (lanes::load(simd, gradient, at), lanes::load(simd, winners, at));
@@ -75,6 +83,7 @@ impl MaxPool {
                         }
                     }
                 }
+                image[cleared..].fill(0.0);
             })
         });
         result

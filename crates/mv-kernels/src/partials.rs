@@ -17,7 +17,12 @@ pub(crate) struct Partials {
 impl Partials {
     /// Zeroed sums of `len` values each, for `items` items.
     pub(crate) fn new(cpu: &Cpu, items: usize, len: usize) -> Self {
-        let group_items = items.div_ceil((MAX_VALUES / len).clamp(2, MAX_GROUPS)).max(1);
+        Self::in_groups(cpu, items, len, (MAX_VALUES / len).clamp(2, MAX_GROUPS))
+    }
+
+    /// The same in at most this many `groups`, which must not depend on the number of threads.
+    pub(crate) fn in_groups(cpu: &Cpu, items: usize, len: usize, groups: usize) -> Self {
+        let group_items = items.div_ceil(groups).max(1);
         let mut sums = cpu.buffer(items.div_ceil(group_items) * Self::stride(len));
         sums.par_chunks_mut(Self::stride(len)).for_each(|sum| sum.fill(0.0));
         Self { sums, len, group_items }

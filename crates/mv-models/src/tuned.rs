@@ -82,13 +82,17 @@ impl Stack {
         let mut parameter_gradient = vec![0.0; parameters.len()];
         let mut flowing = Some(self.cpu.copy_of(&gradient.flatten_all()?.to_vec1()?));
         for (index, (layer, stage)) in self.layers.iter().zip(&self.stages).enumerate().rev() {
-            let (Some(gradient), Some((output, saved))) = (flowing.take(), activations.pop()) else { break };
+            let (Some(mut gradient), Some((output, saved))) = (flowing.take(), activations.pop()) else { break };
+            if layer.leaves_rectifier() && !self.layers.get(index + 1).is_some_and(|next| next.takes_rectifier()) {
+                mv_kernels::undo_rectifier(&self.cpu, &output, &mut gradient);
+            }
             let back = Backward {
                 output: &output,
                 saved: saved.as_deref().unwrap_or_default(),
                 gradient,
                 parameter_gradient: &mut parameter_gradient[stage.parameters.clone()],
                 wants_input_gradient: index > 0 || wants_input_gradient,
+                undoes_rectifier: index > 0 && self.layers[index - 1].leaves_rectifier(),
             };
             flowing = layer.backward(&self.call(stage, &activations[index].0, &parameters), back)?;
         }

@@ -2,8 +2,10 @@
 
 use rayon::prelude::*;
 
+use super::{Finish, add_rows};
 use crate::gemm::{self, Left, Output};
 use crate::partials::Partials;
+use crate::prefetch::Ahead;
 use crate::{Buffer, Conv, Cpu};
 
 /// Values of the output gradient that are packed at a time.
@@ -42,15 +44,15 @@ fn grid(conv: &Conv, rows: usize, columns: usize, step: usize) -> Vec<usize> {
     (0..rows).flat_map(|row| (0..columns).map(move |column| row * stride + column * step)).collect()
 }
 
-pub(super) fn forward(cpu: &Cpu, conv: &Conv, input: &[f32], weights: &[f32], bias: Option<&[f32]>, out: &mut [f32]) {
+pub(super) fn forward(cpu: &Cpu, conv: &Conv, input: &[f32], weights: &[f32], finish: Finish, out: &mut [f32]) {
     let shape = conv.input;
     let mut packed = cpu.buffer(gemm::packed_len(cpu, weights.len() / conv.outputs, conv.outputs));
     let weights = gemm::pack(cpu, weights, conv.outputs, &mut packed);
     let pixels = grid(conv, shape.height, shape.width, shape.channels);
     let images = out.par_chunks_mut(conv.output().image_values()).zip(input.par_chunks(shape.image_values()));
-    images.for_each_init(
+    images.enumerate().for_each_init(
         || Padded::new(cpu, conv),
-        |padded, (out, image)| {
+        |padded, (index, (out, image))| {
             let patches = Left {
                 values: padded.hold(image),
                 rows: &pixels,
@@ -59,12 +61,20 @@ pub(super) fn forward(cpu: &Cpu, conv: &Conv, input: &[f32], weights: &[f32], bi
                 run_len: conv.size * shape.channels,
                 step: 1,
             };
-            gemm::multiply(cpu, patches, weights, out, conv.outputs, Output::Overwrite { bias, relu: conv.relu });
+            gemm::multiply(
+                cpu,
+                patches,
+                weights,
+                out,
+                conv.outputs,
+                Output::Overwrite { bias: finish.bias, relu: conv.relu },
+            );
+            finish.gate(cpu, index * out.len(), out);
         },
     );
 }
 
-pub(super) fn weight_gradient(cpu: &Cpu, conv: &Conv, input: &[f32], gradient: &[f32], out: &mut [f32]) {
+pub(super) fn parameter_gradient(cpu: &Cpu, conv: &Conv, input: &[f32], gradient: &[f32], out: &mut [f32]) {
     let shape = conv.input;
     let (image_in, image_out) = (shape.image_values(), conv.output().image_values());
     let taps = grid(conv, conv.size, conv.size * shape.channels, 1);
@@ -74,6 +84,7 @@ pub(super) fn weight_gradient(cpu: &Cpu, conv: &Conv, input: &[f32], gradient: &
     let group = partials.group_items;
     let groups = partials.groups().zip(input.par_chunks(group * image_in)).zip(gradient.par_chunks(group * image_out));
     groups.for_each(|((sum, input), gradient)| {
+        let (sum, bias_sum) = sum.split_at_mut(conv.weight_count());
         let mut padded = Padded::new(cpu, conv);
         let mut packed = cpu.buffer(gemm::packed_len(cpu, band_rows * shape.width, conv.outputs));
         for (image, gradient) in input.chunks(image_in).zip(gradient.chunks(image_out)) {
@@ -87,8 +98,10 @@ pub(super) fn weight_gradient(cpu: &Cpu, conv: &Conv, input: &[f32], gradient: &
                     run_len: shape.width,
                     step: shape.channels,
                 };
-                let gradient = gemm::pack(cpu, gradient, conv.outputs, &mut packed);
-                gemm::multiply(cpu, transposed_patches, gradient, sum, conv.outputs, Output::Add);
+                let factors = (transposed_patches, gemm::pack(cpu, gradient, conv.outputs, &mut packed));
+                add_rows(cpu, gradient, conv.outputs, bias_sum);
+                let ahead = [Ahead::after(gradient), Ahead::NOTHING, Ahead::NOTHING];
+                gemm::multiply_and_fetch(cpu, factors, (sum, conv.outputs), Output::Add, ahead);
             }
         }
     });

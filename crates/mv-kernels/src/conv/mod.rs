@@ -8,8 +8,7 @@ mod winograd;
 
 use rayon::prelude::*;
 
-use crate::partials::Partials;
-use crate::{Buffer, Cpu, Shape, lanes};
+use crate::{Buffer, Cpu, Shape, lanes, rectifier};
 
 /// A convolution with stride 1 and the zero padding that keeps an image's size.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +21,21 @@ pub struct Conv {
     pub outputs: usize,
     /// Whether negative outputs become zero.
     pub relu: bool,
+}
+
+/// What is done to the outputs while they are in cache.
+#[derive(Clone, Copy)]
+struct Finish<'a> {
+    bias: Option<&'a [f32]>,
+    /// An output becomes zero unless this is positive at its place.
+    gate: Option<&'a [f32]>,
+}
+
+impl Finish<'_> {
+    /// Gates the outputs that start at the place `start`.
+    fn gate(self, cpu: &Cpu, start: usize, out: &mut [f32]) {
+        self.gate.inspect(|gate| rectifier::mask(cpu, &gate[start..], out));
+    }
 }
 
 impl Conv {
@@ -37,56 +51,39 @@ impl Conv {
 
     /// Convolves `input`, adds `bias` and applies the rectifier.
     pub fn forward(&self, cpu: &Cpu, input: &[f32], weights: &[f32], bias: Option<&[f32]>) -> Buffer {
+        self.convolve(cpu, input, weights, Finish { bias, gate: None })
+    }
+
+    fn convolve(&self, cpu: &Cpu, input: &[f32], weights: &[f32], finish: Finish) -> Buffer {
         assert!(self.size % 2 == 1);
         assert_eq!((input.len(), weights.len()), (self.input.values(), self.weight_count()));
-        assert!(bias.is_none_or(|bias| bias.len() == self.outputs));
+        assert!(finish.bias.is_none_or(|bias| bias.len() == self.outputs));
         let mut output = cpu.buffer(self.output().values());
         match winograd::Scheme::choose(self) {
-            Some(scheme) => scheme.forward(cpu, self, input, weights, bias, &mut output),
-            None if self.size == 1 => pointwise::forward(cpu, self, input, weights, bias, &mut output),
-            None => direct::forward(cpu, self, input, weights, bias, &mut output),
+            Some(scheme) => scheme.forward(cpu, self, input, weights, finish, &mut output),
+            None if self.size == 1 => pointwise::forward(cpu, self, input, weights, finish, &mut output),
+            None => direct::forward(cpu, self, input, weights, finish, &mut output),
         }
         output
     }
 
-    /// The first step of the backward pass: takes `gradient` back through the rectifier, in place, and writes
-    /// the gradient of the bias.
-    pub fn bias_gradient(&self, cpu: &Cpu, output: &[f32], gradient: &mut [f32], bias_gradient: &mut [f32]) {
-        assert_eq!((output.len(), gradient.len()), (self.output().values(), self.output().values()));
-        let mut partials = Partials::new(cpu, self.input.pixels(), self.outputs);
-        let group = partials.group_items * self.outputs;
-        let groups = partials.groups().zip(gradient.par_chunks_mut(group)).zip(output.par_chunks(group));
-        groups.for_each(|((sum, gradient), output)| {
-            vectorised!(cpu, |simd| {
-                for (gradient, output) in gradient.chunks_exact_mut(self.outputs).zip(output.chunks_exact(self.outputs))
-                {
-                    for at in lanes::starts(simd, self.outputs) {
-                        let mut passed = lanes::load(simd, gradient, at);
-                        if self.relu {
-                            passed = lanes::where_positive(simd, lanes::load(simd, output, at), passed);
-                            lanes::store(simd, gradient, at, passed);
-                        }
-                        lanes::add_to(simd, sum, at, passed);
-                    }
-                }
-            })
-        });
-        partials.total(bias_gradient);
-    }
-
-    /// Writes the gradient of the weights, given the gradient before the rectifier.
-    pub fn weight_gradient(&self, cpu: &Cpu, input: &[f32], gradient: &[f32], weight_gradient: &mut [f32]) {
+    /// Given the gradient before the rectifier, writes that of the weights to `out`, and then that of the bias if `out`
+    /// has room for it.
+    pub fn parameter_gradient(&self, cpu: &Cpu, input: &[f32], gradient: &[f32], out: &mut [f32]) {
         assert_eq!((input.len(), gradient.len()), (self.input.values(), self.output().values()));
-        assert_eq!(weight_gradient.len(), self.weight_count());
+        assert!([self.weight_count(), self.weight_count() + self.outputs].contains(&out.len()));
         match winograd::Scheme::choose(self) {
-            Some(scheme) => scheme.weight_gradient(cpu, self, input, gradient, weight_gradient),
-            None if self.size == 1 => pointwise::weight_gradient(cpu, self, input, gradient, weight_gradient),
-            None => direct::weight_gradient(cpu, self, input, gradient, weight_gradient),
+            Some(scheme) => scheme.parameter_gradient(cpu, self, input, gradient, out),
+            None if self.size == 1 => pointwise::parameter_gradient(cpu, self, input, gradient, out),
+            None => direct::parameter_gradient(cpu, self, input, gradient, out),
         }
     }
 
     /// The gradient of the input, given the gradient before the rectifier.
-    pub fn input_gradient(&self, cpu: &Cpu, weights: &[f32], gradient: &[f32]) -> Buffer {
+    ///
+    /// If the input came from a rectifier, pass it as `rectified`, and the result is taken back through that too.
+    pub fn input_gradient(&self, cpu: &Cpu, weights: &[f32], gradient: &[f32], rectified: Option<&[f32]>) -> Buffer {
+        assert!(rectified.is_none_or(|input| input.len() == self.input.values()));
         assert_eq!(weights.len(), self.weight_count());
         // It is a convolution too, with the filter turned half a circle and its channels swapped.
         let (inputs, tap) = (self.input.channels, self.input.channels * self.outputs);
@@ -96,7 +93,25 @@ impl Conv {
                 row.iter_mut().zip(weights[output..].iter().step_by(self.outputs)).for_each(|(to, from)| *to = *from);
             }
         });
-        Conv { input: self.output(), size: self.size, outputs: inputs, relu: false }
-            .forward(cpu, gradient, &turned, None)
+        Conv { input: self.output(), size: self.size, outputs: inputs, relu: false }.convolve(
+            cpu,
+            gradient,
+            &turned,
+            Finish { bias: None, gate: rectified },
+        )
     }
+}
+
+/// Adds the `rows`, which start `stride` apart, to `sums`. Without a bias `sums` is empty, and nothing is read.
+fn add_rows(cpu: &Cpu, rows: &[f32], stride: usize, sums: &mut [f32]) {
+    vectorised!(cpu, |simd| {
+        for at in lanes::starts(simd, sums.len()) {
+            let mut sum = pulp::Simd::splat_f32s(simd, 0.0);
+            // Lanes past the last channel read other values, and are not stored.
+            for start in (at..rows.len()).step_by(stride) {
+                sum = pulp::Simd::add_f32s(simd, sum, lanes::load(simd, rows, start));
+            }
+            lanes::add_to(simd, sums, at, sum);
+        }
+    });
 }

@@ -34,6 +34,7 @@ fn cases() -> impl Iterator<Item = Conv> {
         (2, 40, 33, 2, 3, 24),
         (3, 8, 7, 16, 3, 40),
         (7, 11, 17, 19, 3, 21),
+        (13, 10, 14, 70, 3, 83),
         (2, 15, 15, 23, 5, 67),
         (41, 13, 16, 17, 3, 16),
     ]
@@ -61,24 +62,28 @@ fn every_algorithm_matches_the_naive_sums() {
         if conv.relu {
             output.iter_mut().for_each(|value| *value = value.max(0.0));
         }
+        let rectified = Vec::from_iter(input_gradient.iter().zip(&input).map(|(&g, &x)| if x > 0.0 { g } else { 0.0 }));
+        let total = |channel| gradient[channel..].iter().step_by(conv.outputs).map(|&g| f64::from(g)).sum();
+        let bias_gradient: Vec<f64> = (0..conv.outputs).map(total).collect();
         for cpu in every_cpu() {
             let case = format!("{conv:?} on {:?}", cpu.isa);
             assert_close(&conv.forward(&cpu, &input, &weights, Some(&bias)), &output, 2e-5, &case);
-            assert_close(&conv.input_gradient(&cpu, &weights, &gradient), &input_gradient, 2e-5, &case);
-            let mut ours = vec![f32::NAN; weights.len()];
-            conv.weight_gradient(&cpu, &input, &gradient, &mut ours);
-            assert_close(&ours, &weight_gradient, 2e-5, &case);
+            assert_close(&conv.input_gradient(&cpu, &weights, &gradient, None), &input_gradient, 2e-5, &case);
+            assert_close(&conv.input_gradient(&cpu, &weights, &gradient, Some(&input)), &rectified, 2e-5, &case);
+            let mut ours = vec![f32::NAN; weights.len() + bias.len()];
+            conv.parameter_gradient(&cpu, &input, &gradient, &mut ours);
+            assert_close(&ours[..weights.len()], &weight_gradient, 2e-5, &case);
+            assert_close(&ours[weights.len()..], &bias_gradient, 2e-5, &case);
         }
     }
 }
 
 #[test]
 fn the_rectifier_passes_no_gradient_at_zero() {
-    let conv = Conv { input: Shape { batch: 1, height: 1, width: 2, channels: 1 }, size: 1, outputs: 2, relu: true };
     for cpu in every_cpu() {
-        let (mut gradient, mut bias_gradient) = ([1.0, 2.0, 3.0, 4.0], [f32::NAN; 2]);
-        conv.bias_gradient(&cpu, &[0.0, 0.5, 2.0, 1.0], &mut gradient, &mut bias_gradient);
-        assert_eq!((gradient, bias_gradient), ([0.0, 2.0, 3.0, 4.0], [3.0, 6.0]));
+        let mut gradient = [1.0, 2.0, 3.0];
+        crate::undo_rectifier(&cpu, &[0.0, 0.5, 2.0], &mut gradient);
+        assert_eq!(gradient, [0.0, 2.0, 3.0]);
     }
 }
 
@@ -90,8 +95,8 @@ fn results_depend_on_neither_threads_nor_batch() {
         let with_threads = |threads| {
             rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
                 let output = conv.forward(&cpu, &input, &weights, None).to_vec();
-                let mut weight_gradient = vec![0.0; weights.len()];
-                conv.weight_gradient(&cpu, &input, &output, &mut weight_gradient);
+                let mut weight_gradient = vec![0.0; weights.len() + conv.outputs];
+                conv.parameter_gradient(&cpu, &input, &output, &mut weight_gradient);
                 (output, weight_gradient)
             })
         };

@@ -14,7 +14,7 @@ impl HeadLoss<'_> {
     pub fn backward(&self, cpu: &Cpu, scores: &HeadScores, factors: [f32; 2]) -> [Vec<f32>; 3] {
         let layout @ Layout { heads, classes, dimensions, samples, stride, .. } = self.layout();
         let [mut of_embeddings, mut of_weights, mut of_biases] =
-            [self.embeddings, self.weights, self.biases].map(|input| vec![0.0; input.len()]);
+            [self.embeddings, self.weights, self.biases].map(|input| crate::buffer::zeros(input.len()));
         let mut packed = cpu.buffer(gemm::packed_len(cpu, samples, dimensions));
         let embeddings = gemm::pack(cpu, self.embeddings, dimensions, &mut packed);
         let (class_rows, sample_rows) = (gemm::row_offsets(layout.block, stride), gemm::row_offsets(samples, 1));

@@ -69,16 +69,19 @@ impl Layer for Conv {
         Ok((kernel.forward(call.cpu, call.input, weights, self.bias.is_some().then_some(bias)), None))
     }
 
-    fn backward(&self, call: &Call, mut back: Backward) -> Result<Option<Buffer>> {
+    fn leaves_rectifier(&self) -> bool {
+        self.relu
+    }
+
+    fn takes_rectifier(&self) -> bool {
+        true
+    }
+
+    fn backward(&self, call: &Call, back: Backward) -> Result<Option<Buffer>> {
         let kernel = self.kernel(call.shape);
-        let (weight_gradient, bias_gradient) = back.parameter_gradient.split_at_mut(kernel.weight_count());
-        if self.bias.is_some() {
-            kernel.bias_gradient(call.cpu, back.output, &mut back.gradient, bias_gradient);
-        } else if self.relu {
-            kernel.bias_gradient(call.cpu, back.output, &mut back.gradient, &mut vec![0.0; self.outputs]);
-        }
-        kernel.weight_gradient(call.cpu, call.input, &back.gradient, weight_gradient);
-        let weights = &call.parameters[..kernel.weight_count()];
-        Ok(back.wants_input_gradient.then(|| kernel.input_gradient(call.cpu, weights, &back.gradient)))
+        kernel.parameter_gradient(call.cpu, call.input, &back.gradient, back.parameter_gradient);
+        let (weights, rectified) =
+            (&call.parameters[..kernel.weight_count()], back.undoes_rectifier.then_some(call.input));
+        Ok(back.wants_input_gradient.then(|| kernel.input_gradient(call.cpu, weights, &back.gradient, rectified)))
     }
 }

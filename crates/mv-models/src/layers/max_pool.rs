@@ -43,7 +43,15 @@ impl Layer for MaxPool {
         Ok((output, Some(winners)))
     }
 
-    fn backward(&self, call: &Call, back: Backward) -> Result<Option<Buffer>> {
+    fn takes_rectifier(&self) -> bool {
+        true
+    }
+
+    fn backward(&self, call: &Call, mut back: Backward) -> Result<Option<Buffer>> {
+        if back.undoes_rectifier {
+            // Only the maxima get any gradient, and there are far fewer of them.
+            mv_kernels::undo_rectifier(call.cpu, back.output, &mut back.gradient);
+        }
         Ok(Some(self.kernel(call.shape).backward(call.cpu, back.saved, &back.gradient)))
     }
 }

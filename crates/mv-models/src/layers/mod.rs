@@ -33,6 +33,16 @@ pub(crate) trait Layer: Send + Sync {
         input
     }
 
+    /// Whether the tuned form leaves the backward pass through its final rectifier to whatever follows it.
+    fn leaves_rectifier(&self) -> bool {
+        false
+    }
+
+    /// Whether the tuned form can take on that pass for the layer before, while the gradient is in cache.
+    fn takes_rectifier(&self) -> bool {
+        false
+    }
+
     /// The layer in candle's own operations, on a channels-last batch.
     fn portable(&self, input: &Tensor, pass: Pass) -> Result<Tensor>;
 
@@ -60,6 +70,8 @@ pub(crate) struct Backward<'a> {
     pub gradient: Buffer,
     pub parameter_gradient: &'a mut [f32],
     pub wants_input_gradient: bool,
+    /// Whether the input's gradient must be taken back through a rectifier; see [`Layer::takes_rectifier`].
+    pub undoes_rectifier: bool,
 }
 
 /// candle's own rectifier passes the gradient at exactly zero, where it should not.

@@ -37,6 +37,7 @@ fn cases(device: &Device) -> Vec<(&'static str, Layers, Dims, f32)> {
         ("5x5", conv(5, 3, 9, false, device), (3, 4, 7, 3), 0.5),
         ("3x3 in tiles of four", conv(3, 17, 19, false, device), (2, 7, 8, 17), 0.5),
         ("3x3 in tiles of six", conv(3, 16, 21, false, device), (1, 11, 6, 16), 0.5),
+        ("3x3 in tiles of five", conv(3, 16, 17, false, device), (2, 5, 9, 16), 0.5),
         ("5x5 in tiles of four", conv(5, 18, 17, false, device), (2, 7, 9, 18), 0.5),
         ("pool 2/2", Box::new(MaxPool { size: 2, stride: 2 }), (2, 5, 7, 3), 2e-3),
         ("pool 3/2", Box::new(MaxPool { size: 3, stride: 2 }), (1, 7, 6, 9), 1e-3),

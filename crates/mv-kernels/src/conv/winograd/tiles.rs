@@ -18,7 +18,7 @@ pub(super) struct Tiling {
 
 /// Where a block of transformed tiles lies: `[point][tile][channel]`.
 ///
-/// Both strides are an odd number of cache lines, or the many streams would compete for a few cache sets.
+/// Long strides are an odd number of cache lines, or the many streams would compete for a few cache sets.
 #[derive(Clone, Copy)]
 pub(super) struct Planes {
     pub tile_stride: usize,
@@ -27,7 +27,7 @@ pub(super) struct Planes {
 
 impl Planes {
     pub fn new(tiles: usize, channels: usize) -> Self {
-        let tile_stride = odd_lines(channels);
+        let tile_stride = if channels <= 4 * LINE { channels.next_multiple_of(LINE) } else { odd_lines(channels) };
         Self { tile_stride, point_stride: odd_lines(tiles * tile_stride) }
     }
 }

@@ -1,7 +1,7 @@
 //! The one-dimensional Toom-Cook transforms, on a vector of channels at a time.
 //!
-//! `N` is the number of points: 0, then the pairs ±1, ±2 and (for eight) ±1/2, then infinity. A pair shares its
-//! even and odd terms. All loops have constant bounds and unroll, and the zero coefficients then drop out.
+//! `N` is the number of points: 0, then the pairs ±1, ±2 and (from seven on) ±1/2, then infinity if `N` is even. A pair
+//! shares its even and odd terms. All loops have constant bounds and unroll, and the zero coefficients then drop out.
 #![allow(clippy::needless_range_loop)]
 
 use pulp::Simd;
@@ -62,13 +62,15 @@ impl<const N: usize> Transform<N, N> for Spread {
         let numerators = if N == 6 { &NUMERATORS_6 } else { &NUMERATORS_8 };
         let mut points = values;
         points[0] = every_other(simd, &numerators[0], &values, 0);
-        for pair in 0..N / 2 - 1 {
+        for pair in 0..(N - 1) / 2 {
             let even = every_other(simd, &numerators[1 + pair], &values, 0);
             let odd = every_other(simd, &numerators[1 + pair], &values, 1);
             points[1 + 2 * pair] = simd.add_f32s(even, odd);
             points[2 + 2 * pair] = simd.sub_f32s(even, odd);
         }
-        points[N - 1] = every_other(simd, &numerators[4], &values, 1);
+        if N.is_multiple_of(2) {
+            points[N - 1] = every_other(simd, &numerators[4], &values, 1);
+        }
         points
     }
 }
@@ -77,13 +79,15 @@ impl<const K: usize, const N: usize> Transform<K, N> for Evaluate {
     #[inline(always)]
     fn apply<S: Simd>(simd: S, coefficients: [S::f32s; K]) -> [S::f32s; N] {
         let mut points = [coefficients[0]; N];
-        for pair in 0..N / 2 - 1 {
+        for pair in 0..(N - 1) / 2 {
             let even = every_other(simd, &POWERS[pair], &coefficients, 0);
             let odd = every_other(simd, &POWERS[pair], &coefficients, 1);
             points[1 + 2 * pair] = simd.add_f32s(even, odd);
             points[2 + 2 * pair] = simd.sub_f32s(even, odd);
         }
-        points[N - 1] = coefficients[K - 1];
+        if N.is_multiple_of(2) {
+            points[N - 1] = coefficients[K - 1];
+        }
         points
     }
 }
@@ -92,7 +96,7 @@ impl<const N: usize, const K: usize> Transform<N, K> for Gather {
     #[inline(always)]
     fn apply<S: Simd>(simd: S, points: [S::f32s; N]) -> [S::f32s; K] {
         let mut values = [points[0]; K];
-        for pair in 0..N / 2 - 1 {
+        for pair in 0..(N - 1) / 2 {
             let (plus, minus) = (points[1 + 2 * pair], points[2 + 2 * pair]);
             let parts = [simd.add_f32s(plus, minus), simd.sub_f32s(plus, minus)];
             for j in 0..K {
@@ -103,7 +107,9 @@ impl<const N: usize, const K: usize> Transform<N, K> for Gather {
             }
         }
         values[0] = simd.add_f32s(values[0], points[0]);
-        values[K - 1] = simd.add_f32s(values[K - 1], points[N - 1]);
+        if N.is_multiple_of(2) {
+            values[K - 1] = simd.add_f32s(values[K - 1], points[N - 1]);
+        }
         values
     }
 }

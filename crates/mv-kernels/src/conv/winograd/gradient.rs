@@ -1,0 +1,178 @@
+//! The gradient of the weights: at each point, the input's tiles times the output gradient's, summed over the tiles.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::tiles::{Planes, Tiling};
+use super::transforms::Evaluate;
+use super::{filters, spread};
+use crate::conv::add_rows;
+use crate::gemm::{self, Left, Output, Right};
+use crate::partials::Partials;
+use crate::prefetch::Ahead;
+use crate::{Conv, Cpu};
+
+/// Sums up to this size are cheap enough to keep one for each group of tiles.
+const SMALL_SUM_VALUES: usize = 300 * 1024;
+const MAX_GROUPS: usize = 16;
+/// Transformed tiles held at once in a round: they should stay in L3.
+const ROUND_VALUES: usize = 1 << 20;
+
+/// A block is a run of bands. Transformed, it is the input's planes and then the gradient's.
+struct Job<'a, const M: usize, const N: usize> {
+    cpu: &'a Cpu,
+    conv: &'a Conv,
+    input: &'a [f32],
+    gradient: &'a [f32],
+    tiling: Tiling,
+    input_planes: Planes,
+    gradient_planes: Planes,
+    sum_planes: Planes,
+    channels: Vec<usize>,
+}
+
+pub(super) fn parameter_gradient<const M: usize, const R: usize, const N: usize>(
+    cpu: &Cpu,
+    conv: &Conv,
+    input: &[f32],
+    gradient: &[f32],
+    out: &mut [f32],
+) {
+    let (inputs, outputs, tiling) = (conv.input.channels, conv.outputs, Tiling { shape: conv.input, side: M });
+    let blocks = tiling.blocks(48);
+    let most_tiles = blocks.first().map_or(0, |bands| bands.len() * tiling.band_tiles());
+    let job = Job::<M, N> {
+        cpu,
+        conv,
+        input,
+        gradient,
+        tiling,
+        input_planes: Planes::new(most_tiles, inputs),
+        gradient_planes: Planes::new(most_tiles, outputs),
+        sum_planes: Planes::new(inputs, outputs),
+        channels: gemm::row_offsets(inputs, 1),
+    };
+    let (out, bias_gradient) = out.split_at_mut(conv.weight_count());
+    let mut sums = cpu.buffer(job.sum_values() + bias_gradient.len());
+    if job.sum_values() <= SMALL_SUM_VALUES {
+        job.sum_in_groups(&blocks, &mut sums);
+    } else {
+        job.sum_in_rounds(&blocks, &mut sums);
+    }
+    bias_gradient.copy_from_slice(&sums[job.sum_values()..]);
+    filters::restore::<N, R>(cpu, conv, &sums, job.sum_planes, out);
+}
+
+impl<const M: usize, const N: usize> Job<'_, M, N> {
+    /// Each group of blocks has sums of its own, so no transformed tile has to travel to another core.
+    fn sum_in_groups(&self, blocks: &[Range<usize>], total: &mut [f32]) {
+        let mut partials =
+            Partials::in_groups(self.cpu, blocks.len(), total.len(), (blocks.len() / 4).clamp(2, MAX_GROUPS));
+        let groups = blocks.par_chunks(partials.group_items);
+        partials.groups().zip(groups).for_each(|(sums, blocks)| {
+            let (sums, bias_sum) = sums.split_at_mut(self.sum_values());
+            let mut points = self.cpu.buffer(self.block_values());
+            for bands in blocks {
+                self.transform(bands, &mut points);
+                self.add_bias(bands, &points, bias_sum);
+                for (point, sum) in sums.chunks_mut(self.sum_planes.point_stride).enumerate() {
+                    let ahead = self.ahead(&points, 0, point + 1, Ahead::after(sum));
+                    self.add_point(bands, &points, point, sum, ahead);
+                }
+            }
+        });
+        partials.total(total);
+    }
+
+    /// The threads first share out the blocks to transform, then the points to multiply. Each point's sum thus has one
+    /// owner, and there are no copies of the large sums to add up.
+    fn sum_in_rounds(&self, blocks: &[Range<usize>], total: &mut [f32]) {
+        let block_values = self.block_values();
+        let round = (ROUND_VALUES / block_values).max(1).next_multiple_of(rayon::current_num_threads());
+        let round = round.min(blocks.len()).max(1);
+        let mut points = self.cpu.buffer(round * block_values);
+        total.par_chunks_mut(self.sum_planes.point_stride).for_each(|sum| sum.fill(0.0));
+        let (sums, bias_sum) = total.split_at_mut(self.sum_values());
+        for blocks in blocks.chunks(round) {
+            points.par_chunks_mut(block_values).zip(blocks).for_each(|(points, bands)| self.transform(bands, points));
+            points.chunks(block_values).zip(blocks).for_each(|(points, bands)| self.add_bias(bands, points, bias_sum));
+            sums.par_chunks_mut(self.sum_planes.point_stride).enumerate().for_each(|(point, sum)| {
+                for (block, bands) in blocks.iter().enumerate() {
+                    let ahead = match block + 1 < blocks.len() {
+                        true => self.ahead(&points, block + 1, point, Ahead::NOTHING),
+                        false => self.ahead(&points, 0, point + 1, Ahead::after(sum)),
+                    };
+                    self.add_point(bands, &points[block * block_values..], point, sum, ahead);
+                }
+            });
+        }
+    }
+
+    fn transform(&self, bands: &Range<usize>, points: &mut [f32]) {
+        let (input_points, gradient_points) = points.split_at_mut(self.starts(0)[1]);
+        spread::<N>(self.cpu, self.tiling, self.input, bands.clone(), self.input_planes, input_points);
+        let tiling = Tiling { shape: self.conv.output(), side: M };
+        vectorised!(self.cpu, |simd| {
+            tiling.transform::<_, Evaluate, M, N>(
+                simd,
+                self.gradient,
+                bands.clone(),
+                self.gradient_planes,
+                gradient_points,
+            )
+        });
+    }
+
+    /// At the point (1, 1), a tile's polynomial is the sum of its pixels.
+    fn add_bias(&self, bands: &Range<usize>, points: &[f32], sum: &mut [f32]) {
+        let stride = self.gradient_planes.tile_stride;
+        add_rows(
+            self.cpu,
+            &points[self.starts(N + 1)[1]..][..bands.len() * self.tiling.band_tiles() * stride],
+            stride,
+            sum,
+        );
+    }
+
+    fn add_point(&self, bands: &Range<usize>, points: &[f32], point: usize, sum: &mut [f32], ahead: [Ahead; 3]) {
+        let ([input, gradient], tiles) = (self.starts(point), bands.len() * self.tiling.band_tiles());
+        let transposed = Left::strided(&points[input..], &self.channels, tiles, self.input_planes.tile_stride);
+        let gradient = Right {
+            values: &points[gradient..],
+            columns: self.conv.outputs,
+            panel_stride: gemm::panel_width(self.cpu),
+            step: self.gradient_planes.tile_stride,
+        };
+        gemm::multiply_and_fetch(
+            self.cpu,
+            (transposed, gradient),
+            (sum, self.sum_planes.tile_stride),
+            Output::Add,
+            ahead,
+        );
+    }
+
+    fn ahead(&self, points: &[f32], block: usize, point: usize, sum: Ahead) -> [Ahead; 3] {
+        let [input, gradient] = self.starts(point).map(|start| block * self.block_values() + start);
+        [
+            Ahead::at(points, input, self.input_planes.point_stride),
+            Ahead::at(points, gradient, self.gradient_planes.point_stride),
+            sum,
+        ]
+    }
+
+    /// Where a point's input and gradient start in a block.
+    fn starts(&self, point: usize) -> [usize; 2] {
+        let input_stride = self.input_planes.point_stride;
+        [point * input_stride, N * N * input_stride + point * self.gradient_planes.point_stride]
+    }
+
+    fn block_values(&self) -> usize {
+        self.starts(N * N)[1]
+    }
+
+    fn sum_values(&self) -> usize {
+        N * N * self.sum_planes.point_stride
+    }
+}
