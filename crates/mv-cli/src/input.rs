@@ -15,7 +15,7 @@ pub struct InputArgs {
     #[arg(long, help_heading = "Images")]
     skip_unreadable: bool,
     #[command(flatten)]
-    pub table: TableArgs,
+    table: TableArgs,
 }
 
 /// Labelled samples. Images are only listed, since the network decides how they are decoded.
@@ -30,8 +30,20 @@ impl InputArgs {
         if holds_images(path) {
             return self.open_images(path).map(Source::Images);
         }
-        let vectors = self.table.read(path, context)?;
+        let vectors = self.for_vectors(path)?.read(path, context)?;
         Ok(Source::Vectors(Samples::from_vectors(vectors.embeddings, vectors.feature_names)?))
+    }
+
+    pub fn for_vectors(&self, path: &Path) -> Result<&TableArgs> {
+        if self.skip_unreadable {
+            return Err(usage(format!("--skip-unreadable applies to images, but {} holds vectors", path.display())));
+        }
+        Ok(&self.table)
+    }
+
+    /// Refuses an `out` that is one of `inputs` or the file of labels.
+    pub fn refuse_to_overwrite(&self, out: &Path, inputs: &[&Path]) -> Result<()> {
+        crate::output::refuse_to_overwrite(out, &[inputs, self.table.labels_file().as_slice()].concat())
     }
 
     pub fn open_images(&self, path: &Path) -> Result<ImageSource> {

@@ -54,7 +54,9 @@ pub fn train(
     let path = checkpoints.path.display();
     outcome.map_err(|error| match error {
         Error::Cancelled => anyhow!("interrupted, with the work so far kept in {path}; to go on, {way_on}"),
-        Error::Diverged { epoch: 2.., .. } => anyhow!("{error}. The last good epoch is kept in {path}"),
+        Error::Diverged { epoch: 2.., .. } => {
+            anyhow!("{error}. The last good epoch is kept in {path}, but new settings need a new run, without --resume")
+        }
         _ => error.into(),
     })
 }

@@ -80,7 +80,9 @@ pub fn refuse_to_overwrite(out: &Path, inputs: &[&Path]) -> Result<()> {
 /// A model under such a name would replace someone's data, and could not be read back.
 pub fn refuse_data_name(out: &Path) -> Result<()> {
     let extension = out.extension().unwrap_or_default();
-    if ["npz", "npy", "csv", "tsv", "txt", "zip", "rec"].iter().any(|data| extension.eq_ignore_ascii_case(data)) {
+    if ["npz", "npy", "csv", "tsv", "txt", "zip", "rec"].iter().any(|data| extension.eq_ignore_ascii_case(data))
+        || image::ImageFormat::from_extension(extension).is_some()
+    {
         return Err(crate::args::usage(format!(
             "{} is named like a data file; end --out in .safetensors",
             out.display()

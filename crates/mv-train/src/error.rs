@@ -35,7 +35,7 @@ pub enum Error {
     /// The loss or the weights stopped being finite, or the loss ended far above that of guessing.
     #[error(
         "training diverged in epoch {epoch}: the loss or the weights blew up; \
-         lower the learning rate from {learning_rate}, say to {}, or lambda if you raised it", learning_rate / 10.0
+         lower the learning rate from {learning_rate:?}, say to {:?}, or lambda if you raised it", learning_rate / 10.0
     )]
     Diverged {
         /// The epoch, from 1.

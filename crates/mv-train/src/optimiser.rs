@@ -32,25 +32,31 @@ impl Sgd {
             .collect()
     }
 
-    /// Takes a gradient for each parameter, in their order.
-    pub fn step(&self, gradients: &[Tensor], rate: f64) -> Result<()> {
+    /// Takes a gradient for each parameter, in their order, and uses this `share` of it.
+    pub fn step(&self, gradients: &[Tensor], share: f64, rate: f64) -> Result<()> {
         for ((weight, velocity), gradient) in self.slots.iter().zip(gradients) {
             let update = if weight.device().is_cpu() { Self::update_in_place } else { Self::update_portably };
-            update(self, weight, velocity, &gradient.contiguous()?, rate)?;
+            update(self, weight, velocity, &gradient.contiguous()?, share, rate)?;
         }
         Ok(())
     }
 
-    fn update_portably(&self, weight: &Var, velocity: &Var, gradient: &Tensor, rate: f64) -> Result<()> {
-        let direction = (gradient.detach() + (weight.detach() * self.decay)?)?;
+    fn update_portably(&self, weight: &Var, velocity: &Var, gradient: &Tensor, share: f64, rate: f64) -> Result<()> {
+        let direction = ((gradient.detach() * share)? + (weight.detach() * self.decay)?)?;
         velocity.set(&((velocity.detach() * self.momentum)? + &direction)?)?;
         weight.set(&(weight.detach() - ((direction + (velocity.detach() * self.momentum)?)? * rate)?)?)
     }
 
-    fn update_in_place(&self, weight: &Var, velocity: &Var, gradient: &Tensor, rate: f64) -> Result<()> {
-        velocity.inplace_op3(gradient, weight, &Blend([self.momentum, 1.0, self.decay]))?;
-        weight.inplace_op3(gradient, velocity, &Blend([1.0 - rate * self.decay, -rate, -rate * self.momentum]))
+    fn update_in_place(&self, weight: &Var, velocity: &Var, gradient: &Tensor, share: f64, rate: f64) -> Result<()> {
+        velocity.inplace_op3(gradient, weight, &Blend([self.momentum, share, self.decay]))?;
+        weight.inplace_op3(gradient, velocity, &Blend([1.0 - rate * self.decay, -rate * share, -rate * self.momentum]))
     }
+}
+
+/// The Euclidean length of all the `tensors` together.
+pub(crate) fn length(tensors: &[Tensor]) -> Result<f64> {
+    let squares = tensors.iter().map(|tensor| tensor.detach().sqr()?.sum_all()).collect::<Result<Vec<_>>>()?;
+    Ok(f64::from(Tensor::stack(&squares, 0)?.sum_all()?.to_scalar::<f32>()?).sqrt())
 }
 
 /// Replaces the first of three tensors by their weighted sum.
@@ -98,8 +104,8 @@ mod tests {
             let sgd = Sgd::new([Var::new(&[1f32], &Device::Cpu).unwrap()], 0.9, 0.1).unwrap();
             let (weight, velocity) = &sgd.slots[0];
             // d = 2.1, velocity 2.1; then d = -0.9399, velocity 0.9501.
-            for (gradient, expected) in [(2f32, 0.601), (-1.0, 0.609_481)] {
-                update(&sgd, weight, velocity, &Tensor::new(&[gradient], &Device::Cpu).unwrap(), 0.1).unwrap();
+            for (gradient, expected) in [(4f32, 0.601), (-2.0, 0.609_481)] {
+                update(&sgd, weight, velocity, &Tensor::new(&[gradient], &Device::Cpu).unwrap(), 0.5, 0.1).unwrap();
                 assert!((weight.to_vec1::<f32>().unwrap()[0] - expected).abs() < 1e-6);
             }
         }

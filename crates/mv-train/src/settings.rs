@@ -38,6 +38,9 @@ pub struct TrainSettings {
     pub momentum: f64,
     /// Applies to every parameter; 0.0005 by default.
     pub weight_decay: f64,
+    /// A gradient that is longer than this, over all parameters, is shortened to it. By default only `mlp` has a limit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clip: Option<f64>,
     /// Random changes to the training images.
     pub augmentation: Augmentation,
     /// The part of each image that the model looks at: all of it, or for `scratch` the face.
@@ -64,6 +67,8 @@ impl TrainSettings {
         let (batch, learning_rate) = if network.batch_norm { (100, 0.1) } else { (200, 0.005) };
         let shift = if network.architecture.takes_vectors() { 0 } else { Augmentation::default().shift };
         Self {
+            // Dense layers on a few, correlated features are steep along some directions.
+            clip: network.architecture.takes_vectors().then_some(1.0),
             crop: if network.architecture == Architecture::Scratch { Crop::Face } else { Crop::None },
             mirror: false,
             network,
@@ -142,6 +147,8 @@ impl TrainSettings {
             (0.0..1.0).contains(&self.weight_decay),
             "at least 0 and below 1",
         )?;
+        let clip = self.clip.unwrap_or(1.0);
+        require("the gradient's limit", clip, clip > 0.0 && clip.is_finite(), "above 0 and finite")?;
         require("the validation share", self.validation, (0.0..=0.5).contains(&self.validation), "from 0 to 0.5")?;
         let lighting = self.augmentation.lighting;
         require("the change of lighting", lighting, (0.0..=1.0).contains(&lighting), "from 0 to 1")?;

@@ -4,7 +4,7 @@ use mv_models::{Form, Network};
 use rand::RngCore;
 use serde::{Deserialize, Serialize};
 
-use crate::optimiser::Sgd;
+use crate::optimiser::{Sgd, length};
 use crate::{Result, TrainSettings};
 
 /// A network and its heads with first weights.
@@ -27,6 +27,7 @@ pub(crate) struct Stepper<'a> {
     heads: &'a Heads,
     loss: MultiverseLoss,
     seed: u64,
+    clip: Option<f64>,
     pub optimiser: Sgd,
 }
 
@@ -42,7 +43,7 @@ impl<'a> Stepper<'a> {
         let backbone = network.parameters().into_iter().map(|(_, parameter)| parameter);
         let parameters = backbone.chain([heads.weights().clone(), heads.biases().clone()]);
         let optimiser = Sgd::new(parameters, settings.momentum, settings.weight_decay)?;
-        Ok(Self { network, heads, loss: settings.loss, seed: settings.seed, optimiser })
+        Ok(Self { network, heads, loss: settings.loss, seed: settings.seed, clip: settings.clip, optimiser })
     }
 
     pub fn step(&self, step: usize, images: &Tensor, labels: &[u32], rate: f64) -> Result<StepLoss> {
@@ -50,7 +51,9 @@ impl<'a> Stepper<'a> {
         let pass = self.network.record(images, seed)?;
         let Gradients { cross_entropy, penalty, embeddings, weights, biases, .. } =
             self.loss.gradients(self.heads, &pass.embeddings(), labels)?;
-        self.optimiser.step(&[pass.backward(&embeddings)?, vec![weights, biases]].concat(), rate)?;
+        let gradients = [pass.backward(&embeddings)?, vec![weights, biases]].concat();
+        let share = self.clip.map_or(Ok(1.0), |limit| length(&gradients).map(|length| (limit / length).min(1.0)))?;
+        self.optimiser.step(&gradients, share, rate)?;
         Ok(StepLoss { cross_entropy, penalty })
     }
 }

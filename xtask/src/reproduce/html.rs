@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 pub const FILE: &str = "report.html";
-const STYLE: &str = include_str!("../../../crates/mv-cli/src/report/style.css");
+const STYLE: &str = include_str!("style.css");
 const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'";
 
 pub fn page(title: &str, body: &Markup) -> String {

@@ -59,6 +59,9 @@ pub struct TrainingArgs {
     /// Pulls every weight towards zero
     #[arg(long, value_name = "W", default_value_t = defaults().weight_decay)]
     weight_decay: f64,
+    /// Shorten gradients that are longer than this [default: no limit, or 1 for mlp]
+    #[arg(long, value_name = "LENGTH")]
+    clip: Option<f64>,
     /// Move training images at random by up to this many pixels [default: 2]
     #[arg(long, value_name = "PIXELS")]
     shift: Option<usize>,
@@ -128,7 +131,7 @@ impl TrainingArgs {
         settings.epochs = self.epochs.unwrap_or(settings.epochs);
         settings.loss.lambda = self.lambda;
         settings.learning_rate = self.learning_rate.unwrap_or(settings.learning_rate);
-        settings.weight_decay = self.weight_decay;
+        (settings.weight_decay, settings.clip) = (self.weight_decay, self.clip.or(settings.clip));
         settings.augmentation.shift = self.shift.unwrap_or(settings.augmentation.shift);
         settings.augmentation.flip = self.flip;
         settings.augmentation.lighting = self.lighting;

@@ -39,7 +39,7 @@ impl Embed {
     pub fn run(self, context: &Context) -> Result<()> {
         check_embeddings_path(&self.out).map_err(usage)?;
         let model = Model::open(&self.model, &self.device.open()?)?;
-        output::refuse_to_overwrite(&self.out, &[&self.model, &self.data])?;
+        self.input.refuse_to_overwrite(&self.out, &[&self.model, &self.data])?;
         output::prepare_file(&self.out)?;
         let (model_file, data) = (self.model.display(), self.data.display());
         let embeddings = match (model.settings().network.architecture.takes_vectors(), holds_images(&self.data)) {
@@ -70,7 +70,8 @@ impl Embed {
             )));
         }
         let mut columns = Columns::new(&self.model, model.settings().network.channels, model.feature_names());
-        let vectors = columns.align(self.input.table.read_with_any_labels(&self.data, context)?, &self.data)?;
+        let vectors = columns
+            .align(self.input.for_vectors(&self.data)?.read_with_any_labels(&self.data, context)?, &self.data)?;
         Ok(model.embed_vectors(&vectors, &context.progress)?)
     }
 }

@@ -37,7 +37,7 @@ impl Train {
         let mut settings = self.training.settings(&self.data, self.heads, context.seed)?;
         let device = self.training.network.device.open()?;
         let source = self.input.open(&self.data, context)?;
-        output::refuse_to_overwrite(&self.out, &[&self.data])?;
+        self.input.refuse_to_overwrite(&self.out, &[&self.data])?;
         output::refuse_data_name(&self.out)?;
         output::prepare_file(&self.out)?;
         self.training.adapt(&mut settings, &source);

@@ -91,15 +91,27 @@ impl TransferCommand {
         let (source, held_out) = self.hold_out(source)?;
         let target_path = self.target.as_ref().unwrap_or(&self.data);
         let listed = self.pairs.as_deref().map(read_pairs).transpose()?;
-        let target = load(target, target_path)?;
+        let loaded = (
+            load(source, &self.data),
+            held_out.map(|part| load(part, &self.data)).transpose(),
+            load(target, target_path),
+        );
+        let (source, held_out, target) = match loaded {
+            (Ok(source), Ok(held_out), Ok(target)) => (source, held_out.map(|data| data.samples), target),
+            // One run should list every image that needs mending.
+            (source, held_out, target) => {
+                let errors = [source.err(), held_out.err(), target.err()].into_iter().flatten();
+                anyhow::bail!(errors.map(|error| error.to_string()).collect::<Vec<_>>().join("\n"))
+            }
+        };
         let pairs = match &listed {
             Some(listed) => pair_set(listed, target.samples.ids(), self.skip_missing, context)?,
             None => draw_pairs(target.samples.labels(), self.pair_count)
                 .with_context(|| format!("cannot verify on the target, {}", target_path.display()))?,
         };
         Transfer {
-            source: load(source, &self.data)?,
-            held_out: held_out.map(|source| load(source, &self.data)).transpose()?.map(|data| data.samples),
+            source,
+            held_out,
             target,
             pairs,
             settings,
@@ -139,11 +151,21 @@ impl TransferCommand {
 
     /// A target of the source's kind, and if that is vectors, with its features.
     fn open_target(&self, path: &Path, source: &Source, context: &Context) -> Result<Source> {
-        let Source::Vectors(samples) = source else { return self.input.open_images(path).map(Source::Images) };
+        let Source::Vectors(samples) = source else {
+            if self.target_labels.is_some() {
+                return Err(usage("--target-labels applies to vectors; the classes of images are their folders"));
+            }
+            return self.input.open_images(path).map(Source::Images);
+        };
         let (data, target) = (self.data.display(), path.display());
         anyhow::ensure!(!holds_images(path), "{data} holds vectors, but {target} is no table or file of arrays");
         let dimensions = samples.vectors().map_or(0, |rows| rows.dimensions());
-        let vectors = self.input.table.with_labels_file(self.target_labels.clone()).read(path, context)?;
+        let table = self.input.for_vectors(path)?.with_labels_file(self.target_labels.clone());
+        let vectors = table.read_with_any_labels(path, context)?;
+        anyhow::ensure!(
+            vectors.embeddings.labels().is_some(),
+            "{target} has no labels; give them with --target-labels FILE, or name their column with --label-column"
+        );
         let rows = Columns::new(&self.data, dimensions, samples.feature_names()).align(vectors, path)?;
         Ok(Source::Vectors(Samples::from_vectors(rows, None)?))
     }

@@ -53,6 +53,20 @@ pub fn write(plots: &[Plot], folder: &Path, prefix: &str) -> Result<()> {
     plots.iter().try_for_each(|plot| Ok(mv_core::write_atomically(plot.file(folder, prefix), plot.svg.as_bytes())?))
 }
 
+/// Removes the plots that only the `earlier` report had. A file is known as ours by standing in that report word for word.
+pub fn remove_outdated(earlier: &str, plots: &[Plot], folder: &Path, prefix: &str) {
+    for name in Path::new(".").join(folder).read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name()) {
+        let file = folder.join(&name);
+        if name.to_str().is_some_and(|name| name.starts_with(prefix) && name.ends_with(".svg"))
+            && plots.iter().all(|plot| plot.file(folder, prefix) != file)
+            && std::fs::read_to_string(&file).is_ok_and(|svg| svg.starts_with("<svg") && earlier.contains(&svg))
+        {
+            // The new report is whole either way.
+            let _ = std::fs::remove_file(file);
+        }
+    }
+}
+
 fn colour(series: usize) -> RGBColor {
     let [_, red, green, blue] = PALETTE[series % COLOURS].to_be_bytes();
     RGBColor(red, green, blue)

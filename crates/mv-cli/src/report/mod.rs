@@ -47,8 +47,11 @@ impl Page {
         let plots: Vec<Plot> = self.sections.into_iter().flat_map(|section| section.plots).collect();
         let folder = file.parent().unwrap_or(file);
         plots.iter().try_for_each(|plot| request::refuse_if_named(&plot.file(folder, prefix), 0))?;
+        let earlier = std::fs::read_to_string(file).unwrap_or_default();
         plots::write(&plots, folder, prefix)?;
-        Ok(mv_core::write_atomically(file, html.as_bytes())?)
+        mv_core::write_atomically(file, html.as_bytes())?;
+        plots::remove_outdated(&earlier, &plots, folder, prefix);
+        Ok(())
     }
 
     /// `cargo xtask reproduce` takes what is inside `main` into its own report.

@@ -35,6 +35,8 @@ fn failed_runs_leave_earlier_results_whole() {
     sandbox.fails("embed cut.safetensors all --out all.npz", 1, &["cut.safetensors", "truncated"]);
     sandbox.write("all/glyph0001/broken.png", "no picture");
     sandbox.fails(&format!("train all {QUICK} --out model.safetensors"), 1, &["broken.png", "--skip-unreadable"]);
+    sandbox.write("all/glyph0007/torn.png", "");
+    sandbox.fails(&format!("transfer all --target-classes 5-7 {QUICK} --out out"), 1, &["broken.png", "torn.png"]);
     let (result, warnings) = sandbox.text("embed model.safetensors all --skip-unreadable --out all.npz --json");
     assert!(result.contains("\"rows\":160") && warnings.contains("skipped glyph0001/broken.png"), "{result}{warnings}");
 }

@@ -40,6 +40,22 @@ fn transfer_learns_to_ignore_noise_whatever_the_order_of_the_columns() {
 }
 
 #[test]
+fn the_defaults_learn_a_small_table_and_a_second_report_replaces_the_first() {
+    let sandbox = Sandbox::new();
+    sandbox.write("small.csv", table(&[rows(0..5), rows(0..5)].concat(), &ALL[..5]));
+    for seed in 0..3 {
+        let result = sandbox.json(&format!("train small.csv --seed {seed} --out model.safetensors"));
+        assert!(result["validation_error"] == 0.0 && result["max_head_cosine"].as_f64().unwrap() < 0.2, "{result}");
+    }
+    sandbox.write("out/mine.svg", "<svg></svg>");
+    for (heads, has_difference) in [("1,2", true), ("1", false)] {
+        sandbox.text(&format!("transfer small.csv --target-classes 3-4 --heads {heads} --epochs 2 --out out"));
+        assert_eq!(sandbox.path("out/difference.svg").exists(), has_difference);
+    }
+    assert!(sandbox.path("out/mine.svg").exists() && sandbox.path("out/roc.svg").exists());
+}
+
+#[test]
 fn a_model_matches_columns_by_name_and_needs_no_labels_to_embed() {
     let (sandbox, rows) = (Sandbox::new(), rows(0..5));
     sandbox.write("table.csv", table(&rows, ALL));
@@ -64,12 +80,19 @@ fn images_and_vectors_are_never_taken_for_each_other() {
     let sandbox = Sandbox::new();
     sandbox.glyphs("photos", 0, 4, 4);
     sandbox.write("table.csv", table(&rows(0..5), ALL));
+    sandbox.write("unlabelled.csv", table(&rows(0..5), &ALL[1..]));
+    sandbox.write("labels", "a\nb\n".repeat(30));
     sandbox.text("train table.csv --epochs 1 --out mlp.safetensors");
     for (arguments, code, word) in [
         ("train photos --model mlp --out m", 2, "takes vectors"),
         ("train photos --label-column 1 --out m", 2, "holds images"),
         ("train table.csv --model nin --out m", 2, "no folder or zip"),
         ("train table.csv --flip --out m", 2, "--flip applies to images"),
+        ("train table.csv --skip-unreadable --out m", 2, "applies to images"),
+        ("train unlabelled.csv --labels labels --out labels", 2, "is an input"),
+        ("train table.csv --out photo.PNG", 2, "named like a data file"),
+        ("transfer photos --target photos --target-labels labels --out out", 2, "applies to vectors"),
+        ("transfer table.csv --target unlabelled.csv --out out", 1, "--target-labels"),
         ("transfer table.csv --target photos --out out", 1, "holds vectors"),
         ("transfer photos --target table.csv --out out", 1, "table.csv"),
         ("embed mlp.safetensors photos --out e.npz", 1, "takes vectors"),
