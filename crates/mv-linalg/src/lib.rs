@@ -30,6 +30,7 @@ mod error;
 mod fisher;
 mod generalized;
 mod labels;
+mod orthogonal_heads;
 mod projection;
 mod source;
 mod spectra;
@@ -45,6 +46,7 @@ pub use error::{Error, Result};
 pub use faer::{Mat, MatRef};
 pub use generalized::GeneralizedEigen;
 pub use labels::Labels;
+pub use orthogonal_heads::OrthogonalHeads;
 pub use projection::Projection;
 #[doc(hidden)]
 pub use source::BLOCK_ROWS;

@@ -3,7 +3,9 @@
 use faer::{Mat, MatMut, MatRef};
 use rayon::prelude::*;
 
-use crate::{ClassStatistics, Embeddings, Error, RANK_THRESHOLD, Result, RowSource, SymmetricEigen, Tally, dense};
+use crate::{
+    ClassStatistics, Embeddings, Error, RANK_THRESHOLD, Result, RowSource, SymmetricEigen, Tally, dense, spectra,
+};
 
 /// Rows centred at a time, so that the input is never copied whole.
 const BLOCK_ROWS: usize = 192;
@@ -40,6 +42,14 @@ impl Projection {
     pub fn pca_of(statistics: &ClassStatistics, dimensions: usize) -> Result<Self> {
         let eigen = SymmetricEigen::new(statistics.total().as_ref())?;
         Self::leading(statistics.mean(), eigen.vectors(), eigen.rank(RANK_THRESHOLD), dimensions)
+    }
+
+    /// The kernel's strongest directions, as many as the [effective rank](crate::Spectra::effective_rank). Nothing is
+    /// subtracted first, so cosines change little.
+    pub fn to_effective_rank(statistics: &ClassStatistics) -> Result<Self> {
+        let rank = spectra::effective_rank(&spectra::spectrum(&statistics.total())?).max(1);
+        let kernel = SymmetricEigen::new(spectra::kernel(statistics).as_ref())?;
+        Self::leading(vec![0.0; statistics.dimensions()], kernel.vectors(), rank, rank)
     }
 
     /// Linear discriminants: up to `dimensions` directions of greatest Fisher ratio, scaled so that the within-class

@@ -26,21 +26,23 @@ impl Spectra {
 
     /// The spectra of rows that were streamed.
     pub fn from_statistics(statistics: &ClassStatistics) -> Result<Self> {
-        let (dimensions, rows) = (statistics.dimensions(), statistics.rows() as f64);
         let mut fisher = statistics.fisher()?.values().to_vec();
-        fisher.resize(dimensions, 0.0);
-
-        let (total, mean) = (statistics.total(), statistics.mean());
-        let kernel = Mat::from_fn(dimensions, dimensions, |i, j| rows * (total[(i, j)] + mean[i] * mean[j]));
-        Ok(Self { kernel: spectrum(&kernel)?, fisher, effective_rank: effective_rank(&spectrum(&total)?) })
+        fisher.resize(statistics.dimensions(), 0.0);
+        let effective_rank = effective_rank(&spectrum(&statistics.total())?);
+        Ok(Self { kernel: spectrum(&kernel(statistics))?, fisher, effective_rank })
     }
 }
 
-fn spectrum(semi_definite: &Mat<f64>) -> Result<Vec<f64>> {
+pub(crate) fn kernel(statistics: &ClassStatistics) -> Mat<f64> {
+    let (total, mean, rows) = (statistics.total(), statistics.mean(), statistics.rows() as f64);
+    Mat::from_fn(mean.len(), mean.len(), |i, j| rows * (total[(i, j)] + mean[i] * mean[j]))
+}
+
+pub(crate) fn spectrum(semi_definite: &Mat<f64>) -> Result<Vec<f64>> {
     Ok(SymmetricEigen::new(semi_definite.as_ref())?.values().iter().map(|value| value.max(0.0)).collect())
 }
 
-fn effective_rank(variances: &[f64]) -> usize {
+pub(crate) fn effective_rank(variances: &[f64]) -> usize {
     let wanted = EFFECTIVE_VARIANCE_SHARE * variances.iter().sum::<f64>();
     let held_before_each = variances.iter().scan(0.0, |held, variance| Some(std::mem::replace(held, *held + variance)));
     held_before_each.take_while(|&held| held < wanted).count()

@@ -7,3 +7,4 @@ mod projection;
 mod spectra;
 mod statistics;
 mod support;
+mod theorems;
