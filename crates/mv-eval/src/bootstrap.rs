@@ -167,8 +167,20 @@ impl Resampled {
 
     /// These figures less those of `other`, resample by resample. Both must come from one [`Bootstrap`].
     pub fn minus(&self, other: &Self) -> Self {
-        let both = self.figures.iter().zip(&other.figures);
-        Self { figures: both.map(|(a, b)| a.zip(*b).map(|(a, b)| [0, 1, 2].map(|at| a[at] - b[at]))).collect() }
+        Self::weighted_sum(&[(1.0, self), (-1.0, other)])
+    }
+
+    /// The weighted sum of several systems' figures, resample by resample: a mean over seeds, say, or a difference of
+    /// such means. All must come from one [`Bootstrap`].
+    pub fn weighted_sum(terms: &[(f64, &Self)]) -> Self {
+        let sum = |resample: usize| {
+            terms.iter().try_fold([0.0; 3], |sum, (weight, system)| {
+                system.figures[resample].map(|figures| [0, 1, 2].map(|at| sum[at] + weight * figures[at]))
+            })
+        };
+        Self {
+            figures: (0..terms.iter().map(|(_, system)| system.figures.len()).min().unwrap_or(0)).map(sum).collect(),
+        }
     }
 }
 

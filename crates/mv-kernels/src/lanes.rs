@@ -34,6 +34,15 @@ pub(crate) fn starts<S: Simd>(_: S, len: usize) -> impl Iterator<Item = usize> {
     (0..len.div_ceil(S::F32_LANES)).map(|vector| vector * S::F32_LANES)
 }
 
+#[inline(always)]
+pub(crate) fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
+    let mut sum = simd.splat_f32s(0.0);
+    for at in starts(simd, a.len()) {
+        sum = simd.mul_add_e_f32s(load(simd, a, at), load(simd, b, at), sum);
+    }
+    simd.reduce_sum_f32s(sum)
+}
+
 /// The rectifier.
 #[inline(always)]
 pub(crate) fn relu<S: Simd>(simd: S, vector: S::f32s) -> S::f32s {

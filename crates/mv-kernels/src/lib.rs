@@ -42,7 +42,7 @@ pub use buffer::Buffer;
 pub use conv::Conv;
 pub use cpu::Cpu;
 pub use dropout::Dropout;
-pub use head_loss::{HeadLoss, HeadScores};
+pub use head_loss::{HeadLoss, HeadScores, LEAST_SQUARED_SINE, Margin, TINY_SQUARE};
 pub use max_pool::MaxPool;
 pub use rectifier::undo_rectifier;
 pub use shape::Shape;

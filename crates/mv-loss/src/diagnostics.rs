@@ -11,10 +11,10 @@ const BLOCK: usize = 256;
 impl Heads {
     /// The largest absolute cosine between two heads' weights for one class; `None` with one head.
     ///
-    /// The batch supplies the covariance for [`Orthogonality::Within`]. A vector of length zero counts as
+    /// The batch, of any classes, supplies the covariance for [`Orthogonality::Within`]. A vector of length zero counts as
     /// orthogonal to all.
     pub fn max_cosine(&self, orthogonality: Orthogonality, embeddings: &Tensor, labels: &[u32]) -> Result<Option<f64>> {
-        self.check_batch(embeddings, labels)?;
+        self.check_rows(embeddings, labels)?;
         let precise = |tensor: &Tensor| tensor.detach().to_device(&Device::Cpu)?.to_dtype(DType::F64);
         let weights = precise(self.weights())?;
         let weighted = match orthogonality {

@@ -36,6 +36,18 @@ pub enum Error {
     /// The name is not that of an [`Orthogonality`](crate::Orthogonality).
     #[error("there is no orthogonality called {0:?}; use plain or within")]
     Orthogonality(String),
+    /// Another setting is out of range.
+    #[error("{name} is {value}, but it must be from {least} to {most}")]
+    Setting {
+        /// The setting.
+        name: &'static str,
+        /// What it was.
+        value: f64,
+        /// The least that it may be.
+        least: f64,
+        /// The most.
+        most: f64,
+    },
     /// candle failed.
     #[error(transparent)]
     Candle(#[from] candle_core::Error),

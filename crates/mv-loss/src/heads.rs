@@ -80,13 +80,6 @@ impl Heads {
         &self.cpu
     }
 
-    /// Every weight vector times every row, as `(heads, classes, rows)`.
-    ///
-    /// In this order the weights' gradient, which is the large one, needs no transposing.
-    pub(crate) fn project(&self, rows: &Tensor) -> candle_core::Result<Tensor> {
-        self.weights.flatten_to(1)?.matmul(&rows.t()?)?.reshape((self.count(), self.classes(), rows.dim(0)?))
-    }
-
     /// The number of samples, if the embeddings fit.
     pub(crate) fn check_embeddings(&self, embeddings: &Tensor) -> Result<usize> {
         match *embeddings.dims() {
@@ -99,11 +92,16 @@ impl Heads {
         }
     }
 
-    pub(crate) fn check_batch(&self, embeddings: &Tensor, labels: &[u32]) -> Result<()> {
+    pub(crate) fn check_rows(&self, embeddings: &Tensor, labels: &[u32]) -> Result<()> {
         let samples = self.check_embeddings(embeddings)?;
         if labels.len() != samples {
             return Err(Error::Shape { what: "labels", found: vec![labels.len()], expected: format!("[{samples}]") });
         }
+        Ok(())
+    }
+
+    pub(crate) fn check_batch(&self, embeddings: &Tensor, labels: &[u32]) -> Result<()> {
+        self.check_rows(embeddings, labels)?;
         match labels.iter().find(|&&label| label as usize >= self.classes()) {
             Some(&label) => Err(Error::Label { label, classes: self.classes() }),
             None => Ok(()),

@@ -36,10 +36,12 @@
 mod diagnostics;
 mod error;
 mod heads;
+mod logits;
 mod loss;
 mod portable;
 mod tuned;
 
 pub use error::{Error, Result};
 pub use heads::Heads;
+pub use logits::Logits;
 pub use loss::{Gradients, Loss, MultiverseLoss, Orthogonality};

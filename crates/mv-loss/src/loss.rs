@@ -5,7 +5,7 @@ use candle_core::{DType, Tensor, Var};
 use serde::{Deserialize, Serialize};
 
 use crate::tuned::TunedLoss;
-use crate::{Error, Heads, Result, portable};
+use crate::{Error, Heads, Logits, Result, portable};
 
 /// The inner product in which the heads should be orthogonal.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,6 +28,15 @@ pub struct MultiverseLoss {
     pub lambda: f64,
     /// Plain by default.
     pub orthogonality: Orthogonality,
+    /// Linear by default.
+    #[serde(default, skip_serializing_if = "Logits::is_linear")]
+    pub logits: Logits,
+    /// Label smoothing: the share of each target that is spread evenly over all classes; 0 by default.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub smoothing: f64,
+    /// Multiplies the cross entropy; 1 by default. With `m`, one head pulls on the backbone as hard as `m` would.
+    #[serde(default = "one", skip_serializing_if = "is_one")]
+    pub weight: f64,
     /// Use candle's own operations on the CPU too, as on a GPU; off by default. It is slower, and differs by rounding.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub portable: bool,
@@ -37,7 +46,7 @@ pub struct MultiverseLoss {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Loss {
-    /// `cross_entropy + lambda * penalty`, the one to minimise.
+    /// `weight * cross_entropy + lambda * penalty`, the one to minimise.
     pub total: Tensor,
     /// The mean over the batch, summed over the heads.
     pub cross_entropy: Tensor,
@@ -63,7 +72,14 @@ pub struct Gradients {
 
 impl Default for MultiverseLoss {
     fn default() -> Self {
-        Self { lambda: 0.005, orthogonality: Orthogonality::Plain, portable: false }
+        Self {
+            lambda: 0.005,
+            orthogonality: Orthogonality::Plain,
+            logits: Logits::Linear,
+            smoothing: 0.0,
+            weight: 1.0,
+            portable: false,
+        }
     }
 }
 
@@ -81,7 +97,7 @@ impl MultiverseLoss {
             }
             None => portable::parts(self, heads, embeddings, labels)?,
         };
-        Ok(Loss { total: (&cross_entropy + (&penalty * self.lambda)?)?, cross_entropy, penalty })
+        Ok(Loss { total: ((&cross_entropy * self.weight)? + (&penalty * self.lambda)?)?, cross_entropy, penalty })
     }
 
     /// As [`compute`](Self::compute) and then `backward`, but stopping at the embeddings.
@@ -95,7 +111,7 @@ impl MultiverseLoss {
         let inputs = [&leaf, heads.weights(), heads.biases()].map(Var::as_tensor);
         let ([cross_entropy, penalty], [embeddings, weights, biases]) = match TunedLoss::new(self, heads, &leaf, labels)
         {
-            Some(tuned) => tuned.differentiate(inputs, [1.0, self.lambda as f32])?,
+            Some(tuned) => tuned.differentiate(inputs, [self.weight as f32, self.lambda as f32])?,
             None => {
                 let loss = self.compute(heads, &leaf, labels)?;
                 let store = loss.total.backward()?;
@@ -111,8 +127,43 @@ impl MultiverseLoss {
 
     /// Refuses settings that give no loss.
     pub fn check(&self) -> Result<()> {
-        if self.lambda.is_finite() && self.lambda >= 0.0 { Ok(()) } else { Err(Error::Lambda(self.lambda)) }
+        if !(self.lambda.is_finite() && self.lambda >= 0.0) {
+            return Err(Error::Lambda(self.lambda));
+        }
+        let (scale, margin) = match self.logits {
+            Logits::Linear => (1.0, 0.0),
+            Logits::CosFace { scale, margin } | Logits::ArcFace { scale, margin } => (scale, margin),
+        };
+        let ranges = [
+            ("the label smoothing", self.smoothing, 0.0, 0.9),
+            ("the cross entropy's weight", self.weight, 0.001, 1000.0),
+            ("the scale of the cosines", scale, 1.0, 1000.0),
+            ("the margin", margin, 0.0, 1.0),
+        ];
+        let wrong = ranges.into_iter().find(|&(_, value, least, most)| !(least..=most).contains(&value));
+        wrong.map_or(Ok(()), |(name, value, least, most)| Err(Error::Setting { name, value, least, most }))
     }
+
+    /// Linear heads and embeddings that give this loss's logits without any margin: those to
+    /// [`predict`](Heads::predict) with, and for the other diagnostics.
+    pub fn linearised(&self, heads: &Heads, embeddings: &Tensor) -> Result<(Heads, Tensor)> {
+        heads.check_embeddings(embeddings)?;
+        let inputs = [embeddings, heads.weights(), heads.biases()].map(Tensor::detach);
+        let [embeddings, weights, biases] = self.logits.linearised(inputs.each_ref())?;
+        Ok((Heads::from_tensors(&weights, &biases)?, embeddings))
+    }
+}
+
+fn one() -> f64 {
+    1.0
+}
+
+fn is_one(value: &f64) -> bool {
+    *value == 1.0
+}
+
+fn is_zero(value: &f64) -> bool {
+    *value == 0.0
 }
 
 impl fmt::Display for Orthogonality {

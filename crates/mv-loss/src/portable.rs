@@ -9,27 +9,45 @@ use crate::{Heads, MultiverseLoss, Orthogonality};
 /// The cross entropy and the penalty.
 pub(crate) fn parts(loss: &MultiverseLoss, heads: &Heads, embeddings: &Tensor, labels: &[u32]) -> Result<[Tensor; 2]> {
     let samples = labels.len() as f64;
-    let cross_entropy = (cross_entropy(&heads.project(embeddings)?, heads.biases(), labels)? / samples)?;
+    let [embeddings, weights, biases] = loss.logits.linearised([embeddings, heads.weights(), heads.biases()])?;
+    let logits = project(&weights, &embeddings)?.broadcast_add(&biases.unsqueeze(2)?)?;
+    let cross_entropy = (cross_entropy(loss, logits, labels)? / samples)?;
     if heads.count() == 1 {
         let penalty = cross_entropy.zeros_like()?;
         return Ok([cross_entropy, penalty]);
     }
     let products = match loss.orthogonality {
-        Orthogonality::Plain => head_products(heads.weights())?,
+        Orthogonality::Plain => head_products(&weights)?,
         // f' Sw g is the mean of (r . f)(r . g) over the residuals r, so Sw is never formed.
-        Orthogonality::Within => (head_products(&heads.project(&residuals(embeddings, labels)?)?)? / samples)?,
+        Orthogonality::Within => (head_products(&project(&weights, &residuals(&embeddings, labels)?)?)? / samples)?,
     };
     // candle's `abs` has a slope of 1 at zero, which would push orthogonal heads together.
     Ok([cross_entropy, (&products * products.detach().sign()?)?.sum_all()?])
 }
 
-/// The cross entropy of `(heads, classes, samples)` products, summed over heads and samples.
-fn cross_entropy(products: &Tensor, biases: &Tensor, labels: &[u32]) -> Result<Tensor> {
-    let logits = products.broadcast_add(&biases.unsqueeze(2)?)?;
+/// Every weight vector times every row, as `(heads, classes, rows)`.
+///
+/// In this order the weights' gradient, which is the large one, needs no transposing.
+fn project(weights: &Tensor, rows: &Tensor) -> Result<Tensor> {
+    let (heads, classes, _) = weights.dims3()?;
+    weights.flatten_to(1)?.matmul(&rows.t()?)?.reshape((heads, classes, rows.dim(0)?))
+}
+
+/// The cross entropy of `(heads, classes, samples)` logits, summed over heads and samples.
+fn cross_entropy(loss: &MultiverseLoss, mut logits: Tensor, labels: &[u32]) -> Result<Tensor> {
+    let ((heads, classes, samples), device) = (logits.dims3()?, logits.device().clone());
+    let labels = Tensor::new(labels, &device)?.broadcast_as((heads, 1, samples))?.contiguous()?;
+    if !loss.logits.is_linear() {
+        let own = loss.logits.with_margin(&logits.gather(&labels, 1)?)?.broadcast_as(logits.shape())?;
+        let is_own = Tensor::arange(0, classes as u32, &device)?.reshape((1, classes, 1))?.broadcast_eq(&labels)?;
+        logits = is_own.where_cond(&own, &logits)?;
+    }
     let shifted = logits.broadcast_sub(&logits.detach().max_keepdim(1)?)?;
-    let labels =
-        Tensor::new(labels, products.device())?.broadcast_as((products.dim(0)?, 1, labels.len()))?.contiguous()?;
-    (shifted.exp()?.sum_keepdim(1)?.log()? - shifted.gather(&labels, 1)?)?.sum_all()
+    let mut target = shifted.gather(&labels, 1)?;
+    if loss.smoothing > 0.0 {
+        target = ((target * (1.0 - loss.smoothing))? + (shifted.mean_keepdim(1)? * loss.smoothing)?)?;
+    }
+    (shifted.exp()?.sum_keepdim(1)?.log()? - target)?.sum_all()
 }
 
 /// For `(heads, classes, len)` vectors, the inner product within each class of every two heads: `(classes, pairs)`.

@@ -12,7 +12,7 @@ pub(crate) struct TunedLoss {
     cpu: Cpu,
     heads: usize,
     labels: Vec<u32>,
-    within: bool,
+    loss: MultiverseLoss,
     scores: OnceLock<HeadScores>,
 }
 
@@ -23,7 +23,7 @@ impl TunedLoss {
             cpu: heads.cpu().clone(),
             heads: heads.count(),
             labels: labels.to_vec(),
-            within: loss.orthogonality == Orthogonality::Within,
+            loss: *loss,
             scores: OnceLock::new(),
         })
     }
@@ -47,8 +47,16 @@ impl TunedLoss {
         weights: &'a [f32],
         biases: &'a [f32],
     ) -> (HeadLoss<'a>, &'a HeadScores) {
-        let kernel =
-            HeadLoss { heads: self.heads, embeddings, weights, biases, labels: &self.labels, within: self.within };
+        let kernel = HeadLoss {
+            heads: self.heads,
+            embeddings,
+            weights,
+            biases,
+            labels: &self.labels,
+            within: self.loss.orthogonality == Orthogonality::Within,
+            margin: self.loss.logits.margin(),
+            smoothing: self.loss.smoothing as f32,
+        };
         (kernel, self.scores.get_or_init(|| kernel.forward(&self.cpu)))
     }
 }

@@ -2,7 +2,7 @@
 //! and `f64` the portable one.
 
 use candle_core::{DType, Device, Tensor, Var};
-use mv_loss::{Error, Heads, MultiverseLoss, Orthogonality};
+use mv_loss::{Error, Heads, Logits, MultiverseLoss, Orthogonality};
 use rand::Rng;
 
 const BOTH: [Orthogonality; 2] = [Orthogonality::Plain, Orthogonality::Within];
@@ -11,6 +11,23 @@ fn settings(lambda: f64, orthogonality: Orthogonality) -> MultiverseLoss {
     let mut loss = MultiverseLoss::default();
     (loss.lambda, loss.orthogonality) = (lambda, orthogonality);
     loss
+}
+
+/// Both orthogonalities with every kind of logit. The numbers are exact in single precision.
+fn variants() -> impl Iterator<Item = MultiverseLoss> {
+    let kinds = [
+        (Logits::Linear, 0.0, 1.0),
+        (Logits::Linear, 0.25, 2.0),
+        (Logits::CosFace { scale: 2.0, margin: 0.25 }, 0.0, 1.0),
+        (Logits::ArcFace { scale: 2.0, margin: 0.875 }, 0.125, 1.0),
+    ];
+    kinds.into_iter().flat_map(|kind| {
+        BOTH.map(|orthogonality| {
+            let mut loss = settings(0.3, orthogonality);
+            (loss.logits, loss.smoothing, loss.weight) = kind;
+            loss
+        })
+    })
 }
 
 fn values(tensor: &Tensor) -> Vec<f64> {
@@ -63,8 +80,26 @@ impl Problem {
     /// The loss by its definition, with the covariance written out.
     fn naive(&self, loss: MultiverseLoss) -> f64 {
         let (d, n) = (self.dimensions, self.labels.len());
-        let rows: Vec<&[f64]> = self.inputs[0].chunks(d).collect();
-        let weight = |head: usize, class: usize| &self.inputs[1][(head * self.classes + class) * d..][..d];
+        let mut inputs = self.inputs.clone();
+        if let Logits::CosFace { scale, .. } | Logits::ArcFace { scale, .. } = loss.logits {
+            for (rows, length) in inputs.iter_mut().zip([scale, 1.0]) {
+                for row in rows.chunks_mut(d) {
+                    let factor = length / row.iter().map(|value| value * value).sum::<f64>().sqrt();
+                    row.iter_mut().for_each(|value| *value *= factor);
+                }
+            }
+            inputs[2].fill(0.0);
+        }
+        let with_margin = |logit: f64| match loss.logits {
+            Logits::CosFace { scale, margin } => logit - scale * margin,
+            Logits::ArcFace { scale, margin } => match (logit / scale).acos() + margin {
+                angle if angle <= std::f64::consts::PI => scale * angle.cos(),
+                _ => logit - scale * (1.0 - margin.cos()),
+            },
+            _ => logit,
+        };
+        let rows: Vec<&[f64]> = inputs[0].chunks(d).collect();
+        let weight = |head: usize, class: usize| &inputs[1][(head * self.classes + class) * d..][..d];
         let mut metric = vec![0.0; d * d];
         let mut total = 0.0;
         for (row, &label) in rows.iter().zip(&self.labels) {
@@ -74,11 +109,17 @@ impl Problem {
             (0..d * d).for_each(|entry| metric[entry] += residual(entry / d) * residual(entry % d) / n as f64);
             for head in 0..self.heads {
                 let logit = |class| {
-                    self.inputs[2][head * self.classes + class]
-                        + (0..d).map(|k| weight(head, class)[k] * row[k]).sum::<f64>()
+                    let plain = inputs[2][head * self.classes + class]
+                        + (0..d).map(|k| weight(head, class)[k] * row[k]).sum::<f64>();
+                    if class == label as usize { with_margin(plain) } else { plain }
                 };
-                total += ((0..self.classes).map(|class| logit(class).exp()).sum::<f64>().ln() - logit(label as usize))
-                    / n as f64;
+                let normaliser = (0..self.classes).map(|class| logit(class).exp()).sum::<f64>().ln();
+                let target = |class| {
+                    f64::from(class == label as usize) * (1.0 - loss.smoothing) + loss.smoothing / self.classes as f64
+                };
+                let cross_entropy: f64 =
+                    (0..self.classes).map(|class| target(class) * (normaliser - logit(class))).sum();
+                total += loss.weight * cross_entropy / n as f64;
             }
         }
         if loss.orthogonality == Orthogonality::Plain {
@@ -119,9 +160,9 @@ fn the_worked_example_gives_its_known_values() {
 
 #[test]
 fn gradients_match_finite_differences_of_the_definition() {
-    for (heads, classes, dimensions, samples) in [(1, 2, 1, 1), (3, 4, 5, 9), (5, 3, 9, 19)] {
+    for (heads, classes, dimensions, samples) in [(1, 2, 2, 1), (3, 4, 5, 9), (5, 3, 9, 19)] {
         let problem = Problem::random(heads, classes, dimensions, samples);
-        for loss in BOTH.map(|orthogonality| settings(0.3, orthogonality)) {
+        for loss in variants() {
             let slope = |input: usize, index: usize| {
                 let (mut up, mut down) = (problem.clone(), problem.clone());
                 up.inputs[input][index] += 1e-5;
@@ -151,7 +192,7 @@ fn both_forms_and_both_routes_agree_on_many_classes() {
     for (heads, classes, dimensions, samples) in [(4, 53, 17, 70), (2, 2500, 9, 33)] {
         let mut problem = Problem::random(heads, classes, dimensions, samples);
         problem.labels = (0..samples).map(|sample| (sample % 9 * (classes - 1) / 8) as u32).collect();
-        for loss in BOTH.map(|orthogonality| settings(0.3, orthogonality)) {
+        for loss in variants() {
             let (embeddings, heads) = problem.tensors(&Device::Cpu, DType::F64);
             let reference = loss.compute(&heads, &embeddings, &problem.labels).unwrap().total.backward().unwrap();
             let expected =
@@ -159,11 +200,14 @@ fn both_forms_and_both_routes_agree_on_many_classes() {
             for (device, dtype, tolerance) in forms() {
                 let (embeddings, heads) = problem.tensors(&device, dtype);
                 let ours = loss.gradients(&heads, &embeddings, &problem.labels).unwrap();
-                assert!(((ours.cross_entropy + 0.3 * ours.penalty) / problem.naive(loss) - 1.0).abs() < tolerance);
+                assert!(
+                    ((loss.weight * ours.cross_entropy + 0.3 * ours.penalty) / problem.naive(loss) - 1.0).abs()
+                        < tolerance
+                );
                 for (ours, expected) in [ours.embeddings, ours.weights, ours.biases].iter().zip(&expected) {
                     let error: f64 = values(ours).iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum();
                     let norm: f64 = expected.iter().map(|value| value * value).sum();
-                    assert!(error.sqrt() < tolerance * norm.sqrt(), "{loss:?} in {dtype:?}: {error} of {norm}");
+                    assert!(error.sqrt() <= tolerance * norm.sqrt(), "{loss:?} in {dtype:?}: {error} of {norm}");
                 }
             }
         }
@@ -206,6 +250,9 @@ fn bad_input_is_refused() {
     assert!(matches!(compute(0.1, &[0, 0, 1, 1, 1, 3]), Err(Error::Label { label: 3, classes: 3 })));
     assert!(matches!(compute(0.1, &[0, 1]), Err(Error::Shape { what: "labels", .. })));
     assert!(matches!(compute(-1.0, &[0; 6]), Err(Error::Lambda(_))));
+    let mut smoothed = MultiverseLoss::default();
+    smoothed.smoothing = 1.0;
+    assert!(matches!(smoothed.check(), Err(Error::Setting { name: "the label smoothing", .. })));
     assert!(matches!(heads.logits(&embeddings.t().unwrap()), Err(Error::Shape { what: "embeddings", .. })));
     assert!(matches!(Heads::new(2, 1, 4, 0, &Device::Cpu), Err(Error::TooSmall { .. })));
 }

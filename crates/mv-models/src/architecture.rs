@@ -21,6 +21,8 @@ pub enum Architecture {
     Scratch,
     /// Four small blocks with batch normalisation, which train in minutes on a CPU.
     Compact,
+    /// `compact` with six wider blocks: four times the work, and more accurate on photos.
+    CompactDeep,
     /// One dense hidden layer, for vectors. It takes each as an image of one pixel, with a channel for each feature.
     Mlp,
 }
@@ -45,7 +47,7 @@ pub struct NetworkSettings {
 
 impl Architecture {
     /// Every family.
-    pub const ALL: &[Self] = &[Self::Nin, Self::Scratch, Self::Compact, Self::Mlp];
+    pub const ALL: &[Self] = &[Self::Nin, Self::Scratch, Self::Compact, Self::CompactDeep, Self::Mlp];
 
     /// The name on the command line and in saved models.
     pub fn name(self) -> &'static str {
@@ -53,6 +55,7 @@ impl Architecture {
             Self::Nin => "nin",
             Self::Scratch => "scratch",
             Self::Compact => "compact",
+            Self::CompactDeep => "compact-deep",
             Self::Mlp => "mlp",
         }
     }
@@ -67,7 +70,7 @@ impl Architecture {
         match self {
             Self::Nin => 7,
             Self::Scratch => 16,
-            Self::Compact => 8,
+            Self::Compact | Self::CompactDeep => 8,
             Self::Mlp => 1,
         }
     }
@@ -79,14 +82,14 @@ impl NetworkSettings {
         let (size, channels) = match architecture {
             Architecture::Scratch => (100, 1),
             Architecture::Mlp => (1, 1),
-            Architecture::Nin | Architecture::Compact => (32, 3),
+            Architecture::Nin | Architecture::Compact | Architecture::CompactDeep => (32, 3),
         };
         Self {
             architecture,
             size,
             channels,
             width: 1.0,
-            batch_norm: matches!(architecture, Architecture::Compact | Architecture::Mlp),
+            batch_norm: !matches!(architecture, Architecture::Nin | Architecture::Scratch),
             dropout: true,
         }
     }

@@ -39,6 +39,14 @@ const SCRATCH: &[Block] = &[
 const COMPACT: &[Block] =
     &[PooledConv(3, 16), PooledConv(3, 40), PooledConv(3, 80), Conv(3, 100), Average, Linear(100)];
 
+#[rustfmt::skip]
+const COMPACT_DEEP: &[Block] = &[
+    PooledConv(3, 32),
+    Conv(3, 64), PooledConv(3, 64),
+    Conv(3, 128), PooledConv(3, 128),
+    Conv(3, 192), Average, Linear(128),
+];
+
 /// A vector is an image of one pixel, on which a 1x1 convolution is a dense layer.
 const MLP: &[Block] = &[Conv(1, 512), Dropout(0.2), Linear(128)];
 
@@ -49,6 +57,7 @@ impl NetworkSettings {
             Architecture::Nin => NIN,
             Architecture::Scratch => SCRATCH,
             Architecture::Compact => COMPACT,
+            Architecture::CompactDeep => COMPACT_DEEP,
             Architecture::Mlp => MLP,
         };
         let scaled = |channels: usize| ((channels as f64 * self.width).round() as usize).max(1);

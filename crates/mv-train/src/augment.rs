@@ -2,6 +2,8 @@ use mv_data::ImageSpec;
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
+use crate::warp::Warp;
+
 /// Random changes to each training image, drawn anew every time it is used.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -13,11 +15,17 @@ pub struct Augmentation {
     /// The largest change of contrast, as a share, and of brightness, in standard deviations; 0 by default.
     #[serde(default)]
     pub lighting: f32,
+    /// The largest random stretch, shear or turn, as a share of the distance from the centre; 0 by default.
+    #[serde(default)]
+    pub distortion: f32,
+    /// Whether an image is turned by quarters, each turn counting as another class. Off by default; good for writing.
+    #[serde(default)]
+    pub turns: bool,
 }
 
 impl Default for Augmentation {
     fn default() -> Self {
-        Self { shift: 2, flip: false, lighting: 0.0 }
+        Self { shift: 2, flip: false, lighting: 0.0, distortion: 0.0, turns: false }
     }
 }
 
@@ -29,6 +37,8 @@ pub(crate) struct View {
     mirrored: bool,
     contrast: f32,
     brightness: f32,
+    warp: Option<Warp>,
+    pub turns: usize,
 }
 
 impl Augmentation {
@@ -38,7 +48,15 @@ impl Augmentation {
         let (down, right, mirrored) = (shift(), shift(), self.flip && stream.random());
         let [contrast, brightness] =
             [(); 2].map(|()| if self.lighting > 0.0 { self.lighting * stream.random_range(-1.0..1.0) } else { 0.0 });
-        View { down, right, mirrored, contrast, brightness }
+        let turns = if self.turns { stream.random_range(0..4_u32) as usize } else { 0 };
+        View { down, right, mirrored, contrast, brightness, warp: Warp::draw(turns, self.distortion, stream), turns }
+    }
+
+    /// The classes that the heads tell apart: those of the data, and then any turned ones.
+    pub(crate) fn classes(&self, names: &[String]) -> Vec<String> {
+        let suffixes: &[_] =
+            if self.turns { &["", " turned by 90", " turned by 180", " turned by 270"] } else { &[""] };
+        suffixes.iter().flat_map(|suffix| names.iter().map(move |name| format!("{name}{suffix}"))).collect()
     }
 }
 
@@ -51,6 +69,8 @@ impl View {
     /// Writes the changed `image` to `out`, passing each value through `convert` with its channel.
     pub fn render(self, spec: &ImageSpec, image: &[u8], out: &mut [f32], convert: impl Fn(usize, u8) -> f32) {
         let (size, channels) = (spec.size, spec.channels);
+        let warped = self.warp.map(|warp| warp.apply(spec, image));
+        let image = warped.as_deref().unwrap_or(image);
         let moved = |place: usize, by: isize| place.saturating_add_signed(-by).min(size - 1);
         for (y, out) in out.chunks_exact_mut(size * channels).enumerate() {
             let row = &image[moved(y, self.down) * size * channels..][..size * channels];

@@ -24,6 +24,7 @@
 mod augment;
 mod batches;
 mod checkpoint;
+mod diagnosis;
 mod error;
 mod model;
 mod optimiser;
@@ -35,9 +36,11 @@ mod speed;
 mod step;
 mod tensors;
 mod training;
+mod warp;
 
 pub use augment::Augmentation;
 pub use checkpoint::Checkpoints;
+pub use diagnosis::HeadDiagnosis;
 pub use error::{Error, Result};
 pub use model::Model;
 pub use report::{EpochReport, TrainReport};

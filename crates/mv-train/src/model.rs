@@ -1,9 +1,9 @@
 use std::path::Path;
 
 use candle_core::{Device, Tensor, Var};
-use mv_core::{Event, ModelFile, Observer};
+use mv_core::{Event, ModelFile, Observer, Silent};
 use mv_data::ImageSpec;
-use mv_linalg::Embeddings;
+use mv_linalg::{ClassStatistics, Embeddings, Mat, Projection};
 use mv_loss::Heads;
 use mv_models::{Network, Pass};
 use serde::{Deserialize, Serialize};
@@ -18,6 +18,9 @@ const KIND: &str = "network";
 /// Pixels, and vectors, that are embedded at a time.
 const BATCH_PIXELS: usize = 128 * 1024;
 const BATCH_VECTORS: usize = 1024;
+/// The tensor of directions, as `(rank, dimension)`, and the training samples that they are measured on.
+const RANK_CUT: &str = "rank_cut.directions";
+const RANK_CUT_ROWS: usize = 2048;
 
 /// A trained backbone, with its preprocessing, its heads and the names of the classes that it was trained on.
 #[derive(Debug)]
@@ -25,6 +28,7 @@ pub struct Model {
     description: Description,
     network: Network,
     heads: Heads,
+    rank_cut: Option<Projection>,
 }
 
 /// All of a model but its tensors.
@@ -45,13 +49,13 @@ impl Model {
         device: &Device,
     ) -> Result<Self> {
         let (classes, feature_names) =
-            (samples.labels().class_names().to_vec(), samples.feature_names().map(Vec::from));
+            (training.augmentation.classes(samples.labels().class_names()), samples.feature_names().map(Vec::from));
         Self::described(Description { training: training.clone(), preprocessing, classes, feature_names }, device)
     }
 
     fn described(description: Description, device: &Device) -> Result<Self> {
         let (network, heads) = initialise(&description.training, description.classes.len(), device)?;
-        Ok(Self { description, network, heads })
+        Ok(Self { description, network, heads, rank_cut: None })
     }
 
     /// Reads a model that [`save`](Self::save) wrote.
@@ -71,7 +75,14 @@ impl Model {
         if path.metadata().is_ok_and(|file| file.is_file() && file.len() / 4 < claimed as u64) {
             return Err(damaged("its settings describe a larger network than it holds".into()).into());
         }
-        let model = Self::described(description, device)?;
+        let mut model = Self::described(description, device)?;
+        if let Ok(&[rank, _]) = file.shape(RANK_CUT) {
+            let dimensions = model.network.dimensions();
+            let values = file.f32(RANK_CUT, &[rank, dimensions])?;
+            let basis = Mat::from_fn(dimensions, rank, |row, column| values[column * dimensions + row].into());
+            model.rank_cut =
+                Some(Projection::new(vec![0.0; dimensions], basis).map_err(|error| damaged(error.to_string()))?);
+        }
         tensors::read(&file, &model.variables())?;
         Ok(model)
     }
@@ -80,7 +91,27 @@ impl Model {
     pub fn save(&self, path: &Path) -> Result<()> {
         let mut file = ModelFile::new(KIND, &self.description)?;
         tensors::write(&mut file, &self.variables())?;
+        if let Some(basis) = self.rank_cut.as_ref().map(Projection::basis) {
+            let values: Vec<f32> =
+                basis.col_iter().flat_map(|column| column.iter().map(|&value| value as f32)).collect();
+            file.insert_f32(RANK_CUT, &[basis.ncols(), basis.nrows()], &values)?;
+        }
         Ok(file.save(path)?)
+    }
+
+    /// Cuts embeddings down to the effective rank that they had on the training set. `None` if the file did not record it.
+    pub fn rank_cut(&self) -> Option<&Projection> {
+        self.rank_cut.as_ref()
+    }
+
+    pub(crate) fn with_rank_cut_from(mut self, samples: &Samples, rows: &[usize]) -> Result<Self> {
+        let rows: Vec<usize> = rows.iter().copied().step_by(rows.len().div_ceil(RANK_CUT_ROWS)).collect();
+        let cut = Projection::to_effective_rank(&ClassStatistics::of(&self.embed(samples.select(&rows), &Silent)?)?)?;
+        // Rounded as in the file, so that saving changes nothing.
+        let basis =
+            Mat::from_fn(cut.basis().nrows(), cut.basis().ncols(), |i, j| f64::from(cut.basis()[(i, j)] as f32));
+        self.rank_cut = Some(Projection::new(cut.mean().to_vec(), basis)?);
+        Ok(self)
     }
 
     /// Embeds vectors, or images that were loaded with [`image_spec`](Self::image_spec), keeping their labels and ids.

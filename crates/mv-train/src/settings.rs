@@ -152,6 +152,10 @@ impl TrainSettings {
         require("the validation share", self.validation, (0.0..=0.5).contains(&self.validation), "from 0 to 0.5")?;
         let lighting = self.augmentation.lighting;
         require("the change of lighting", lighting, (0.0..=1.0).contains(&lighting), "from 0 to 1")?;
+        let distortion = self.augmentation.distortion;
+        require("the distortion", distortion, (0.0..=0.5).contains(&distortion), "from 0 to 0.5")?;
+        let is_turned = self.augmentation.turns && self.network.architecture.takes_vectors();
+        require("turning", "on", !is_turned, "off for vectors")?;
         require("the shift", shift, shift < size, format_args!("below the image size, {size}"))
     }
 

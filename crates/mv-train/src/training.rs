@@ -11,7 +11,9 @@ use crate::checkpoint::{Keeper, Position};
 use crate::model::check_input;
 use crate::sampler::{Split, epoch_order};
 use crate::step::{StepLoss, Stepper, on_worker};
-use crate::{Checkpoints, EpochReport, Error, Model, Result, Samples, TrainReport, TrainSettings, tensors};
+use crate::{
+    Checkpoints, EpochReport, Error, HeadDiagnosis, Model, Result, Samples, TrainReport, TrainSettings, tensors,
+};
 
 /// Training samples that stand in for the diagnostics when none are held out.
 const DIAGNOSTIC_ROWS: usize = 1024;
@@ -96,6 +98,8 @@ impl TrainSettings {
         observer.on_event(Event::Finished);
 
         outcome?;
+        drop(run);
+        let model = model.with_rank_cut_from(samples, &split.training)?;
         let Position { epochs, seconds, .. } = position;
         if let Some(cosine) = epochs.last().and_then(|last| last.max_head_cosine)
             && cosine > FAR_FROM_ORTHOGONAL
@@ -105,7 +109,7 @@ impl TrainSettings {
                 "the heads ended far from orthogonal, with a cosine of up to {cosine:.2}; train longer or raise lambda"
             )));
         }
-        let images_per_second = (self.epochs * run.epoch_steps * batch) as f64 / seconds;
+        let images_per_second = (self.epochs * (split.training.len() / batch) * batch) as f64 / seconds;
         Ok((model, TrainReport { epochs, validation_rows: split.validation, images_per_second }))
     }
 }
@@ -161,7 +165,8 @@ impl Run<'_> {
             }
             let (start, step) = (Instant::now(), position.step);
             let rate = settings.rate_at(step, settings.epochs * self.epoch_steps);
-            let loss = self.stepper.step(step, &self.augmented(step, rows)?, &self.labels(rows), rate)?;
+            let (batch, labels) = self.augmented(step, rows)?;
+            let loss = self.stepper.step(step, &batch, &labels, rate)?;
             if !(loss.cross_entropy + loss.penalty).is_finite() {
                 return Err(self.diverged(epoch));
             }
@@ -182,17 +187,22 @@ impl Run<'_> {
         keeper.save(position)
     }
 
-    fn augmented(&self, step: usize, rows: &[usize]) -> Result<Tensor> {
+    fn augmented(&self, step: usize, rows: &[usize]) -> Result<(Tensor, Vec<u32>)> {
         let settings = self.model.settings();
         let mut stream = mv_core::stream(settings.seed, "augmentation", step as u64);
         let views: Vec<_> = rows.iter().map(|&row| (row, settings.augmentation.draw(&mut stream))).collect();
-        self.model.batch(self.samples.input(), &views)
+        let labels = self.samples.labels();
+        let classes =
+            views.iter().map(|(row, view)| labels.indices()[*row] + (view.turns * labels.class_count()) as u32);
+        Ok((self.model.batch(self.samples.input(), &views)?, classes.collect()))
     }
 
     /// Refuses a model that ended far worse than guessing, and settles the statistics of a short run.
     fn finish(&self, epoch: usize, loss: &StepLoss) -> Result<()> {
         let (settings, heads) = (self.model.settings(), self.model.heads());
-        if loss.cross_entropy > DIVERGED * heads.count() as f64 * (heads.classes() as f64).ln() {
+        // Cosines are bounded, and a margin makes the loss of guessing much larger.
+        let is_unbounded = settings.loss.logits == mv_loss::Logits::Linear;
+        if is_unbounded && loss.cross_entropy > DIVERGED * heads.count() as f64 * (heads.classes() as f64).ln() {
             return Err(self.diverged(epoch));
         }
         let steps = settings.epochs * self.epoch_steps;
@@ -201,7 +211,7 @@ impl Run<'_> {
                 let order = epoch_order(&self.split.training, self.samples.labels(), settings, step);
                 self.model
                     .network()
-                    .forward(&self.augmented(step, &order[..self.batch])?, Pass::Train { seed: step as u64 })?;
+                    .forward(&self.augmented(step, &order[..self.batch])?.0, Pass::Train { seed: step as u64 })?;
             }
         }
         Ok(())
@@ -215,21 +225,17 @@ impl Run<'_> {
         if !tensors::are_finite(&self.model.variables())? || values.iter().any(|value| !value.is_finite()) {
             return Err(self.diverged(epoch));
         }
-        let embeddings = Tensor::from_vec(values, (rows.len(), heads.dimensions()), self.model.network().device())?;
-        let labels = self.labels(rows);
-        let wrong =
-            heads.predict(&embeddings)?.iter().zip(&labels).filter(|(predicted, label)| predicted != label).count();
+        let labels: Vec<u32> = rows.iter().map(|&row| self.samples.labels().indices()[row]).collect();
+        let HeadDiagnosis { max_head_cosine, head_disagreement, predictions } =
+            self.model.diagnose_rows(values, &labels)?;
+        let wrong = predictions.iter().zip(&labels).filter(|(predicted, label)| predicted != label).count();
         Ok(EpochReport {
             cross_entropy: loss.cross_entropy / heads.count() as f64,
             penalty: loss.penalty,
             validation_error: (!validation.is_empty()).then(|| wrong as f64 / rows.len() as f64),
-            max_head_cosine: heads.max_cosine(self.model.settings().loss.orthogonality, &embeddings, &labels)?,
-            head_disagreement: (heads.count() > 1).then(|| heads.disagreement(&embeddings)).transpose()?,
+            max_head_cosine,
+            head_disagreement,
         })
-    }
-
-    fn labels(&self, rows: &[usize]) -> Vec<u32> {
-        rows.iter().map(|&row| self.samples.labels().indices()[row]).collect()
     }
 
     fn diverged(&self, epoch: usize) -> Error {

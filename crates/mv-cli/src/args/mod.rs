@@ -3,7 +3,9 @@
 mod classes;
 mod cohort;
 mod device;
+mod embedding;
 mod fitting;
+mod loss;
 mod scorer;
 mod table;
 mod training;
@@ -16,6 +18,7 @@ use anyhow::{Context as _, Result};
 pub use self::classes::select_classes;
 pub use self::cohort::CohortArgs;
 pub use self::device::DeviceArg;
+pub use self::embedding::EmbeddingArgs;
 pub use self::fitting::{FitArgs, Kind, Recipe};
 pub use self::scorer::{ScorerArgs, ScorerSource};
 pub use self::table::TableArgs;

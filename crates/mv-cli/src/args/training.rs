@@ -3,10 +3,11 @@ use std::path::Path;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use mv_data::{Crop, holds_images};
-use mv_loss::{MultiverseLoss, Orthogonality};
+use mv_loss::Orthogonality;
 use mv_models::Architecture;
 use mv_train::{Augmentation, TrainSettings};
 
+use super::loss::LossArgs;
 use super::{DeviceArg, usage};
 use crate::input::Source;
 
@@ -50,9 +51,6 @@ pub struct TrainingArgs {
     /// Passes over the training set [default: 20, or up to 200 for a small set]
     #[arg(long, value_name = "N")]
     epochs: Option<usize>,
-    /// The weight of the orthogonality penalty
-    #[arg(long, value_name = "L", default_value_t = MultiverseLoss::default().lambda)]
-    lambda: f64,
     /// The peak learning rate [default: 0.1 with batch normalisation, otherwise 0.005]
     #[arg(long, value_name = "R")]
     learning_rate: Option<f64>,
@@ -71,6 +69,12 @@ pub struct TrainingArgs {
     /// Change contrast and brightness at random by up to this much, from 0 to 1
     #[arg(long, value_name = "SHARE", default_value_t = Augmentation::default().lighting)]
     lighting: f32,
+    /// Stretch, shear and turn training images at random by up to this much, from 0 to 0.5
+    #[arg(long, value_name = "SHARE", default_value_t = Augmentation::default().distortion)]
+    distortion: f32,
+    /// Also train on quarter turns of the images, as further classes; good for writing
+    #[arg(long)]
+    turns: bool,
     /// The part of each image to use; `face` cuts the face out of 250x250 photos like LFW's [default: none, or face
     /// for scratch]
     #[arg(long, value_name = "none|face|LEFT,TOP,WIDTH,HEIGHT")]
@@ -81,6 +85,8 @@ pub struct TrainingArgs {
     /// The share of the samples that is held out for validation
     #[arg(long, value_name = "SHARE", default_value_t = defaults().validation)]
     validation: f64,
+    #[command(flatten)]
+    loss: LossArgs,
     #[command(flatten)]
     pub network: NetworkArgs,
 }
@@ -129,11 +135,12 @@ impl TrainingArgs {
             _ => {}
         }
         settings.epochs = self.epochs.unwrap_or(settings.epochs);
-        settings.loss.lambda = self.lambda;
+        self.loss.apply(&mut settings.loss)?;
         settings.learning_rate = self.learning_rate.unwrap_or(settings.learning_rate);
         (settings.weight_decay, settings.clip) = (self.weight_decay, self.clip.or(settings.clip));
         settings.augmentation.shift = self.shift.unwrap_or(settings.augmentation.shift);
-        settings.augmentation.flip = self.flip;
+        (settings.augmentation.flip, settings.augmentation.turns) = (self.flip, self.turns);
+        settings.augmentation.distortion = self.distortion;
         settings.augmentation.lighting = self.lighting;
         (settings.crop, settings.mirror) = (self.crop.unwrap_or(settings.crop), self.mirror);
         settings.validation = self.validation;
@@ -161,6 +168,8 @@ impl TrainingArgs {
             ("--shift", self.shift.is_some()),
             ("--flip", self.flip),
             ("--lighting", self.lighting != 0.0),
+            ("--distortion", self.distortion != 0.0),
+            ("--turns", self.turns),
             ("--crop", self.crop.is_some()),
             ("--mirror", self.mirror),
         ];

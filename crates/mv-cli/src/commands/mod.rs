@@ -3,6 +3,7 @@
 mod bench;
 mod completions;
 mod demo;
+mod diagnose;
 mod draw;
 mod embed;
 mod eval;
@@ -31,6 +32,7 @@ pub enum Command {
     #[command(subcommand)]
     Eval(eval::Eval),
     Spectrum(spectrum::Spectrum),
+    Diagnose(diagnose::Diagnose),
     Inspect(inspect::Inspect),
     Draw(draw::Draw),
     Bench(bench::Bench),
@@ -50,6 +52,7 @@ impl Command {
             Self::Search(command) => command.run(context),
             Self::Eval(command) => command.run(context),
             Self::Spectrum(command) => command.run(context),
+            Self::Diagnose(command) => command.run(context),
             Self::Inspect(command) => command.run(context),
             Self::Draw(command) => command.run(context),
             Self::Bench(command) => command.run(context),

@@ -10,7 +10,7 @@ use crate::args::{Context, TrainingArgs, select_classes, usage};
 use crate::columns::Columns;
 use crate::input::{InputArgs, Source};
 use crate::pairs::pair_set;
-use crate::transfer::{DEFAULT_PAIRS, Data, Transfer, draw_pairs};
+use crate::transfer::{DEFAULT_PAIRS, Data, Shard, Transfer, draw_pairs};
 
 const MAX_PAIRS: u64 = 50_000_000;
 
@@ -40,6 +40,18 @@ pub struct TransferCommand {
     /// A run for each of these numbers of heads
     #[arg(long, value_name = "M,M", value_delimiter = ',', default_value = "1,5")]
     heads: Vec<usize>,
+    /// Repeat every run with this many consecutive seeds
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..=100))]
+    seeds: u64,
+    /// Add two runs for the most heads: one head with their gradient, and those heads with no penalty
+    #[arg(long)]
+    control: bool,
+    /// Only train the share of the runs that falls to machine I of N, for --merge to gather
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Copy finished runs from this other output folder instead of training them; may be repeated
+    #[arg(long, value_name = "DIR")]
+    merge: Vec<PathBuf>,
     /// Pairs of each kind, same and different; fewer if the target has fewer
     #[arg(long, value_name = "N", default_value_t = DEFAULT_PAIRS, value_parser = RangedU64ValueParser::<usize>::new().range(10..=MAX_PAIRS))]
     pair_count: usize,
@@ -79,6 +91,12 @@ impl TransferCommand {
             .map(|&heads| self.training.settings(&self.data, heads, context.seed))
             .collect::<Result<Vec<_>>>()?;
         let mut settings = checked.into_iter().next().ok_or_else(|| usage("--heads needs at least one number"))?;
+        if self.control && self.heads.iter().all(|&heads| heads == 1) {
+            return Err(usage("--control needs a run with several heads; add one to --heads"));
+        }
+        if let Some(folder) = self.merge.iter().find(|folder| !folder.is_dir()) {
+            anyhow::bail!("{} is no folder; give --merge the --out of another transfer", folder.display());
+        }
         let device = self.training.network.device;
         device.open()?;
 
@@ -116,6 +134,10 @@ impl TransferCommand {
             pairs,
             settings,
             heads: &self.heads,
+            seeds: self.seeds,
+            has_controls: self.control,
+            shard: self.shard,
+            merge: &self.merge,
             ensemble: self.ensemble,
             pixel_baseline: self.pixel_baseline,
             device,

@@ -1,11 +1,13 @@
 //! The transfer protocol: train on source classes, then verify pairs from classes never seen.
 
+mod comparisons;
 mod report;
 mod results;
 mod scoring;
 mod store;
+mod variants;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -17,6 +19,8 @@ use mv_train::{Checkpoints, Samples, TrainSettings};
 use self::results::{DataSummary, Ensemble, Results, RunResult};
 use self::scoring::Embedded;
 use self::store::{Recipe, TrainedRun};
+pub use self::variants::Shard;
+use self::variants::Variant;
 use crate::args::{Context, DeviceArg};
 use crate::{interrupt, output};
 
@@ -42,6 +46,12 @@ pub struct Transfer<'a> {
     pub settings: TrainSettings,
     /// The number of heads in each run.
     pub heads: &'a [usize],
+    pub seeds: u64,
+    pub has_controls: bool,
+    /// If given, only its runs are trained, and none is judged.
+    pub shard: Option<Shard>,
+    /// Other output folders, whose finished runs are copied.
+    pub merge: &'a [PathBuf],
     /// One-head networks to judge together.
     pub ensemble: Option<usize>,
     pub pixel_baseline: bool,
@@ -64,20 +74,37 @@ impl Transfer<'_> {
         output::prepare_file(&report_file)?;
         let all_samples = [&self.source.samples, &self.target.samples].into_iter().chain(&self.held_out);
         let fingerprints: Vec<_> = all_samples.map(Samples::fingerprint).collect();
+        let variants = Variant::all(&self.settings, self.heads, self.seeds, self.has_controls);
+        let members =
+            Vec::from_iter((0..self.ensemble.unwrap_or(0)).map(|seed| Variant::new(&self.settings, 1, seed as u64)));
+        if let Some(shard) = self.shard {
+            return self.train_only(
+                variants.iter().chain(&members).filter(|run| shard.has(run)),
+                &fingerprints,
+                context,
+            );
+        }
         let score = |embedded: &Embedded| embedded.score(&self.pairs, &context.progress);
 
         let (mut runs, mut validation_rows) = (Vec::new(), Vec::new());
-        for &heads in self.heads {
-            let settings = self.variant(heads, 0);
-            let (trained, folder) = self.trained(&settings, &fingerprints, context)?;
-            let accuracies = score(&trained.embedded).with_context(|| results::run_name(&settings))?;
-            runs.push(RunResult::new(&settings, &trained, accuracies, folder.strip_prefix(self.out)?)?);
+        for variant in &variants {
+            let ((trained, folder), name) = (self.trained(variant, &fingerprints, context)?, self.name_of(variant));
+            let accuracies = score(&trained.embedded).context(name.clone())?;
+            runs.push(RunResult::new(
+                (variant, name),
+                &trained,
+                (accuracies, &self.pairs),
+                folder.strip_prefix(self.out)?,
+            )?);
             validation_rows = trained.report.validation_rows;
         }
-        let ensemble = self.ensemble.map(|members| -> Result<_> {
-            let train = |member| Ok(self.trained(&self.variant(1, member as u64), &fingerprints, context)?.0.embedded);
-            let embedded = (0..members).map(train).collect::<Result<Vec<_>>>()?;
-            Ok(Ensemble { members, accuracies: score(&Embedded::ensemble(&embedded.iter().collect::<Vec<_>>())?)? })
+        let ensemble = self.ensemble.map(|count| -> Result<_> {
+            let train = |member| Ok(self.trained(member, &fingerprints, context)?.0.embedded);
+            let embedded = members.iter().map(train).collect::<Result<Vec<_>>>()?;
+            Ok(Ensemble {
+                members: count,
+                accuracies: score(&Embedded::ensemble(&embedded.iter().collect::<Vec<_>>())?)?,
+            })
         });
         let pixels = self.pixel_baseline.then(|| {
             let source = self.scorer_samples(&validation_rows, context);
@@ -86,6 +113,7 @@ impl Transfer<'_> {
 
         let results = Results {
             runs,
+            comparisons: Vec::new(),
             ensemble: ensemble.transpose().context("the ensemble")?,
             pixels: pixels.transpose().context("the pixel baseline")?,
             source: DataSummary::of(&self.source),
@@ -122,25 +150,40 @@ impl Transfer<'_> {
         overlaps
     }
 
-    /// The settings with this many heads, and the seed that is `seed_offset` after the given one.
-    fn variant(&self, heads: usize, seed_offset: u64) -> TrainSettings {
-        let mut settings = self.settings.clone();
-        (settings.heads, settings.seed) = (heads, settings.seed.wrapping_add(seed_offset));
-        settings
+    fn train_only<'a>(
+        &self,
+        runs: impl Iterator<Item = &'a Variant>,
+        fingerprints: &[String],
+        context: &Context,
+    ) -> Result<()> {
+        let folders =
+            runs.map(|run| Ok(self.trained(run, fingerprints, context)?.1)).collect::<Result<BTreeSet<_>>>()?;
+        context.format.print(&serde_json::json!({ "folders": folders }), || {
+            let (count, out) = (folders.len(), self.out.display());
+            format!("This shard's {count} runs are in {out}. To judge all runs, leave out --shard and add --merge for each other shard's folder.")
+        })
+    }
+
+    fn name_of(&self, run: &Variant) -> String {
+        if self.seeds > 1 || run.settings.seed != self.settings.seed { run.name_with_seed() } else { run.name() }
     }
 
     /// The run with these settings and its folder, from the disk if it is there.
-    fn trained(
-        &self,
-        settings: &TrainSettings,
-        fingerprints: &[String],
-        context: &Context,
-    ) -> Result<(TrainedRun, PathBuf)> {
+    fn trained(&self, variant: &Variant, fingerprints: &[String], context: &Context) -> Result<(TrainedRun, PathBuf)> {
+        let settings = &variant.settings;
         let (recipe, progress) = (Recipe::new(settings, fingerprints, self.device), &context.progress);
-        let (name, folder) = (results::run_name(settings), recipe.folder(self.out)?);
+        let (name, folder) = (self.name_of(variant), recipe.folder(self.out)?);
         if let Some(trained) = TrainedRun::load(&folder, &recipe, progress) {
             progress.note(&format!("{name}: already trained, in {}", folder.display()));
             return Ok((trained, folder));
+        }
+        for other in self.merge.iter().map(|out| recipe.folder(out)) {
+            let other = other?;
+            if let Some(trained) = TrainedRun::load(&other, &recipe, progress) {
+                progress.note(&format!("{name}: copied from {}", other.display()));
+                trained.save(&folder, &recipe)?;
+                return Ok((trained, folder));
+            }
         }
         progress.note(&format!("{name}: training on {}", self.source.name));
         let start = Instant::now();
@@ -157,8 +200,8 @@ impl Transfer<'_> {
         let (model, report) = outcome.with_context(|| format!("{name} on {}", self.source.name))?;
         let source = model.embed(self.scorer_samples(&report.validation_rows, context), progress)?;
         let embedded = Embedded { source, target: model.embed(&self.target.samples, progress)? };
-        let trained = TrainedRun { report, seconds: start.elapsed().as_secs_f64(), embedded };
-        trained.save(&folder, &recipe, &model)?;
+        let trained = TrainedRun { model, report, seconds: start.elapsed().as_secs_f64(), embedded };
+        trained.save(&folder, &recipe)?;
         interrupt::discard(&checkpoints.path, progress);
         Ok((trained, folder))
     }

@@ -6,9 +6,10 @@ use mv_eval::Roc;
 use mv_metric::Cosine;
 
 use super::Transfer;
+use super::comparisons::Comparison;
 use super::results::{Results, RunResult};
 use super::scoring::{Accuracies, ScorerKind};
-use crate::figures::Estimate;
+use crate::figures::{self, Estimate};
 use crate::output::rate;
 use crate::plots;
 use crate::report::{self, Decisions, Items, Page, Pictures, Section, Table, count};
@@ -39,7 +40,9 @@ pub fn page(transfer: &Transfer<'_>, results: &Results, mut caveats: Vec<String>
     let pictures = target.images().map(Pictures::Loaded);
     let items = Items { ids: target.ids(), labels: Some(target.labels()), pictures: pictures.as_ref() };
 
-    let mut sections = vec![accuracies, training(results, &lines)?];
+    let mut sections = vec![accuracies];
+    sections.extend(comparisons(results));
+    sections.push(training(results, &lines)?);
     sections.push(report::spectra(&lines.iter().map(|run| (run.name.clone(), &run.spectra)).collect::<Vec<_>>())?);
     sections.extend(report::maps(&samples, &Cosine::default(), "cosine")?);
     sections.extend([
@@ -58,10 +61,12 @@ pub fn page(transfer: &Transfer<'_>, results: &Results, mut caveats: Vec<String>
     })
 }
 
-/// The first run, which the others are compared with, and the most accurate of those. They keep their order.
+/// The first run, which the others are compared with, and the most accurate of those. Other seeds come last, and
+/// controls before them. They keep their order.
 fn chosen(runs: &[RunResult], most: usize) -> Vec<&RunResult> {
     let mut order: Vec<usize> = (0..runs.len()).collect();
     order[1..].sort_by(|&a, &b| runs[b].accuracies.cosine_accuracy.total_cmp(&runs[a].accuracies.cosine_accuracy));
+    order[1..].sort_by_key(|&run| (runs[run].seed != runs[0].seed, runs[run].control.is_some()));
     order.truncate(most);
     order.sort_unstable();
     order.into_iter().map(|run| &runs[run]).collect()
@@ -85,8 +90,8 @@ fn limits(results: &Results) -> Vec<String> {
     if runs.iter().all(|run| run.seed == first.seed) {
         limits.push("All runs have one seed. Another would give other figures, and no interval covers that.".into());
     }
-    if runs.len() > FEATURED {
-        let others = runs.len() - 1;
+    let others = runs[1..].iter().filter(|run| run.seed == first.seed && run.control.is_none()).count();
+    if others > 1 {
         limits.push(format!("The run named above is the best of {others} on these very pairs, which flatters it."));
     }
     if runs.iter().any(|run| run.heads != first.heads) && runs.iter().all(|run| run.control.is_none()) {
@@ -129,15 +134,47 @@ fn accuracies(results: &Results) -> Result<Section> {
     Ok(Section::new("Results").text(text).with(table).plots(plots))
 }
 
+fn comparisons(results: &Results) -> Option<Section> {
+    let comparisons = results.shown_comparisons()?;
+    let mut table =
+        Table::new([&format!("{}, less", comparisons.first()?.of), "Figure", "Difference", "Margin of the seeds"]);
+    for Comparison { against, figure, difference, seed_margin, .. } in comparisons {
+        table.row(
+            against,
+            [figure.replace('_', " ").render(), difference.signed_cell(), figures::figure(*seed_margin).render()],
+        );
+    }
+    let section = Section::new("Paired comparisons").text(
+        "Each is a mean over the seeds, above its 95% interval. That covers other seeds if there are several, and for an \
+         accuracy other classes too. A gain that is due to orthogonality should hold against both controls: one head \
+         with a larger loss, and as many heads with no penalty.",
+    );
+    Some(section.with(table))
+}
+
 fn training(results: &Results, lines: &[&RunResult]) -> Result<Section> {
-    let mut table = Table::new(["Run", "Validation error", "Head cosine", "Effective rank"]);
+    let mut table = Table::new([
+        "Run",
+        "Validation error",
+        "Head cosine",
+        "Disagreement",
+        "Effective rank",
+        "Cut to",
+        "Cost of the cut",
+    ]);
     for run in &results.runs {
-        table.row(&run.name, [rate(run.validation_error), rate(run.max_head_cosine), run.effective_rank.to_string()]);
+        let rates = [run.validation_error, run.max_head_cosine, run.head_disagreement].map(rate);
+        let cut = run.rank_cut.as_ref().map_or(["-"; 2].map(String::from), |cut| {
+            [cut.dimensions.to_string(), format!("{:+.4}", run.accuracies.cosine_accuracy - cut.cosine_accuracy)]
+        });
+        table.row(&run.name, rates.into_iter().chain([run.effective_rank.to_string()]).chain(cut));
     }
     let epochs: Vec<_> = lines.iter().map(|run| (run.name.as_str(), &run.epochs[..])).collect();
     let section = Section::new("Training").text(
         "The validation error is on samples of the source that were held out. Orthogonal heads have a cosine near \
-         zero. The effective rank counts the directions that hold 99% of the variance of the target's embeddings.",
+         zero, and heads with equal probabilities no disagreement. The effective rank counts the directions that hold 99% \
+         of the variance of the target's embeddings. The cut keeps those of the source, and its cost is the cosine \
+         accuracy that is lost.",
     );
     Ok(section.with(table).plots(plots::training(&epochs)?))
 }

@@ -3,14 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use mv_eval::{PairSet, verify};
 use mv_linalg::Spectra;
 use mv_loss::Orthogonality;
-use mv_train::{EpochReport, TrainSettings};
+use mv_metric::Cosine;
+use mv_train::EpochReport;
 use serde::Serialize;
 
 use super::Data;
+use super::comparisons::{self, Comparison};
 use super::scoring::Accuracies;
 use super::store::TrainedRun;
+use super::variants::{Control, Variant};
 use crate::output::{self, rate};
 use crate::report::{Sample, count};
 
@@ -19,6 +23,7 @@ pub const JSON_FILE: &str = "transfer.json";
 #[derive(Serialize)]
 pub struct Results {
     pub runs: Vec<RunResult>,
+    pub comparisons: Vec<Comparison>,
     pub ensemble: Option<Ensemble>,
     pub pixels: Option<Accuracies>,
     pub source: DataSummary,
@@ -30,18 +35,24 @@ pub struct Results {
 pub struct RunResult {
     pub heads: usize,
     pub seed: u64,
-    pub control: Option<&'static str>,
+    pub control: Option<Control>,
     orthogonality: Orthogonality,
     pub validation_error: Option<f64>,
     #[serde(flatten)]
     pub accuracies: Accuracies,
     pub max_head_cosine: Option<f64>,
+    pub head_disagreement: Option<f64>,
     pub effective_rank: usize,
+    pub fisher_sum: f64,
+    pub rank_cut: Option<RankCut>,
     seconds: f64,
     /// Within the output folder.
     folder: PathBuf,
     #[serde(skip)]
     pub name: String,
+    /// The name without the seed.
+    #[serde(skip)]
+    pub kind: String,
     #[serde(skip)]
     pub spectra: Spectra,
     #[serde(skip)]
@@ -64,29 +75,50 @@ pub struct DataSummary {
     classes: usize,
 }
 
-pub fn run_name(settings: &TrainSettings) -> String {
-    match (settings.heads, settings.loss.orthogonality) {
-        (1, _) => "1 head".into(),
-        (heads, Orthogonality::Plain) => format!("{heads} heads"),
-        (heads, orthogonality) => format!("{heads} heads, {orthogonality}"),
+/// What `embed --cut-rank` leaves.
+#[derive(Serialize)]
+pub struct RankCut {
+    pub dimensions: usize,
+    pub cosine_accuracy: f64,
+}
+
+impl Ensemble {
+    pub fn name(&self) -> String {
+        format!("ensemble of {}", self.members)
     }
 }
 
 impl RunResult {
-    pub fn new(settings: &TrainSettings, run: &TrainedRun, accuracies: Accuracies, folder: &Path) -> Result<Self> {
-        let spectra = Spectra::of(&run.embedded.target)?;
+    pub fn new(
+        (variant, name): (&Variant, String),
+        run: &TrainedRun,
+        (accuracies, pairs): (Accuracies, &PairSet),
+        folder: &Path,
+    ) -> Result<Self> {
+        let (settings, spectra) = (&variant.settings, Spectra::of(&run.embedded.target)?);
+        let rank_cut = run.model.rank_cut().map(|cut| -> Result<_> {
+            let cut = cut.apply(&run.embedded.target)?;
+            Ok(RankCut {
+                dimensions: cut.dimensions(),
+                cosine_accuracy: verify(&Cosine::default(), &cut, pairs)?.accuracy,
+            })
+        });
         Ok(Self {
             heads: settings.heads,
             seed: settings.seed,
-            control: None,
+            control: variant.control,
             orthogonality: settings.loss.orthogonality,
             validation_error: run.report.validation_error(),
             accuracies,
             max_head_cosine: run.report.max_head_cosine(),
+            head_disagreement: run.report.epochs.last().and_then(|last| last.head_disagreement),
             effective_rank: spectra.effective_rank,
+            fisher_sum: spectra.fisher.iter().sum(),
+            rank_cut: rank_cut.transpose()?,
             seconds: run.seconds,
             folder: folder.to_owned(),
-            name: run_name(settings),
+            name,
+            kind: variant.name(),
             spectra,
             epochs: run.report.epochs.clone(),
             sample: Sample::of(&run.embedded.target),
@@ -116,13 +148,14 @@ impl Results {
             let others = others.iter_mut().map(|run| &mut run.accuracies).chain(ensemble).chain(&mut self.pixels);
             others.for_each(|accuracies| accuracies.compare_with(&first.accuracies));
         }
+        self.comparisons = comparisons::compare(&self.runs, self.ensemble.as_ref());
         self
     }
 
     /// All that was judged, by name: the runs, then any ensemble and baseline.
     pub fn systems(&self) -> Vec<(String, &Accuracies)> {
         let runs = self.runs.iter().map(|run| (run.name.clone(), &run.accuracies));
-        let ensemble = self.ensemble.iter().map(|all| (format!("ensemble of {}", all.members), &all.accuracies));
+        let ensemble = self.ensemble.iter().map(|all| (all.name(), &all.accuracies));
         runs.chain(ensemble).chain(self.pixels.iter().map(|accuracies| ("raw input".into(), accuracies))).collect()
     }
 
@@ -152,11 +185,27 @@ impl Results {
         };
         let header = [&["Run"], &scorers[..], &["Validation error", "Head cosine", "Rank", "Seconds"]].concat();
         format!(
-            "Source: {}.\nTarget: {}.\nEach scorer's figure is its same/not-same accuracy on {} target pairs.\n\n{}",
+            "Source: {}.\nTarget: {}.\nEach scorer's figure is its same/not-same accuracy on {} target pairs.\n\n{}{}",
             self.source.describe(),
             self.target.describe(),
             self.pairs,
-            output::table(&header, systems.into_iter().enumerate().map(row))
+            output::table(&header, systems.into_iter().enumerate().map(row)),
+            self.comparison_table().unwrap_or_default(),
         )
+    }
+
+    /// The comparisons, where they say more than a single run's differences do.
+    pub fn shown_comparisons(&self) -> Option<&[Comparison]> {
+        self.runs.iter().any(|run| run.control.is_some() || run.seed != self.runs[0].seed).then_some(&self.comparisons)
+    }
+
+    fn comparison_table(&self) -> Option<String> {
+        let comparisons = self.shown_comparisons()?;
+        let rows = comparisons.iter().map(|Comparison { against, figure, difference, .. }| {
+            let interval = difference.interval().map_or("-".into(), |(low, high)| format!("{low:+.4} to {high:+.4}"));
+            vec![against.clone(), figure.replace('_', " "), format!("{:+.4}", difference.value), interval]
+        });
+        let first = format!("{}, less", comparisons.first()?.of);
+        Some(format!("\n{}", output::table(&[&first, "Figure", "Difference", "95% interval"], rows)))
     }
 }

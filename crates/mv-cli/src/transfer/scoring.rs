@@ -50,7 +50,7 @@ pub struct Accuracies {
     #[serde(skip)]
     pub cosine: Verification,
     #[serde(skip)]
-    resampled: BTreeMap<ScorerKind, Resampled>,
+    pub resampled: BTreeMap<ScorerKind, Resampled>,
 }
 
 impl ScorerKind {

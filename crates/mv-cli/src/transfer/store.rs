@@ -30,6 +30,7 @@ pub struct Recipe<'a> {
 }
 
 pub struct TrainedRun {
+    pub model: Model,
     pub report: TrainReport,
     pub seconds: f64,
     pub embedded: Embedded,
@@ -61,9 +62,9 @@ impl TrainedRun {
         let read = || -> Result<Self> {
             let record: Record = serde_json::from_slice(&record)?;
             anyhow::ensure!(record.recipe == serde_json::to_value(recipe)?, "it has other settings");
-            mv_core::ModelFile::open(&folder.join(MODEL))?;
+            let model = Model::open(&folder.join(MODEL), &candle_core::Device::Cpu)?;
             let (source, target) = (read_embeddings(&folder.join(SOURCE))?, read_embeddings(&folder.join(TARGET))?);
-            Ok(Self { report: record.report, seconds: record.seconds, embedded: Embedded { source, target } })
+            Ok(Self { model, report: record.report, seconds: record.seconds, embedded: Embedded { source, target } })
         };
         let warn = |error: &anyhow::Error| {
             progress.warn(&format!("the run in {} is damaged and is done again: {error}", folder.display()))
@@ -71,9 +72,9 @@ impl TrainedRun {
         read().inspect_err(warn).ok()
     }
 
-    pub fn save(&self, folder: &Path, recipe: &Recipe, model: &Model) -> Result<()> {
+    pub fn save(&self, folder: &Path, recipe: &Recipe) -> Result<()> {
         output::prepare_file(&folder.join(RECORD))?;
-        model.save(&folder.join(MODEL))?;
+        self.model.save(&folder.join(MODEL))?;
         write_embeddings(&folder.join(SOURCE), &self.embedded.source)?;
         write_embeddings(&folder.join(TARGET), &self.embedded.target)?;
         let record =

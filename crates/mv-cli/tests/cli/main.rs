@@ -1,6 +1,7 @@
 //! The binary, used as a user would.
 
 mod draw;
+mod experiments;
 mod failures;
 mod fitting;
 mod images;

@@ -103,7 +103,7 @@ impl Conv {
 }
 
 /// Adds the `rows`, which start `stride` apart, to `sums`. Without a bias `sums` is empty, and nothing is read.
-fn add_rows(cpu: &Cpu, rows: &[f32], stride: usize, sums: &mut [f32]) {
+pub(crate) fn add_rows(cpu: &Cpu, rows: &[f32], stride: usize, sums: &mut [f32]) {
     vectorised!(cpu, |simd| {
         for at in lanes::starts(simd, sums.len()) {
             let mut sum = pulp::Simd::splat_f32s(simd, 0.0);

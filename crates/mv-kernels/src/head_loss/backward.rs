@@ -12,6 +12,14 @@ impl HeadLoss<'_> {
     /// The gradients of the embeddings, the weights and the biases, for the sum of the cross entropy and the penalty
     /// with these `factors`. `scores` is from [`forward`](Self::forward).
     pub fn backward(&self, cpu: &Cpu, scores: &HeadScores, factors: [f32; 2]) -> [Vec<f32>; 3] {
+        let Some(inputs) = &scores.cosine_inputs else { return self.linear_backward(cpu, scores, factors) };
+        let [mut of_embeddings, mut of_weights, _] = inputs.put_in(self).linear_backward(cpu, scores, factors);
+        inputs.embeddings.backward(cpu, &mut of_embeddings);
+        inputs.weights.backward(cpu, &mut of_weights);
+        [of_embeddings, of_weights, vec![0.0; self.biases.len()]]
+    }
+
+    fn linear_backward(&self, cpu: &Cpu, scores: &HeadScores, factors: [f32; 2]) -> [Vec<f32>; 3] {
         let layout @ Layout { heads, classes, dimensions, samples, stride, .. } = self.layout();
         let [mut of_embeddings, mut of_weights, mut of_biases] =
             [self.embeddings, self.weights, self.biases].map(|input| crate::buffer::zeros(input.len()));
@@ -98,6 +106,7 @@ impl HeadLoss<'_> {
     ) {
         let layout @ Layout { samples, stride, .. } = self.layout();
         let (classes, share): (Range<usize>, _) = (layout.classes_of(block), factor / samples as f32);
+        let spread = self.smoothing / layout.classes as f32;
         let mut shares = vec![0.0; stride];
         shares[..samples].fill(share);
         let logits = &scores.logits[block * layout.block_values()..];
@@ -109,17 +118,19 @@ impl HeadLoss<'_> {
                 *sum = softmax::probabilities(
                     simd,
                     (&logits[row.clone()], bias),
+                    spread,
                     normalisers,
                     &shares,
                     &mut of_logits[row],
                 );
             }
         });
-        for (sample, class) in self.labels.iter().map(|&label| label as usize).enumerate() {
-            if classes.contains(&class) {
-                of_logits[layout.row(head, class) + sample] -= share;
-                of_biases[class - classes.start] -= share;
-            }
+        for (sample, class) in self.samples_of(&classes) {
+            let place = layout.row(head, class) + sample;
+            let (own, slope) = self.with_margin(logits[place]);
+            let probability = (own + self.biases[head * layout.classes + class] - normalisers[sample]).exp();
+            let gradient = share * slope * (probability - spread - (1.0 - self.smoothing));
+            of_biases[class - classes.start] += gradient - std::mem::replace(&mut of_logits[place], gradient);
         }
     }
 }

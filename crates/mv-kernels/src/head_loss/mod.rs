@@ -4,6 +4,7 @@
 //! for the penalty, which only compares the heads of one class. Logits are `[block, head, class, sample]`, so vectors
 //! run across samples and few sums are horizontal.
 
+mod angular;
 mod backward;
 mod products;
 mod softmax;
@@ -12,6 +13,8 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use self::angular::Rescaled;
+pub use self::angular::{LEAST_SQUARED_SINE, Margin, TINY_SQUARE};
 use self::products::{Classmates, pair_count};
 use crate::buffer::LINE;
 use crate::gemm::{self, Left, Output, TILE_ROWS};
@@ -32,6 +35,10 @@ pub struct HeadLoss<'a> {
     pub labels: &'a [u32],
     /// Whether heads are compared in the batch's within-class covariance, and not by their dot product.
     pub within: bool,
+    /// Makes the logits cosines, for which the biases go unused.
+    pub margin: Option<Margin>,
+    /// The share of each target that is spread over all classes.
+    pub smoothing: f32,
 }
 
 /// The loss of a batch, with what its gradients need.
@@ -46,6 +53,21 @@ pub struct HeadScores {
     log_normalisers: Vec<f32>,
     /// `[class, pair of heads]`.
     products: Vec<f32>,
+    cosine_inputs: Option<CosineInputs>,
+}
+
+/// What stands in for the inputs where logits are cosines.
+#[derive(Debug)]
+struct CosineInputs {
+    embeddings: Rescaled,
+    weights: Rescaled,
+    biases: Vec<f32>,
+}
+
+impl CosineInputs {
+    fn put_in<'a>(&'a self, loss: &HeadLoss<'a>) -> HeadLoss<'a> {
+        HeadLoss { embeddings: &self.embeddings.values, weights: &self.weights.values, biases: &self.biases, ..*loss }
+    }
 }
 
 /// The sizes of a [`HeadLoss`].
@@ -87,6 +109,18 @@ impl Layout {
 impl HeadLoss<'_> {
     /// Computes both parts of the loss.
     pub fn forward(&self, cpu: &Cpu) -> HeadScores {
+        let Some(margin) = self.margin else { return self.linear_forward(cpu) };
+        let rescaled = |rows, length| Rescaled::new(cpu, rows, self.layout().dimensions, length);
+        let inputs = CosineInputs {
+            embeddings: rescaled(self.embeddings, margin.scale),
+            weights: rescaled(self.weights, 1.0),
+            biases: vec![0.0; self.biases.len()],
+        };
+        let scores = inputs.put_in(self).linear_forward(cpu);
+        HeadScores { cosine_inputs: Some(inputs), ..scores }
+    }
+
+    fn linear_forward(&self, cpu: &Cpu) -> HeadScores {
         let layout @ Layout { heads, dimensions, samples, stride, .. } = self.layout();
         let mut transposed = vec![0.0; dimensions * stride];
         for (sample, embedding) in self.embeddings.chunks_exact(dimensions).enumerate() {
@@ -108,28 +142,62 @@ impl HeadLoss<'_> {
                     Left::strided(self.weights_of(head, classes.clone()), &rows[..classes.len()], dimensions, 1);
                 gemm::multiply(cpu, weights, embeddings, logits, stride, Output::PLAIN);
                 let biases = self.biases_of(head, classes.clone());
+                // The margin is for the softmax alone, so the logits are put back for the penalty.
+                let own = Vec::from_iter(self.samples_of(&classes).map(|(sample, class)| {
+                    let place = layout.row(0, class) + sample;
+                    let plain = logits[place];
+                    logits[place] = self.with_margin(plain).0;
+                    (place, plain)
+                }));
                 vectorised!(cpu, |simd| softmax::partial_sums(simd, logits, biases, sums));
+                own.into_iter().for_each(|(place, plain)| logits[place] = plain);
             }
             self.block_products(cpu, classes, logits, &classmates)
         });
         let products: Vec<f32> = products.collect();
 
         let log_normalisers = softmax::log_normalisers(&sums, heads, stride);
+        let smoothing = f64::from(self.smoothing);
         let losses =
             (0..heads).flat_map(|head| (0..samples).map(move |sample| (head, sample))).map(|(head, sample)| {
                 let class = self.labels[sample] as usize;
-                let logit = logits[class / layout.block * layout.block_values() + layout.row(head, class) + sample];
-                f64::from(
-                    log_normalisers[head * stride + sample] - (logit + self.biases[head * layout.classes + class]),
-                )
+                let plain = logits[class / layout.block * layout.block_values() + layout.row(head, class) + sample];
+                let (own, bias) = (self.with_margin(plain).0, self.biases[head * layout.classes + class]);
+                f64::from(log_normalisers[head * stride + sample])
+                    - (1.0 - smoothing) * f64::from(own + bias)
+                    - smoothing * f64::from(own - plain) / layout.classes as f64
             });
+        let spread = if smoothing > 0.0 { smoothing * self.summed_mean_logit(cpu) } else { 0.0 };
         HeadScores {
-            cross_entropy: losses.sum::<f64>() / samples as f64,
+            cross_entropy: (losses.sum::<f64>() - spread) / samples as f64,
             penalty: products.iter().map(|&product| f64::from(product.abs())).sum(),
             logits,
             log_normalisers,
             products,
+            cosine_inputs: None,
         }
+    }
+
+    /// The sum, over heads and samples, of the mean logit before any margin.
+    fn summed_mean_logit(&self, cpu: &Cpu) -> f64 {
+        let Layout { classes, dimensions, samples, .. } = self.layout();
+        let [embedding, weight] = [self.embeddings, self.weights].map(|rows| {
+            let mut sum = vec![0.0; dimensions];
+            rows.chunks(64 * dimensions).for_each(|rows| crate::conv::add_rows(cpu, rows, dimensions, &mut sum));
+            sum
+        });
+        let products: f64 = embedding.iter().zip(weight).map(|(&a, b)| f64::from(a) * f64::from(b)).sum();
+        (products + samples as f64 * self.biases.iter().map(|&bias| f64::from(bias)).sum::<f64>()) / classes as f64
+    }
+
+    /// Each sample of one of `classes`, with its class.
+    fn samples_of(&self, classes: &Range<usize>) -> impl Iterator<Item = (usize, usize)> {
+        self.labels.iter().map(|&label| label as usize).enumerate().filter(|(_, class)| classes.contains(class))
+    }
+
+    /// What counts as the logit of a sample's own class, and its slope.
+    fn with_margin(&self, logit: f32) -> (f32, f32) {
+        self.margin.map_or((logit, 1.0), |margin| margin.applied(logit))
     }
 
     /// The inner products of the heads of each of `classes`, whose block of logits this is.

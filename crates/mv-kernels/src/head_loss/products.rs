@@ -14,11 +14,7 @@ pub(super) fn pair_count(heads: usize) -> usize {
 pub(super) fn of_pairs<S: Simd>(simd: S, vectors: &[f32], len: usize, products: &mut [f32]) {
     for (head, a) in vectors.chunks_exact(len).enumerate() {
         for (other, b) in vectors.chunks_exact(len).take(head).enumerate() {
-            let mut sum = simd.splat_f32s(0.0);
-            for at in lanes::starts(simd, len) {
-                sum = simd.mul_add_e_f32s(lanes::load(simd, a, at), lanes::load(simd, b, at), sum);
-            }
-            products[pair_count(head) + other] = simd.reduce_sum_f32s(sum);
+            products[pair_count(head) + other] = lanes::dot(simd, a, b);
         }
     }
 }

@@ -34,11 +34,12 @@ pub(super) fn log_normalisers(sums: &[f32], heads: usize, stride: usize) -> Vec<
     (0..heads * stride).map(normaliser).collect()
 }
 
-/// Writes one class's probabilities, each times its sample's share, and returns their sum.
+/// Writes one class's probabilities less `target`, each times its sample's share, and returns their sum.
 #[inline(always)]
 pub(super) fn probabilities<S: Simd>(
     simd: S,
     (logits, bias): (&[f32], f32),
+    target: f32,
     log_normalisers: &[f32],
     shares: &[f32],
     out: &mut [f32],
@@ -47,7 +48,8 @@ pub(super) fn probabilities<S: Simd>(
     for at in lanes::starts(simd, logits.len()) {
         let logit = simd.add_f32s(lanes::load(simd, logits, at), simd.splat_f32s(bias));
         let probability = exp(simd, simd.sub_f32s(logit, lanes::load(simd, log_normalisers, at)));
-        let weighted = simd.mul_f32s(probability, lanes::load(simd, shares, at));
+        let weighted =
+            simd.mul_f32s(simd.sub_f32s(probability, simd.splat_f32s(target)), lanes::load(simd, shares, at));
         lanes::store(simd, out, at, weighted);
         sum = simd.add_f32s(sum, weighted);
     }

@@ -1,0 +1,54 @@
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result};
+use mv_linalg::Spectra;
+use serde_json::json;
+
+use crate::args::{Context, EmbeddingArgs};
+use crate::output::{self, rate};
+use crate::plots;
+
+/// Fisher ratios that are shown to people.
+const LEADING: usize = 5;
+
+/// Show whether a model's heads are orthogonal and agree, and how many directions its embedding uses
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  multiverse diagnose model.safetensors new-photos --plots spectra")]
+pub struct Diagnose {
+    #[command(flatten)]
+    embedding: EmbeddingArgs,
+    /// Also draw the kernel and Fisher spectra as SVG files in this folder
+    #[arg(long, value_name = "DIR")]
+    plots: Option<PathBuf>,
+}
+
+impl Diagnose {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let model = self.embedding.open_model()?;
+        let (embeddings, name) = (self.embedding.embed(&model, context)?, self.embedding.data.display().to_string());
+        let spectra = Spectra::of(&embeddings).context(name.clone())?;
+        let heads = model.diagnose(&embeddings)?;
+        if let Some(folder) = &self.plots {
+            plots::write_spectra(folder, &[(name, &spectra)])?;
+        }
+        let result = json!({
+            "heads": model.heads().count(),
+            "max_head_cosine": heads.max_head_cosine,
+            "head_disagreement": heads.head_disagreement,
+            "effective_rank": spectra.effective_rank,
+            "kernel": spectra.kernel,
+            "fisher": spectra.fisher,
+        });
+        context.format.print(&result, || {
+            let leading = Vec::from_iter(spectra.fisher.iter().take(LEADING).map(|&ratio| rate(ratio)));
+            output::facts(&[
+                ("Heads", model.heads().count().to_string()),
+                ("Largest head cosine", rate(heads.max_head_cosine)),
+                ("Disagreement of the heads", rate(heads.head_disagreement)),
+                ("Effective rank", format!("{} of {}", spectra.effective_rank, embeddings.dimensions())),
+                ("Largest Fisher ratios", leading.join(", ")),
+                ("Sum of the Fisher ratios", rate(spectra.fisher.iter().sum::<f64>())),
+            ])
+        })
+    }
+}
