@@ -9,6 +9,7 @@ mod dataset;
 mod markdown;
 mod project;
 mod reproduce;
+mod results;
 
 use std::process::ExitCode;
 
@@ -25,6 +26,9 @@ enum Task {
         after_help = "Examples:\n  cargo xtask reproduce\n  cargo xtask reproduce cifar100 --profile paper\n  cargo xtask reproduce lfw --source ~/faces"
     )]
     Reproduce(reproduce::Arguments),
+    /// Record finished experiments, and bring docs/results.md up to date with the records
+    #[command(after_help = "Example:\n  cargo xtask results results/cifar100-cpu")]
+    Results(results::Arguments),
     /// Download a data set into datasets/cache, or check a copy you already have
     #[command(after_help = "Examples:\n  cargo xtask fetch omniglot\n  cargo xtask fetch cifar100 --data ~/data")]
     Fetch(dataset::FetchArguments),
@@ -48,6 +52,7 @@ fn main() -> ExitCode {
         Task::Reproduce(arguments) => reproduce::run(&project, &arguments),
         Task::Fetch(arguments) => dataset::fetch(&project, &arguments),
         Task::Bench(arguments) => bench::run(&project, &arguments),
+        Task::Results(arguments) => results::run(&project, &arguments),
         Task::Ci => ci::run(&project),
     };
     match outcome {

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+pub const ABSENT: &str = "-";
+
 /// The first line is the header.
 pub fn table(mut lines: Vec<Vec<String>>) -> String {
     let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
@@ -31,4 +33,13 @@ pub fn pictures(heading: &str, files: &[PathBuf]) -> String {
     let links = files.iter().map(|file| file.to_string_lossy().replace('\\', "/"));
     let images: String = links.map(|link| format!("\n![{link}]({link})\n")).collect();
     if images.is_empty() { images } else { format!("\n## {heading}\n{images}") }
+}
+
+/// Our figure, with any published one in brackets.
+pub fn beside(ours: Option<f64>, published: Option<f64>) -> String {
+    let ours = ours.map_or(ABSENT.into(), |ours| format!("{ours:.3}"));
+    match published {
+        Some(published) => format!("{ours} ({published:.3})"),
+        None => ours,
+    }
 }

@@ -14,7 +14,7 @@ use anyhow::{Context, Result, anyhow};
 use serde::Serialize;
 
 use self::knn::Comparison;
-use self::plan::Plan;
+use self::plan::{Call, Plan};
 use self::results::Results;
 use crate::binary::{Binary, Device};
 use crate::dataset::CopiesArgument;
@@ -42,6 +42,15 @@ pub struct Arguments {
     /// Where to train. A GPU needs its toolkit, since the binary is built with that feature [default: cpu]
     #[arg(long, value_enum, requires = "experiment")]
     device: Option<Device>,
+    /// Make only this one of the profile's calls, by its folder, such as `claims`
+    #[arg(long, value_name = "NAME", requires = "experiment")]
+    only: Option<String>,
+    /// Only train the share of the runs that falls to machine I of N
+    #[arg(long, value_name = "I/N", requires = "experiment")]
+    shard: Option<String>,
+    /// Take finished runs from another machine's results folder; may be repeated
+    #[arg(long, value_name = "DIR", requires = "experiment")]
+    merge: Vec<PathBuf>,
     /// Use this `multiverse` binary instead of building one
     #[arg(long, value_name = "PATH")]
     binary: Option<PathBuf>,
@@ -63,6 +72,9 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
         let out = folder(&plan.folder_name());
         prepare_results_folder(&out).map(|()| (plan, out))
     };
+    if let Some(folder) = arguments.merge.iter().find(|folder| !folder.is_dir()) {
+        return Err(anyhow!("{} is no folder; give --merge another machine's results folder", folder.display()));
+    }
     // Missing data and an unwritable folder are found before the build, which takes minutes.
     let (transfer, comparison) = match arguments.experiment.as_deref() {
         Some(experiment) if knn::describes(project, experiment)? => {
@@ -70,6 +82,12 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
                 return Err(
                     UsageError(format!("{experiment} runs on the CPU; leave out --profile and --device")).into()
                 );
+            }
+            if arguments.only.is_some() || arguments.shard.is_some() || !arguments.merge.is_empty() {
+                return Err(UsageError(format!(
+                    "{experiment} trains no networks; leave out --only, --shard and --merge"
+                ))
+                .into());
             }
             arguments.refuse_source(experiment)?;
             (None, Some(compare(experiment, folder(experiment))?))
@@ -87,16 +105,34 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
     };
 
     if let Some((plan, out)) = &transfer {
-        run_transfer(plan, &binary, out)?;
+        run_transfer(plan, &binary, out, arguments)?;
     }
     comparison.map_or(Ok(()), |comparison| comparison.run(&binary))
 }
 
-fn run_transfer(plan: &Plan, binary: &Binary, out: &Path) -> Result<()> {
+fn run_transfer(plan: &Plan, binary: &Binary, out: &Path, options: &Arguments) -> Result<()> {
+    // Calls have runs in common, so each may take them from any other, here or from another machine.
+    let arguments_of = |call: &Call| {
+        let roots = options.merge.iter().map(PathBuf::as_path).chain([out]);
+        let folders = roots.flat_map(|root| plan.calls.iter().map(|other| root.join(&other.folder)));
+        let others = folders.filter(|folder| *folder != out.join(&call.folder) && folder.join("runs").is_dir());
+        let shard = options.shard.iter().flat_map(|shard| ["--shard".into(), shard.into()]);
+        let merges = others.flat_map(|folder| ["--merge".into(), folder.into_os_string()]);
+        Vec::from_iter(call.arguments.iter().cloned().chain(merges).chain(shard))
+    };
+    if options.shard.is_some() {
+        for call in &plan.calls {
+            binary.run::<serde::de::IgnoredAny>(&arguments_of(call), Some(&out.join(&call.folder)))?;
+        }
+        return console::result(format!(
+            "This shard is done. Bring {} to one machine, and name it with --merge.",
+            out.display()
+        ));
+    }
     let mut results = Results::new(plan);
     let mut details = Vec::new();
     for call in &plan.calls {
-        results.add(call, binary.run(&call.arguments, Some(&out.join(&call.folder)))?, out);
+        results.add(call, binary.run(&arguments_of(call), Some(&out.join(&call.folder)))?, out);
         details.push((call.folder.as_path(), html::content_of(&out.join(&call.folder).join(html::FILE))?));
     }
     let documents = [report::document(&results), report::page(&results, &details)];

@@ -15,6 +15,8 @@ pub struct Plan {
     pub experiment: String,
     pub profile: Option<String>,
     pub title: String,
+    /// What repeats it, without the folders of this machine.
+    pub command: String,
     pub notes: Vec<String>,
     pub published: Option<Published>,
     pub calls: Vec<Call>,
@@ -33,6 +35,7 @@ impl Plan {
         Self {
             experiment: "demo".into(),
             profile: None,
+            command: "cargo xtask reproduce".into(),
             title: "Transfer on generated data".into(),
             notes: vec![note.into()],
             published: None,
@@ -65,8 +68,18 @@ impl Plan {
             parts.insert(source::PART.into(), path);
         }
 
+        let mut command = format!("cargo xtask reproduce {experiment} --profile {profile_name}");
+        let mut transfers = Vec::from_iter(&profile.transfers);
+        if let Some(only) = &options.only {
+            let known = Vec::from_iter(transfers.iter().map(|transfer| transfer.folder.as_str())).join(", ");
+            transfers.retain(|transfer| transfer.folder == *only);
+            if transfers.is_empty() {
+                return Err(UsageError(format!("the profile has no call `{only}`; choose one of: {known}")).into());
+            }
+            command += &format!(" --only {only}");
+        }
         let mut calls = Vec::new();
-        for transfer in &profile.transfers {
+        for transfer in transfers {
             let mut arguments = recipe
                 .arguments(profile, transfer, &parts)
                 .with_context(|| format!("correct {}", project.recipes().file(experiment).display()))?;
@@ -79,6 +92,7 @@ impl Plan {
             experiment: experiment.to_owned(),
             profile: Some(profile_name.clone()),
             title: format!("{}, {profile_name} profile", recipe.title),
+            command,
             notes,
             published: recipe.published,
             calls,

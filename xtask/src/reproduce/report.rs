@@ -6,9 +6,8 @@ use maud::{Markup, html};
 
 use super::html;
 use super::results::{Accuracies, EnsembleRow, Results, Row};
-use crate::markdown;
+use crate::markdown::{self, ABSENT, beside};
 
-const ABSENT: &str = "-";
 /// Columns that are left out when they are empty.
 const STANDARD_ERROR: &str = "Standard error";
 const ON_FOLDS: &str = "Joint Bayesian on folds";
@@ -43,7 +42,7 @@ fn notes(results: &Results) -> Vec<String> {
 
 /// The content of `results.md`.
 pub fn document(results: &Results) -> String {
-    let plots = markdown::pictures("Spectra of the target embeddings", &results.plots);
+    let plots = markdown::pictures("Spectra and t-SNE of the target embeddings", &results.plots);
     summary(results) + &markdown::commands(&results.commands) + &plots
 }
 
@@ -128,12 +127,4 @@ fn scored_line(model: String, ours: &Accuracies, [cosine, on_source, on_folds]: 
         absent(),
         absent(),
     ]
-}
-
-fn beside(ours: Option<f64>, published: Option<f64>) -> String {
-    let ours = ours.map_or(ABSENT.into(), |ours| format!("{ours:.3}"));
-    match published {
-        Some(published) => format!("{ours} ({published:.3})"),
-        None => ours,
-    }
 }

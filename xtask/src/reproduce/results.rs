@@ -11,12 +11,15 @@ use crate::binary::command_line;
 use crate::console;
 
 const PLOTS: [&str; 2] = ["kernel-spectrum.svg", "fisher-spectrum.svg"];
+/// Of the first run, and of a second if there is one.
+const MAPS: [&str; 2] = ["tsne.svg", "tsne-2.svg"];
 
 #[derive(Serialize)]
 pub struct Results<'a> {
     experiment: &'a str,
     profile: Option<&'a str>,
     pub title: &'a str,
+    command: &'a str,
     pub notes: &'a [String],
     pub published_source: Option<&'a str>,
     #[serde(skip)]
@@ -26,6 +29,8 @@ pub struct Results<'a> {
     pub runs: Vec<Row<'a>>,
     pub ensemble: Option<EnsembleRow<'a>>,
     pub pixels: Option<Accuracies>,
+    /// Those of the calls that have controls.
+    pub comparisons: Vec<Value>,
     pub commands: Vec<String>,
     /// Relative to the results folder, so that it can be moved.
     pub plots: Vec<PathBuf>,
@@ -35,6 +40,8 @@ pub struct Results<'a> {
 #[derive(Deserialize)]
 pub struct TransferOutput {
     runs: Vec<Run>,
+    #[serde(default)]
+    comparisons: Vec<Value>,
     ensemble: Option<Ensemble>,
     pixels: Option<Accuracies>,
     #[serde(flatten)]
@@ -108,6 +115,7 @@ impl<'a> Results<'a> {
             experiment: &plan.experiment,
             profile: plan.profile.as_deref(),
             title: &plan.title,
+            command: &plan.command,
             notes: &plan.notes,
             published_source: plan.published.as_ref().map(|published| published.source.as_str()),
             published: plan.published.as_ref(),
@@ -115,6 +123,7 @@ impl<'a> Results<'a> {
             runs: Vec::new(),
             ensemble: None,
             pixels: None,
+            comparisons: Vec::new(),
             commands: Vec::new(),
             plots: Vec::new(),
         }
@@ -124,7 +133,13 @@ impl<'a> Results<'a> {
         self.commands.push(command_line(&call.arguments));
         // Every call of a recipe has the same source and target.
         self.protocol = Some(output.protocol);
+        if output.runs.iter().any(|run| run.control.is_some()) {
+            self.comparisons.extend(output.comparisons);
+        }
         for ours in output.runs {
+            if self.runs.iter().any(|row| row.ours.identity() == ours.identity()) {
+                continue;
+            }
             let published = self.published.and_then(|published| published.rows.iter().find(|row| ours.repeats(row)));
             self.runs.push(Row { ours, published });
         }
@@ -133,6 +148,8 @@ impl<'a> Results<'a> {
             let published = published.filter(|published| published.members == ours.members);
             self.ensemble = Some(EnsembleRow { ours, published });
         }
+        self.runs.sort_by_key(|row| row.ours.identity());
+        self.plots.extend(MAPS.map(|name| call.folder.join(name)).into_iter().filter(|map| out.join(map).is_file()));
         self.pixels = output.pixels.or(self.pixels.take());
         for plot in PLOTS.map(|name| call.folder.join(name)) {
             if out.join(&plot).is_file() {
@@ -145,6 +162,11 @@ impl<'a> Results<'a> {
 }
 
 impl Run {
+    /// Tells runs apart, and orders the table.
+    fn identity(&self) -> (Option<String>, Option<String>, u32, u64) {
+        (self.control.clone(), self.orthogonality.clone().filter(|_| self.heads > 1), self.heads, self.seed)
+    }
+
     /// The paper has no controls.
     fn repeats(&self, row: &PublishedRow) -> bool {
         self.control.is_none()

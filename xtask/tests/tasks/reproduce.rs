@@ -72,8 +72,8 @@ fn each_run_stands_beside_its_own_published_figures() {
 | ---------------- | ---- | ---------------- | ------------- | -------------- | --------------- | ---- | ------- |
 | M1               | 7    | 0.500 (0.110)    | 0.771 (0.120) | 0.750 (0.130)  | -               | 21   | 62      |
 | M5 plain         | 7    | 0.500 (0.210)    | 0.771 (0.220) | 0.750 (0.230)  | 0.0123          | 21   | 62      |
-| M5 unconstrained | 7    | 0.500            | 0.771         | 0.750          | 0.0123          | 21   | 62      |
 | M5 within        | 7    | 0.500 (0.310)    | 0.771 (0.320) | 0.750 (0.330)  | 0.0123          | 21   | 62      |
+| M5 unconstrained | 7    | 0.500            | 0.771         | 0.750          | 0.0123          | 21   | 62      |
 ";
     for text in [&outcome.stdout, &checkout.read("results/toy-cpu/results.md")] {
         assert_mentions(text, &[table, "Not the paper's network.", "published in A Paper", "1000 pairs"]);
@@ -81,9 +81,9 @@ fn each_run_stands_beside_its_own_published_figures() {
     }
 
     let json: Value = serde_json::from_str(&checkout.read("results/toy-cpu/results.json")).unwrap();
-    assert_eq!(json["runs"][3]["cosine_accuracy"], 0.77123);
-    assert_eq!(json["runs"][3]["published"]["cosine_accuracy"], 0.32);
-    assert_eq!(json["runs"][3]["extra"], 1);
+    assert_eq!(json["runs"][2]["cosine_accuracy"], 0.77123);
+    assert_eq!(json["runs"][2]["published"]["cosine_accuracy"], 0.32);
+    assert_eq!(json["runs"][2]["extra"], 1);
     assert_eq!(json["target"]["classes"], 2);
 }
 

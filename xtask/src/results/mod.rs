@@ -1,0 +1,69 @@
+//! `cargo xtask results`: keeps the records of experiments, and writes the part of docs/results.md that follows from them.
+
+mod claims;
+mod record;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use self::record::Record;
+use crate::console;
+use crate::project::{Project, prepare_folder};
+
+const PAGE: &str = "docs/results.md";
+const RECORDS: &str = "docs/records";
+const START: &str = "<!-- From here on, `cargo xtask results` writes this page from docs/records. -->\n";
+const END: &str = "<!-- End of the generated part. -->\n";
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Results folders of `reproduce` to record first. Each replaces any record of its experiment and profile
+    #[arg(value_name = "DIR")]
+    folders: Vec<PathBuf>,
+}
+
+pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
+    let records = arguments.folders.iter().map(|folder| Record::read(&folder.join("results.json")));
+    for record in records.collect::<Result<Vec<_>>>()? {
+        prepare_folder(&project.path(RECORDS))?;
+        let text = serde_json::to_string_pretty(&record)? + "\n";
+        mv_core::write_atomically(project.path(RECORDS).join(record.file_name()?), text.as_bytes())?;
+    }
+    let page = project.path(PAGE);
+    mv_core::write_atomically(&page, regenerated(&page, &project.path(RECORDS))?.as_bytes())?;
+    console::result(format!("Wrote {}", page.display()))
+}
+
+fn regenerated(page: &Path, records: &Path) -> Result<String> {
+    let text = fs::read_to_string(page).with_context(|| format!("cannot read {}", page.display()))?;
+    let parts = text.split_once(START).and_then(|(before, rest)| Some((before, rest.split_once(END)?.1)));
+    let (before, after) = parts.with_context(|| format!("{} needs these two lines:\n{START}{END}", page.display()))?;
+    let entries = records.exists().then(|| fs::read_dir(records)).transpose();
+    let entries = entries.with_context(|| format!("cannot list {}", records.display()))?.into_iter().flatten();
+    let mut files = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
+    files.sort();
+    let section = |file: &PathBuf| {
+        let record = Record::read(file)?;
+        let Record { title, command, .. } = &record;
+        Ok(format!("\n### {title}\n\n```sh\n{command}\n```\n\n{}{}", record.table(), claims::table(&record)))
+    };
+    Ok(format!("{before}{START}{}\n{END}{after}", files.iter().map(section).collect::<Result<String>>()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_page_agrees_with_the_records() {
+        let project = Project::locate();
+        let (page, records) = (project.path(PAGE), project.path(RECORDS));
+        assert!(
+            regenerated(&page, &records).unwrap() == fs::read_to_string(&page).unwrap(),
+            "run `cargo xtask results`"
+        );
+    }
+}
