@@ -29,7 +29,6 @@ jobs:
     if: github.event_name == 'push'
     runs-on: ubuntu-latest
     timeout-minutes: 60
-    concurrency: benchmark-history
     permissions:
       contents: write
     steps:
@@ -50,6 +49,8 @@ jobs:
           cd "$history"
           cp "$RUNNER_TEMP/bench.json" "$(date --utc +%FT%H%M%S)-${GITHUB_SHA:0:12}.json"
           git add .
-          git -c user.name="$GITHUB_ACTOR" -c user.email="$GITHUB_ACTOR@users.noreply.github.com" \
-            commit --message "Time ${GITHUB_SHA:0:12}"
-          git push origin benchmarks
+          git config user.name "$GITHUB_ACTOR"
+          git config user.email "$GITHUB_ACTOR@users.noreply.github.com"
+          git commit --message "Time ${GITHUB_SHA:0:12}"
+          # Another push may have added its times meanwhile.
+          git push origin benchmarks || { git pull --rebase origin benchmarks && git push origin benchmarks; }

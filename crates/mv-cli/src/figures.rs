@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use mv_eval::{DetectionCost, Interval, OperatingPoint, PairSet, Roc};
+use mv_linalg::Spectra;
 use serde::Serialize;
 
 use crate::args::{Context, usage};
@@ -14,6 +15,8 @@ const DEFAULT_TARGETS: [f64; 6] = [1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6];
 const LEAST_FALSE_ACCEPTS: f64 = 10.0;
 /// By default the bootstrap visits about this many pairs in all, which takes a second or two.
 const RESAMPLED_PAIRS: usize = 400_000_000;
+/// A ratio that would be infinite is capped a little above this.
+const UNBOUNDED_FISHER_RATIO: f64 = 1e9;
 /// With fewer classes, the bootstrap's intervals are known to be too narrow.
 pub const ENOUGH_CLASSES: usize = 20;
 pub const GLOSSARY: &str = "AUC is the chance that a same pair outscores a not-same one. EER is the error rate where \
@@ -36,6 +39,11 @@ impl Estimate {
     pub fn interval(&self) -> Option<(f64, f64)> {
         self.low.zip(self.high)
     }
+}
+
+/// The sum of the Fisher ratios, unless there are too few rows for the classes to vary in every direction.
+pub fn fisher_sum(spectra: &Spectra) -> Option<f64> {
+    Some(spectra.fisher.iter().sum()).filter(|&sum| sum < UNBOUNDED_FISHER_RATIO)
 }
 
 pub fn default_resamples(pairs: &PairSet) -> usize {

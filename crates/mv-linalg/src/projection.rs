@@ -44,11 +44,14 @@ impl Projection {
         Self::leading(statistics.mean(), eigen.vectors(), eigen.rank(RANK_THRESHOLD), dimensions)
     }
 
-    /// The kernel's strongest directions, as many as the [effective rank](crate::Spectra::effective_rank). Nothing is
-    /// subtracted first, so cosines change little.
+    /// The kernel's strongest directions, as many as hold 99% of the variance: the
+    /// [effective rank](crate::Spectra::effective_rank), and perhaps one for the mean. Nothing is subtracted first, so
+    /// cosines change little.
     pub fn to_effective_rank(statistics: &ClassStatistics) -> Result<Self> {
-        let rank = spectra::effective_rank(&spectra::spectrum(&statistics.total())?).max(1);
         let kernel = SymmetricEigen::new(spectra::kernel(statistics).as_ref())?;
+        let spread = dense::congruence(statistics.total().as_ref(), kernel.vectors());
+        let rank =
+            spectra::effective_rank(&Vec::from_iter((0..spread.nrows()).map(|at| spread[(at, at)].max(0.0)))).max(1);
         Self::leading(vec![0.0; statistics.dimensions()], kernel.vectors(), rank, rank)
     }
 

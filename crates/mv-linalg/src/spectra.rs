@@ -38,7 +38,7 @@ pub(crate) fn kernel(statistics: &ClassStatistics) -> Mat<f64> {
     Mat::from_fn(mean.len(), mean.len(), |i, j| rows * (total[(i, j)] + mean[i] * mean[j]))
 }
 
-pub(crate) fn spectrum(semi_definite: &Mat<f64>) -> Result<Vec<f64>> {
+fn spectrum(semi_definite: &Mat<f64>) -> Result<Vec<f64>> {
     Ok(SymmetricEigen::new(semi_definite.as_ref())?.values().iter().map(|value| value.max(0.0)).collect())
 }
 

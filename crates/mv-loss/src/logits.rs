@@ -51,7 +51,7 @@ impl Logits {
             rows.broadcast_div(&(rows.sqr()?.sum_keepdim(rows.rank() - 1)? + f64::from(TINY_SQUARE))?.sqrt()?)
         };
         // The biases stay in the graph, so that an optimiser finds a gradient for them. Times zero, they would not.
-        Ok([(unit(embeddings)? * f64::from(scale))?, unit(weights)?, (biases - biases)?])
+        Ok([(unit(embeddings)? * f64::from(scale))?, unit(weights)?, biases.sub(biases)?])
     }
 
     /// What the margin makes of the logits of samples' own classes.

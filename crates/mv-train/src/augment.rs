@@ -42,13 +42,14 @@ pub(crate) struct View {
 }
 
 impl Augmentation {
-    pub(crate) fn draw(&self, stream: &mut impl Rng) -> View {
+    /// `turns` is the caller's draw, since several images may have to share it.
+    pub(crate) fn draw(&self, stream: &mut impl Rng, turns: impl FnOnce() -> usize) -> View {
         let reach = self.shift as i32;
         let mut shift = || stream.random_range(-reach..=reach) as isize;
         let (down, right, mirrored) = (shift(), shift(), self.flip && stream.random());
         let [contrast, brightness] =
             [(); 2].map(|()| if self.lighting > 0.0 { self.lighting * stream.random_range(-1.0..1.0) } else { 0.0 });
-        let turns = if self.turns { stream.random_range(0..4_u32) as usize } else { 0 };
+        let turns = if self.turns { turns() } else { 0 };
         View { down, right, mirrored, contrast, brightness, warp: Warp::draw(turns, self.distortion, stream), turns }
     }
 

@@ -4,7 +4,9 @@ use std::time::Instant;
 
 use candle_core::{Device, Tensor};
 use mv_core::{Event, Observer, Silent};
+use mv_loss::{Logits, Orthogonality};
 use mv_models::Pass;
+use rand::RngCore;
 
 use crate::batches::InputScale;
 use crate::checkpoint::{Keeper, Position};
@@ -190,8 +192,15 @@ impl Run<'_> {
     fn augmented(&self, step: usize, rows: &[usize]) -> Result<(Tensor, Vec<u32>)> {
         let settings = self.model.settings();
         let mut stream = mv_core::stream(settings.seed, "augmentation", step as u64);
-        let views: Vec<_> = rows.iter().map(|&row| (row, settings.augmentation.draw(&mut stream))).collect();
         let labels = self.samples.labels();
+        // The within-class penalty needs classmates, who would be split up by different turns.
+        let is_by_class = settings.loss.orthogonality == Orthogonality::Within;
+        let turns = |row: usize| {
+            let owner = if is_by_class { labels.indices()[row].into() } else { row as u64 };
+            mv_core::stream(settings.seed, "turns", (step as u64) << 32 | owner).next_u32() as usize % 4
+        };
+        let views: Vec<_> =
+            rows.iter().map(|&row| (row, settings.augmentation.draw(&mut stream, || turns(row)))).collect();
         let classes =
             views.iter().map(|(row, view)| labels.indices()[*row] + (view.turns * labels.class_count()) as u32);
         Ok((self.model.batch(self.samples.input(), &views)?, classes.collect()))
@@ -201,7 +210,7 @@ impl Run<'_> {
     fn finish(&self, epoch: usize, loss: &StepLoss) -> Result<()> {
         let (settings, heads) = (self.model.settings(), self.model.heads());
         // Cosines are bounded, and a margin makes the loss of guessing much larger.
-        let is_unbounded = settings.loss.logits == mv_loss::Logits::Linear;
+        let is_unbounded = settings.loss.logits == Logits::Linear;
         if is_unbounded && loss.cross_entropy > DIVERGED * heads.count() as f64 * (heads.classes() as f64).ln() {
             return Err(self.diverged(epoch));
         }

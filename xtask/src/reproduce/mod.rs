@@ -114,7 +114,7 @@ fn run_transfer(plan: &Plan, binary: &Binary, out: &Path, options: &Arguments) -
     // Calls have runs in common, so each may take them from any other, here or from another machine.
     let arguments_of = |call: &Call| {
         let roots = options.merge.iter().map(PathBuf::as_path).chain([out]);
-        let folders = roots.flat_map(|root| plan.calls.iter().map(|other| root.join(&other.folder)));
+        let folders = roots.flat_map(|root| plan.folders.iter().map(|folder| root.join(folder)));
         let others = folders.filter(|folder| *folder != out.join(&call.folder) && folder.join("runs").is_dir());
         let shard = options.shard.iter().flat_map(|shard| ["--shard".into(), shard.into()]);
         let merges = others.flat_map(|folder| ["--merge".into(), folder.into_os_string()]);

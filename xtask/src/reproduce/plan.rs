@@ -20,6 +20,8 @@ pub struct Plan {
     pub notes: Vec<String>,
     pub published: Option<Published>,
     pub calls: Vec<Call>,
+    /// Those of all the profile's calls, even if only one is made.
+    pub folders: Vec<PathBuf>,
 }
 
 pub struct Call {
@@ -39,6 +41,7 @@ impl Plan {
             title: "Transfer on generated data".into(),
             notes: vec![note.into()],
             published: None,
+            folders: Vec::new(),
             calls: vec![Call { folder: PathBuf::new(), arguments: vec!["demo".into()] }],
         }
     }
@@ -96,6 +99,7 @@ impl Plan {
             notes,
             published: recipe.published,
             calls,
+            folders: profile.transfers.iter().map(|transfer| PathBuf::from(&transfer.folder)).collect(),
         })
     }
 

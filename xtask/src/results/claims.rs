@@ -65,7 +65,7 @@ pub fn table(record: &Record) -> String {
 
 fn verdict(comparison: &Comparison, sign: f64) -> &'static str {
     let (Some(low), Some(high), Some(_)) = (comparison.low, comparison.high, comparison.seed_margin) else {
-        return "Needs more seeds";
+        return if comparison.seed_margin.is_some() { "Needs more classes" } else { "Needs more seeds" };
     };
     match [low, high].map(|end| end * sign) {
         [a, b] if a.min(b) > 0.0 => "Holds",

@@ -6,7 +6,7 @@ mod record;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use self::record::Record;
 use crate::console;
@@ -29,7 +29,13 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
     for record in records.collect::<Result<Vec<_>>>()? {
         prepare_folder(&project.path(RECORDS))?;
         let text = serde_json::to_string_pretty(&record)? + "\n";
-        mv_core::write_atomically(project.path(RECORDS).join(record.file_name()?), text.as_bytes())?;
+        let file = project.path(RECORDS).join(record.file_name()?);
+        ensure!(
+            !Record::read(&file).is_ok_and(|old| old.runs.len() > record.runs.len()),
+            "{} has more runs than these results; repeat the experiment without --only, or delete that record",
+            file.display()
+        );
+        mv_core::write_atomically(file, text.as_bytes())?;
     }
     let page = project.path(PAGE);
     mv_core::write_atomically(&page, regenerated(&page, &project.path(RECORDS))?.as_bytes())?;

@@ -29,7 +29,7 @@ pub struct Run {
     pub max_head_cosine: Option<f64>,
     pub head_disagreement: Option<f64>,
     effective_rank: u32,
-    fisher_sum: f64,
+    fisher_sum: Option<f64>,
     published: Option<Figures>,
 }
 

@@ -64,6 +64,19 @@ pub fn reproduce(checkout: &Checkout, arguments: &str) -> Command {
 }
 
 #[test]
+fn a_call_takes_runs_from_the_other_calls_and_machines() {
+    let (_server, checkout) = toy_experiment();
+    for folder in ["results/toy-cpu/plain", "far/within"] {
+        checkout.write(&format!("{folder}/runs/some"), "");
+    }
+    exits_with(0, &mut reproduce(&checkout, "toy --only within --merge far --shard 1/2"));
+    let calls = checkout.read("calls.log");
+    assert_mentions(&calls, &["[--merge][far/within][--merge][results/toy-cpu/plain][--shard][1/2]"]);
+    assert!(calls.lines().count() == 1 && !checkout.path("results/toy-cpu/results.json").exists());
+    assert_mentions(&exits_with(2, &mut reproduce(&checkout, "toy --only other")).stderr, &["plain, within"]);
+}
+
+#[test]
 fn each_run_stands_beside_its_own_published_figures() {
     let (_server, checkout) = toy_experiment();
     let outcome = exits_with(0, &mut reproduce(&checkout, "toy"));

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::args::{Context, EmbeddingArgs};
 use crate::output::{self, rate};
-use crate::plots;
+use crate::{figures, plots};
 
 /// Fisher ratios that are shown to people.
 const LEADING: usize = 5;
@@ -28,6 +28,12 @@ impl Diagnose {
         let (embeddings, name) = (self.embedding.embed(&model, context)?, self.embedding.data.display().to_string());
         let spectra = Spectra::of(&embeddings).context(name.clone())?;
         let heads = model.diagnose(&embeddings)?;
+        let fisher_sum = figures::fisher_sum(&spectra);
+        if fisher_sum.is_none() {
+            context
+                .progress
+                .warn("no class varies in some directions, so the largest Fisher ratios mean nothing; give more rows");
+        }
         if let Some(folder) = &self.plots {
             plots::write_spectra(folder, &[(name, &spectra)])?;
         }
@@ -47,7 +53,7 @@ impl Diagnose {
                 ("Disagreement of the heads", rate(heads.head_disagreement)),
                 ("Effective rank", format!("{} of {}", spectra.effective_rank, embeddings.dimensions())),
                 ("Largest Fisher ratios", leading.join(", ")),
-                ("Sum of the Fisher ratios", rate(spectra.fisher.iter().sum::<f64>())),
+                ("Sum of the Fisher ratios", rate(fisher_sum)),
             ])
         })
     }

@@ -23,7 +23,7 @@ use crate::args::Context;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Demo(demo::Demo),
-    Transfer(transfer::TransferCommand),
+    Transfer(Box<transfer::TransferCommand>),
     Train(train::Train),
     Embed(embed::Embed),
     Fit(fit::Fit),

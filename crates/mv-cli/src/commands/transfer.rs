@@ -91,6 +91,9 @@ impl TransferCommand {
             .map(|&heads| self.training.settings(&self.data, heads, context.seed))
             .collect::<Result<Vec<_>>>()?;
         let mut settings = checked.into_iter().next().ok_or_else(|| usage("--heads needs at least one number"))?;
+        if let Some(at) = (1..self.heads.len()).find(|&at| self.heads[..at].contains(&self.heads[at])) {
+            return Err(usage(format!("--heads has {} twice; to repeat a run, use --seeds", self.heads[at])));
+        }
         if self.control && self.heads.iter().all(|&heads| heads == 1) {
             return Err(usage("--control needs a run with several heads; add one to --heads"));
         }

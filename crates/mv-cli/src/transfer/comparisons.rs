@@ -50,9 +50,11 @@ pub fn compare(runs: &[RunResult], ensemble: Option<&Ensemble>) -> Vec<Compariso
                 gaps(pairs.iter().map(|(a, b)| [(&a.accuracies, scorer), (&b.accuracies, scorer)])),
             );
         }
-        let gaps = |figure: fn(&RunResult) -> f64| (pairs.iter().map(|(a, b)| figure(a) - figure(b)).collect(), None);
-        add("effective_rank", &other.kind, gaps(|run| run.effective_rank as f64));
-        add("fisher_sum", &other.kind, gaps(|run| run.fisher_sum));
+        let ranks = pairs.iter().map(|(a, b)| a.effective_rank as f64 - b.effective_rank as f64);
+        add("effective_rank", &other.kind, (ranks.collect(), None));
+        if let Some(sums) = pairs.iter().map(|(a, b)| Some(a.fisher_sum? - b.fisher_sum?)).collect() {
+            add("fisher_sum", &other.kind, (sums, None));
+        }
     }
     for (ensemble, (figure, scorer)) in
         ensemble.into_iter().flat_map(|ensemble| scorers.map(|scorer| (ensemble, scorer)))

@@ -43,7 +43,7 @@ pub struct RunResult {
     pub max_head_cosine: Option<f64>,
     pub head_disagreement: Option<f64>,
     pub effective_rank: usize,
-    pub fisher_sum: f64,
+    pub fisher_sum: Option<f64>,
     pub rank_cut: Option<RankCut>,
     seconds: f64,
     /// Within the output folder.
@@ -113,7 +113,7 @@ impl RunResult {
             max_head_cosine: run.report.max_head_cosine(),
             head_disagreement: run.report.epochs.last().and_then(|last| last.head_disagreement),
             effective_rank: spectra.effective_rank,
-            fisher_sum: spectra.fisher.iter().sum(),
+            fisher_sum: crate::figures::fisher_sum(&spectra),
             rank_cut: rank_cut.transpose()?,
             seconds: run.seconds,
             folder: folder.to_owned(),

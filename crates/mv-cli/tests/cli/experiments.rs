@@ -38,6 +38,7 @@ fn seeds_and_controls_are_paired_and_shards_merge_into_the_same_results() {
     assert!(!notes.contains("training on"), "{notes}");
     assert_eq!(serde_json::from_str::<Value>(&merged).unwrap()["comparisons"], whole["comparisons"]);
     sandbox.fails(&format!("{transfer} --merge nowhere --out a"), 1, &["nowhere"]);
+    sandbox.fails("transfer all --target-classes 6-11 --heads 2,1,2", 2, &["2 twice"]);
     sandbox.fails("transfer all --target-classes 6-11 --heads 1 --control", 2, &["--control"]);
 }
 
@@ -63,5 +64,6 @@ fn margins_learn_and_a_cut_embedding_keeps_its_accuracy() {
             "{cut}: {cut_auc}, {auc}"
         );
     }
+    assert!(sandbox.text("diagnose model unseen").1.contains("Fisher ratios mean nothing"));
     sandbox.fails("train seen --margin 0.2 --out model", 2, &["--logits"]);
 }

@@ -34,3 +34,10 @@ fn impossible_projections_are_errors() {
     let applied = Projection::pca(&reference(), 1).unwrap().apply(&clusters(0, 4, 2, 3));
     assert_eq!(applied, Err(Error::DimensionMismatch { expected: 2, found: 3 }));
 }
+
+#[test]
+fn the_rank_cut_keeps_the_variance_beside_a_large_mean() {
+    let rows = crate::support::labelled(vec![100.0, -1.0, 0.0, 100.0, 1.0, 0.0], 3, [0, 1]);
+    let cut = Projection::to_effective_rank(&ClassStatistics::of(&rows).unwrap()).unwrap();
+    crate::support::assert_close(cut.apply(&rows).unwrap().values(), &[100.0, -1.0, 100.0, 1.0], 1e-9);
+}
