@@ -21,7 +21,7 @@ pub enum Architecture {
     Scratch,
     /// Four small blocks with batch normalisation, which train in minutes on a CPU.
     Compact,
-    /// `compact` with six wider blocks: four times the work, and more accurate on photos.
+    /// `compact` with six wider blocks, which are about four times the work.
     CompactDeep,
     /// One dense hidden layer, for vectors. It takes each as an image of one pixel, with a channel for each feature.
     Mlp,
