@@ -24,10 +24,12 @@ mod atomic_file;
 mod error;
 mod model_file;
 mod observer;
+mod origin;
 mod random;
 
 pub use atomic_file::{AtomicFile, write_atomically};
 pub use error::{Error, Result};
 pub use model_file::ModelFile;
 pub use observer::{Event, Observer, Silent};
+pub use origin::Origin;
 pub use random::{Stream, stream};

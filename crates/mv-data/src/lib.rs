@@ -44,6 +44,6 @@ mod vectors;
 pub use arrays::{StreamedVectors, check_embeddings_path, read_embeddings, write_embeddings};
 pub use error::{Error, Result, UnreadableImage};
 pub use glyphs::generate_glyphs;
-pub use images::{Crop, ImageSet, ImageSource, ImageSpec, holds_images};
+pub use images::{CentreCut, Crop, ImageSet, ImageSource, ImageSpec, holds_images};
 pub use trials::{Enrolment, JoinedPairs, PairList, ScoreList, read_enrolment, read_pairs, read_scores};
 pub use vectors::{VectorOptions, Vectors, read_vectors};

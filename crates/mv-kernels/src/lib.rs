@@ -25,6 +25,8 @@ mod batch_norm;
 mod buffer;
 mod conv;
 mod dropout;
+mod exponential;
+pub mod frozen;
 mod gemm;
 mod head_loss;
 mod lanes;

@@ -2,15 +2,20 @@
 
 use std::fs::{self, File, TryLockError};
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use mv_download::{Downloader, sha256_of};
 
 use super::copies::{CopiesArgument, cache, find_part, locate};
-use super::download::{Downloader, sha256_of};
 use super::manifest::{Manifest, Part};
+use super::progress::Progress;
 use super::unpack::unpack_tar_gz;
 use crate::console;
 use crate::project::{Project, prepare_folder};
+
+/// How long a host may stay silent.
+const SILENCE_LIMIT: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct FetchArguments {
@@ -27,7 +32,7 @@ pub fn fetch(project: &Project, arguments: &FetchArguments) -> Result<()> {
     let manifest = Manifest::load(project, &arguments.name)?;
     console::note(format!("{}\n  Credit: {}\n  Licence: {}", manifest.title, manifest.credit, manifest.licence));
     if arguments.copies.folder().is_none() {
-        fill_cache(&cache(project), &manifest, &Downloader::new(arguments.attempts))?;
+        fill_cache(&cache(project), &manifest, &Downloader::new(arguments.attempts, SILENCE_LIMIT))?;
     }
     for path in locate(project, &manifest, &arguments.copies)?.values() {
         console::result(path.to_string_lossy())?;
@@ -50,9 +55,10 @@ fn fill_cache(cache: &Path, manifest: &Manifest, downloader: &Downloader) -> Res
             check_supplied_archive(&archive, part)?;
             file = archive;
         } else {
-            downloader.download(&part.url, &part.sha256, &file).map_err(|cause| {
+            console::note(format!("Downloading {}", part.url));
+            downloader.download(&part.url, Some(&part.sha256), &file, &Progress::default()).map_err(|cause| {
                 anyhow!(
-                    "cannot download {}: {cause:#}\nRun the command again to continue. Or get the file another way, \
+                    "cannot download {}: {cause}\nRun the command again to continue. Or get the file another way, \
                      save it as {} and run the command again. Or name a folder that holds a copy with --data DIR.",
                     part.url,
                     file.display()

@@ -1,7 +1,6 @@
 //! Data sets: what each consists of, where its copies are, and how to download one.
 
 mod copies;
-mod download;
 mod fetch;
 mod manifest;
 mod progress;
@@ -9,6 +8,5 @@ mod structure;
 mod unpack;
 
 pub use copies::{CopiesArgument, Located, locate};
-pub use download::sha256_of;
 pub use fetch::{FetchArguments, fetch};
 pub use manifest::Manifest;

@@ -3,9 +3,11 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use mv_linalg::Labels;
 use walkdir::WalkDir;
 
 use super::decode::decode;
+use super::listing::Listing;
 use super::store::{Decoded, Opened, Store};
 use super::tree::{Tree, is_clutter};
 use crate::{Error, Result};
@@ -45,6 +47,17 @@ pub(super) fn open(root: &Path) -> Result<Opened> {
     let name = root.file_name().or(resolved.file_name()).unwrap_or(resolved.as_os_str());
     let (listing, warnings) = tree.finish(root, &name.to_string_lossy())?;
     Ok(Opened { store: Box::new(Folder { files }), listing, warnings })
+}
+
+/// Single files, each a class of its own.
+pub(super) fn of_files(files: &[&Path]) -> Opened {
+    let ids = Vec::from_iter(files.iter().map(|file| file.display().to_string()));
+    let listing = Listing { entries: (0..ids.len()).collect(), labels: Labels::from_names(&ids), ids };
+    Opened {
+        store: Box::new(Folder { files: files.iter().map(PathBuf::from).collect() }),
+        listing,
+        warnings: Vec::new(),
+    }
 }
 
 impl Store for Folder {

@@ -1,5 +1,6 @@
 //! Labelled images: listed by an [`ImageSource`], decoded into an [`ImageSet`].
 
+mod centre;
 mod cifar;
 mod crop;
 mod decode;
@@ -16,6 +17,7 @@ mod tree;
 mod webp;
 mod zipped;
 
+pub use centre::CentreCut;
 pub use crop::Crop;
 pub use layout::holds_images;
 pub use set::ImageSet;

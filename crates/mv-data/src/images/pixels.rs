@@ -15,16 +15,18 @@ const GREY_TOLERANCE: u8 = 6;
 /// Fills `out`, which is one image of `spec` long.
 pub(super) fn conform(decoded: Decoded, spec: &ImageSpec, out: &mut [u8]) -> Result<(), String> {
     let Decoded { mut image, mut orientation } = decoded;
-    if spec.crop != Crop::None {
+    if spec.crop != Crop::None || spec.centre_cut.is_some() {
         image.apply_orientation(std::mem::replace(&mut orientation, Orientation::NoTransforms));
+    }
+    if spec.crop != Crop::None {
         let [left, top, width, height] = spec.crop.within(image.width(), image.height())?;
         image = image.crop_imm(left, top, width, height);
     }
     let (from, side) = ((image.width(), image.height()), spec.size as u32);
     if spec.channels == 1 {
-        resize::<U8>(&opaque_grey(image), from, out, side)?;
+        resize::<U8>(&opaque_grey(image), from, out, spec)?;
     } else {
-        resize::<U8x3>(&opaque_colour(image), from, out, side)?;
+        resize::<U8x3>(&opaque_colour(image), from, out, spec)?;
     }
     // The result is square, so turning it comes to the same as turning the far larger original.
     if orientation != Orientation::NoTransforms {
@@ -76,9 +78,27 @@ fn luma(&[r, g, b]: &[u8; 3]) -> u8 {
 }
 
 // Naming the pixel type keeps the resizer's other dozen out of the build.
-fn resize<P: PixelTrait>(pixels: &[u8], (width, height): (u32, u32), out: &mut [u8], side: u32) -> Result<(), String> {
+fn resize<P: PixelTrait>(
+    pixels: &[u8],
+    (width, height): (u32, u32),
+    out: &mut [u8],
+    spec: &ImageSpec,
+) -> Result<(), String> {
+    let side = spec.size as u32;
     let from = TypedImageRef::<P>::from_buffer(width, height, pixels).map_err(|cause| cause.to_string())?;
     let mut to = TypedImage::<P>::from_buffer(side, side, out).map_err(|cause| cause.to_string())?;
-    let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Bilinear));
-    Resizer::new().resize_typed(&from, &mut to, &options).map_err(|cause| cause.to_string())
+    let is_bicubic = spec.centre_cut.is_some_and(|cut| cut.is_bicubic);
+    let filter = if is_bicubic { FilterType::CatmullRom } else { FilterType::Bilinear };
+    let (options, mut resizer) = (ResizeOptions::new().resize_alg(ResizeAlg::Convolution(filter)), Resizer::new());
+    let outcome = match spec.centre_cut.map(|cut| cut.within(width, height, side)) {
+        None => resizer.resize_typed(&from, &mut to, &options),
+        // Rows first, as in Pillow. The order shows at sharp edges, where each pass clips the filter's overshoot.
+        Some([(left, across), (top, down)]) => {
+            let mut narrow = TypedImage::<P>::new(side, height);
+            resizer
+                .resize_typed(&from, &mut narrow, &options.crop(left, 0.0, across, height.into()))
+                .and_then(|()| resizer.resize_typed(&narrow, &mut to, &options.crop(0.0, top, side.into(), down)))
+        }
+    };
+    outcome.map_err(|cause| cause.to_string())
 }

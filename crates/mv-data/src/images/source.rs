@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::listing::Listing;
 use super::set::{Pixels, digest};
 use super::store::{Opened, Store};
-use super::{ImageSet, ImageSpec, layout, pixels};
+use super::{ImageSet, ImageSpec, folder, layout, pixels};
 use crate::{Error, Result, UnreadableImage};
 
 /// Images decoded by each thread between two progress reports.
@@ -49,8 +49,16 @@ pub struct ImageSource {
 impl ImageSource {
     /// Lists the images at `path`, without decoding any.
     pub fn open(path: &Path) -> Result<Self> {
-        let Opened { store, listing, warnings } = layout::open(path)?;
-        Ok(Self { path: path.into(), store: store.into(), listing: listing.into(), warnings: warnings.into() })
+        Ok(Self::of(path, layout::open(path)?))
+    }
+
+    /// Lists these image files, in this order. The path of each is its id and its class.
+    pub fn from_files(files: &[&Path]) -> Self {
+        Self::of("the list of files".as_ref(), folder::of_files(files))
+    }
+
+    fn of(path: &Path, Opened { store, listing, warnings }: Opened) -> Self {
+        Self { path: path.into(), store: store.into(), listing: listing.into(), warnings: warnings.into() }
     }
 
     /// The number of images.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Crop;
+use super::{CentreCut, Crop};
 use crate::error::reserve;
 use crate::{Error, Result};
 
@@ -26,6 +26,9 @@ pub struct ImageSpec {
     /// The part of each image that is used; all of it by default.
     #[serde(default)]
     pub crop: Crop,
+    /// Keeps the proportions and cuts out the centre, instead of stretching; none by default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub centre_cut: Option<CentreCut>,
     /// Sets that would take more bytes than this are decoded anew whenever they are read; 1 GiB by default.
     #[serde(skip, default = "default_cache_limit")]
     pub cache_limit: usize,
@@ -40,13 +43,20 @@ const MAX_SIZE: usize = 4096;
 impl ImageSpec {
     /// Images of `size` x `size` pixels with 1 or 3 `channels`. The values are checked where they are used.
     pub fn new(size: usize, channels: usize) -> Self {
-        Self { size, channels, crop: Crop::None, cache_limit: default_cache_limit() }
+        Self { size, channels, crop: Crop::None, centre_cut: None, cache_limit: default_cache_limit() }
     }
 
     pub(crate) fn check(&self) -> Result<()> {
         let Self { size, channels, .. } = *self;
         if !(1..=MAX_SIZE).contains(&size) {
             return Err(Error::InvalidArgument(format!("the image size must be from 1 to {MAX_SIZE}, not {size}")));
+        }
+        if let Some(CentreCut { shorter_side, .. }) = self.centre_cut
+            && !(size..=4 * MAX_SIZE).contains(&shorter_side)
+        {
+            return Err(Error::InvalidArgument(format!(
+                "a square of {size} pixels cannot be cut from an image that is scaled to {shorter_side}"
+            )));
         }
         if !matches!(channels, 1 | 3) {
             return Err(Error::InvalidArgument(format!("images have 1 or 3 channels, not {channels}")));

@@ -12,19 +12,19 @@ use crate::{Buffer, Conv, Cpu};
 const BAND_VALUES: usize = 24 * 1024;
 
 /// One image inside a border of zeros.
-struct Padded<'a> {
+pub(super) struct Padded<'a> {
     conv: &'a Conv,
     values: Buffer,
 }
 
 impl<'a> Padded<'a> {
-    fn new(cpu: &Cpu, conv: &'a Conv) -> Self {
+    pub fn new(cpu: &Cpu, conv: &'a Conv) -> Self {
         let mut values = cpu.buffer((conv.input.height + conv.size - 1) * padded_row(conv));
         values.fill(0.0);
         Self { conv, values }
     }
 
-    fn hold(&mut self, image: &[f32]) -> &[f32] {
+    pub fn hold(&mut self, image: &[f32]) -> &[f32] {
         let (shape, margin, stride) = (self.conv.input, self.conv.size / 2, padded_row(self.conv));
         let inside = self.values[margin * stride + margin * shape.channels..].chunks_mut(stride);
         for (padded, row) in inside.zip(image.chunks_exact(shape.width * shape.channels)) {
@@ -34,7 +34,7 @@ impl<'a> Padded<'a> {
     }
 }
 
-fn padded_row(conv: &Conv) -> usize {
+pub(super) fn padded_row(conv: &Conv) -> usize {
     (conv.input.width + conv.size - 1) * conv.input.channels
 }
 

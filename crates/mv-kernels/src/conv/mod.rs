@@ -2,12 +2,14 @@
 
 mod direct;
 mod pointwise;
+mod strided;
 #[cfg(test)]
 mod tests;
 mod winograd;
 
 use rayon::prelude::*;
 
+pub use self::strided::StridedConv;
 use crate::{Buffer, Cpu, Shape, lanes, rectifier};
 
 /// A convolution with stride 1 and the zero padding that keeps an image's size.

@@ -5,13 +5,13 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use mv_download::sha256_of;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::data::Data;
 use crate::binary::{Binary, command_line};
 use crate::console;
-use crate::dataset::sha256_of;
 use crate::project::prepare_folder;
 
 /// What `multiverse eval knn --json` prints.
@@ -45,7 +45,7 @@ impl<'a> Runner<'a> {
         self.commands.push(command.clone());
 
         // Named by all that decides the result, so other data, flags or code never get an old figure.
-        let checksums: String = data.files.iter().map(|file| sha256_of(file)).collect::<Result<_>>()?;
+        let checksums: String = data.files.iter().map(|file| sha256_of(file)).collect::<Result<_, _>>()?;
         let name = sha256(format!("{}{checksums}{flags}", self.binary_checksum).as_bytes());
         let file = self.folder.join(format!("{}.json", &name[..16]));
         if let Some(run) = fs::read(&file).ok().and_then(|saved| serde_json::from_slice(&saved).ok()) {

@@ -1,0 +1,182 @@
+//! One file over HTTP: streamed to `FILE.part`, resumed after a break, and renamed once its checksum is right.
+
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::path::Path;
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use mv_core::{Event, Observer};
+use sha2::{Digest, Sha256};
+use ureq::config::RedirectAuthHeaders;
+use ureq::http::{Response, StatusCode, header};
+use ureq::tls::{RootCerts, TlsConfig};
+use ureq::typestate::WithoutBody;
+use ureq::{Agent, Body, RequestBuilder};
+
+use crate::{Error, Result};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+const CHUNK_BYTES: usize = 1 << 16;
+
+/// Downloads through the system's certificate store and the usual proxy variables.
+pub struct Downloader {
+    agent: Agent,
+    attempts: u32,
+    token: Option<String>,
+}
+
+impl Downloader {
+    /// Gives up after `attempts` tries in a row that get no further. A try ends when the host stays silent for
+    /// `silence`; there is no limit on the whole transfer, since some hosts are very slow.
+    pub fn new(attempts: u32, silence: Duration) -> Self {
+        #[allow(deprecated, reason = "ring builds fast, and needs no more than a C compiler")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::PlatformVerifier)
+            .unversioned_rustls_crypto_provider(provider)
+            .build();
+        let config = Agent::config_builder()
+            .tls_config(tls)
+            .http_status_as_error(false)
+            .redirect_auth_headers(RedirectAuthHeaders::SameHost)
+            .timeout_resolve(Some(silence))
+            .timeout_connect(Some(silence))
+            .timeout_per_read(Some(silence))
+            .build();
+        Self { agent: config.new_agent(), attempts, token: None }
+    }
+
+    pub(crate) fn with_token(self, token: Option<String>) -> Self {
+        Self { token, ..self }
+    }
+
+    /// Writes the file at `url` to `destination`. The observer's steps are bytes, and their total is 0 if it is unknown.
+    pub fn download(&self, url: &str, sha256: Option<&str>, destination: &Path, observer: &dyn Observer) -> Result<()> {
+        let partial = destination.with_added_extension("part");
+        if sha256.is_none() {
+            // Nothing could tell whether older bytes fit.
+            File::create(&partial).map_err(Error::writing(&partial))?;
+        }
+        loop {
+            let had_earlier_bytes = size_of_file(&partial) > 0;
+            self.transfer_with_retries(url, &partial, observer)?;
+            let found = sha256_of(&partial)?;
+            let Some(expected) = sha256.filter(|&expected| expected != found) else {
+                return fs::rename(&partial, destination).map_err(Error::writing(destination));
+            };
+            fs::remove_file(&partial).map_err(Error::writing(&partial))?;
+            if !had_earlier_bytes {
+                return Err(Error::Checksum { expected: expected.into(), found });
+            }
+            observer.on_event(Event::Note("  The bytes kept from an earlier download do not fit. Starting afresh."));
+        }
+    }
+
+    /// The headers at `url`, with no redirect followed.
+    pub(crate) fn head(&self, url: &str) -> Result<Response<Body>> {
+        self.send(self.agent.head(url).config().max_redirects(0).build())
+    }
+
+    fn send(&self, mut request: RequestBuilder<WithoutBody>) -> Result<Response<Body>> {
+        if let Some(token) = &self.token {
+            request = request.header(header::AUTHORIZATION, format!("Bearer {token}"));
+        }
+        // Ranges and checksums are those of the file itself.
+        let request = request.header(header::ACCEPT_ENCODING, "identity");
+        request.call().map_err(|cause| Error::Unreachable { cause: cause.to_string() })
+    }
+
+    fn transfer_with_retries(&self, url: &str, partial: &Path, observer: &dyn Observer) -> Result<()> {
+        let mut furthest = size_of_file(partial);
+        let (mut fruitless_tries, mut pause) = (0, FIRST_PAUSE);
+        loop {
+            let cause = match self.transfer(url, partial, observer) {
+                Err(cause) if cause.is_passing() => cause,
+                outcome => return outcome,
+            };
+            // A line that keeps dropping but keeps delivering gets there in the end.
+            let reached = size_of_file(partial);
+            if reached > furthest {
+                (furthest, fruitless_tries, pause) = (reached, 0, FIRST_PAUSE);
+            } else {
+                fruitless_tries += 1;
+            }
+            if fruitless_tries >= self.attempts {
+                return Err(cause);
+            }
+            observer.on_event(Event::Note(&format!("  {cause}. Trying again in {pause:?}.")));
+            thread::sleep(pause);
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+
+    /// One request for whatever `partial` still lacks.
+    fn transfer(&self, url: &str, partial: &Path, observer: &dyn Observer) -> Result<()> {
+        let kept = size_of_file(partial);
+        let mut request = self.agent.get(url);
+        if kept > 0 {
+            request = request.header(header::RANGE, format!("bytes={kept}-"));
+        }
+        let response = self.send(request)?;
+        let opened = match response.status() {
+            // A server that cannot resume sends the whole file.
+            StatusCode::OK => File::create(partial),
+            StatusCode::PARTIAL_CONTENT if range_start(&response) == Some(kept) => {
+                File::options().create(true).append(true).open(partial)
+            }
+            StatusCode::PARTIAL_CONTENT => {
+                File::create(partial).map_err(Error::writing(partial))?;
+                return Err(Error::Broken { cause: "the server sent another range than was asked for".into() });
+            }
+            // Nothing lies past what we have. The checksum decides whether that is the file.
+            StatusCode::RANGE_NOT_SATISFIABLE if kept > 0 => return Ok(()),
+            status => return Err(Error::Status { status: status.as_u16() }),
+        };
+        let (file, body) = (opened.map_err(Error::writing(partial))?, response.into_body());
+        observer.on_event(Event::Started { task: "downloading", total: body.content_length().unwrap_or(0) });
+        let outcome = save_body(body, (file, partial), observer);
+        observer.on_event(Event::Finished);
+        outcome
+    }
+}
+
+fn save_body(body: Body, (mut file, path): (File, &Path), observer: &dyn Observer) -> Result<()> {
+    let (mut reader, mut chunk, mut done) = (body.into_reader(), vec![0; CHUNK_BYTES], 0);
+    while !observer.is_cancelled() {
+        let length = reader.read(&mut chunk).map_err(|cause| Error::Broken { cause: cause.to_string() })?;
+        if length == 0 {
+            return file.sync_all().map_err(Error::writing(path));
+        }
+        file.write_all(&chunk[..length]).map_err(Error::writing(path))?;
+        done += length as u64;
+        observer.on_event(Event::Advanced { done });
+    }
+    Err(Error::Cancelled)
+}
+
+/// The first byte of `Content-Range: bytes FIRST-LAST/TOTAL`.
+fn range_start(response: &Response<Body>) -> Option<u64> {
+    let range = response.headers().get(header::CONTENT_RANGE)?.to_str().ok()?;
+    range.strip_prefix("bytes ")?.split_once('-')?.0.parse().ok()
+}
+
+fn size_of_file(file: &Path) -> u64 {
+    fs::metadata(file).map_or(0, |metadata| metadata.len())
+}
+
+/// The file's SHA-256 in lower-case hexadecimal.
+pub fn sha256_of(path: &Path) -> Result<String> {
+    let cannot_read = |cause| Error::Read { path: path.into(), cause };
+    let mut file = File::open(path).map_err(cannot_read)?;
+    let mut hasher = Sha256::new();
+    let mut chunk = vec![0; CHUNK_BYTES];
+    loop {
+        match file.read(&mut chunk).map_err(cannot_read)? {
+            0 => return Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()),
+            length => hasher.update(&chunk[..length]),
+        }
+    }
+}

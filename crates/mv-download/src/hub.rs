@@ -1,0 +1,158 @@
+//! The hub's settings, and what it says about a file.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use mv_core::Observer;
+use ureq::http::HeaderMap;
+
+use crate::{Downloader, Error, Result, Snapshot};
+
+const ENDPOINT: &str = "https://huggingface.co";
+const TIMEOUT: Duration = Duration::from_secs(10);
+/// As good as none, and it cannot overflow a clock.
+const LONGEST_TIMEOUT: u64 = 24 * 60 * 60;
+const ATTEMPTS: u32 = 3;
+const REDIRECTS: usize = 10;
+
+/// The Hugging Face hub, or a mirror of it.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Hub {
+    /// `HF_ENDPOINT`.
+    pub endpoint: String,
+    /// `HF_HUB_CACHE`, else `hub` in `HF_HOME`, which is `huggingface` in `XDG_CACHE_HOME` or `~/.cache`.
+    pub cache: PathBuf,
+    /// `HF_TOKEN`, else the file `HF_TOKEN_PATH`, else `token` in `HF_HOME`. It goes to the endpoint's host alone.
+    pub token: Option<String>,
+    /// `HF_HUB_OFFLINE` or `TRANSFORMERS_OFFLINE`: use the cache alone.
+    pub is_offline: bool,
+    lookup_timeout: Duration,
+    download_timeout: Duration,
+}
+
+/// The hub's answer for one file at one revision.
+pub(crate) struct Entry {
+    pub commit: String,
+    /// The SHA-256 of a large file, and git's hash of a small one.
+    pub tag: String,
+}
+
+impl Hub {
+    /// The settings that the variables of the hub's own clients give.
+    pub fn from_environment() -> Self {
+        Self::from_variables(&|name| std::env::var(name).ok().filter(|value| !value.trim().is_empty()))
+    }
+
+    fn from_variables(variable: &dyn Fn(&str) -> Option<String>) -> Self {
+        let user = std::env::home_dir().unwrap_or_default();
+        let path =
+            |name| variable(name).map(|text| text.strip_prefix("~/").map_or((&text).into(), |rest| user.join(rest)));
+        let is_on =
+            |name| variable(name).is_some_and(|text| ["1", "on", "yes", "true"].contains(&&*text.to_lowercase()));
+        let timeout = |name| {
+            let seconds = variable(name).and_then(|text| text.parse::<u64>().ok());
+            seconds.map_or(TIMEOUT, |seconds| Duration::from_secs(seconds.clamp(1, LONGEST_TIMEOUT)))
+        };
+        let home = path("HF_HOME").unwrap_or(path("XDG_CACHE_HOME").unwrap_or(user.join(".cache")).join("huggingface"));
+        let stored = || std::fs::read_to_string(path("HF_TOKEN_PATH").unwrap_or(home.join("token"))).ok();
+        let token = variable("HF_TOKEN").or(variable("HUGGING_FACE_HUB_TOKEN")).or_else(stored);
+        Self {
+            endpoint: variable("HF_ENDPOINT").unwrap_or(ENDPOINT.into()),
+            cache: path("HF_HUB_CACHE").or(path("HUGGINGFACE_HUB_CACHE")).unwrap_or(home.join("hub")),
+            token: token
+                .map(|token| token.trim().to_owned())
+                .filter(|token| !token.is_empty() && !is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")),
+            is_offline: is_on("HF_HUB_OFFLINE") || is_on("TRANSFORMERS_OFFLINE"),
+            lookup_timeout: timeout("HF_HUB_ETAG_TIMEOUT"),
+            download_timeout: timeout("HF_HUB_DOWNLOAD_TIMEOUT"),
+        }
+    }
+
+    /// The files of `OWNER/NAME` at a branch, a tag or a commit.
+    ///
+    /// A commit needs no request. For any other revision the hub is asked, and if it gives no answer the cache is.
+    pub fn snapshot(&self, repository: &str, revision: &str, observer: &dyn Observer) -> Result<Snapshot> {
+        Snapshot::open(self, repository, revision, observer)
+    }
+
+    pub(crate) fn url(&self, repository: &str, revision: &str, file: &str) -> String {
+        format!("{}/{repository}/resolve/{}/{file}", self.endpoint.trim_end_matches('/'), revision.replace('/', "%2F"))
+    }
+
+    pub(crate) fn downloader(&self) -> Downloader {
+        Downloader::new(ATTEMPTS, self.download_timeout).with_token(self.token.clone())
+    }
+
+    /// Follows redirects within the hub, as for a renamed model. One to another host leads to the bytes, and itself
+    /// carries the answer.
+    pub(crate) fn look_up(&self, mut url: String) -> Result<Entry> {
+        let client = Downloader::new(1, self.lookup_timeout).with_token(self.token.clone());
+        let host = Vec::from_iter(self.endpoint.split('/').take(3)).join("/");
+        for _ in 0..REDIRECTS {
+            let response = client.head(&url)?;
+            let (status, headers) = (response.status(), response.headers());
+            if !status.is_success() && !status.is_redirection() {
+                return Err(Error::Status { status: status.as_u16() });
+            }
+            let location = text(headers, "location").filter(|_| status.is_redirection());
+            match location.map(|to| to.strip_prefix(&host).unwrap_or(to)) {
+                Some(path) if path.starts_with('/') && !path.starts_with("//") => url = format!("{host}{path}"),
+                _ => return entry(headers),
+            }
+        }
+        Err(Error::Unreachable { cause: "too many redirects".into() })
+    }
+
+    /// Leaves out any password in the endpoint.
+    pub(crate) fn failure(&self, what: String, cause: Error) -> Error {
+        let endpoint = self.endpoint.rsplit('@').next().unwrap_or_default().to_owned();
+        if matches!(cause, Error::Cancelled) { cause } else { Error::Hub { what, endpoint, cause: cause.into() } }
+    }
+}
+
+fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+/// Both values become file names, so they are held to what the hub sends.
+fn entry(headers: &HeaderMap) -> Result<Entry> {
+    let commit = text(headers, "x-repo-commit").filter(|commit| is_commit(commit));
+    let tag = text(headers, "x-linked-etag").or(text(headers, "etag"));
+    let tag = tag.map(|tag| tag.trim_start_matches("W/").trim_matches('"'));
+    let tag = tag.filter(|tag| !tag.is_empty() && tag.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-'));
+    Ok(Entry {
+        commit: commit.ok_or(Error::NoHub { header: "X-Repo-Commit" })?.into(),
+        tag: tag.ok_or(Error::NoHub { header: "ETag" })?.into(),
+    })
+}
+
+pub(crate) fn is_commit(revision: &str) -> bool {
+    revision.len() == 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with(variables: &[(&str, &str)]) -> Hub {
+        Hub::from_variables(&|name| variables.iter().find(|(key, _)| *key == name).map(|(_, value)| value.to_string()))
+    }
+
+    #[test]
+    fn the_more_specific_variable_wins() {
+        let all =
+            [("HF_HUB_CACHE", "/a"), ("HUGGINGFACE_HUB_CACHE", "/b"), ("HF_HOME", "/c"), ("XDG_CACHE_HOME", "/d")];
+        for (first, cache) in ["/a", "/b", "/c/hub", "/d/huggingface/hub"].into_iter().enumerate() {
+            assert_eq!(with(&all[first..]).cache, PathBuf::from(cache));
+        }
+        assert!(with(&[("HF_HUB_OFFLINE", "True")]).is_offline && !with(&[("HF_HUB_OFFLINE", "0")]).is_offline);
+
+        let home = tempfile::tempdir().unwrap();
+        std::fs::write(home.path().join("token"), "stored\r\n").unwrap();
+        let home = ("HF_HOME", home.path().to_str().unwrap());
+        assert_eq!(with(&[home]).token.as_deref(), Some("stored"));
+        assert_eq!(with(&[home, ("HF_TOKEN", "given")]).token.as_deref(), Some("given"));
+        assert_eq!(with(&[home, ("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")]).token, None);
+    }
+}

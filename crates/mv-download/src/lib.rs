@@ -1,0 +1,24 @@
+//! Resumable, checksummed downloads, and models from the Hugging Face hub in the cache that its own clients use.
+//!
+//! The `hf-hub` crate would bring an async runtime and the Xet client, which is minutes of build time for three files.
+//!
+//! ```
+//! use mv_download::{Error, Hub};
+//!
+//! let cache = tempfile::tempdir()?;
+//! let mut hub = Hub::from_environment();
+//! (hub.cache, hub.is_offline) = (cache.path().into(), true);
+//! let refusal = hub.snapshot("timm/resnet18.a1_in1k", "main", &mv_core::Silent);
+//! assert!(matches!(refusal, Err(Error::Offline { .. })));
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+mod downloader;
+mod error;
+mod hub;
+mod snapshot;
+
+pub use downloader::{Downloader, sha256_of};
+pub use error::{Error, Result};
+pub use hub::Hub;
+pub use snapshot::Snapshot;

@@ -1,0 +1,142 @@
+//! One commit of a model in the cache: `snapshots/COMMIT/FILE` links to `blobs/TAG`, and `refs/BRANCH` names a commit.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use mv_core::{Event, Observer};
+
+use crate::hub::is_commit;
+use crate::{Error, Hub, Result};
+
+/// Every model has it, so it serves to ask which commit a branch is at.
+const CONFIG: &str = "config.json";
+const SHA256_DIGITS: usize = 64;
+
+/// The files of one commit of a model, each downloaded when it is first asked for.
+pub struct Snapshot {
+    hub: Hub,
+    repository: String,
+    revision: String,
+    commit: String,
+}
+
+impl Snapshot {
+    pub(crate) fn open(hub: &Hub, repository: &str, revision: &str, observer: &dyn Observer) -> Result<Self> {
+        check_name(repository, 2..=2)?;
+        check_name(revision, 1..=8)?;
+        let (repository, revision) = (repository.to_owned(), revision.to_owned());
+        let unresolved = Self { hub: hub.clone(), repository, commit: revision.clone(), revision };
+        Ok(Self { commit: unresolved.resolve(observer)?, ..unresolved })
+    }
+
+    fn resolve(&self, observer: &dyn Observer) -> Result<String> {
+        let Self { hub, repository, revision, .. } = self;
+        if is_commit(revision) {
+            return Ok(revision.to_lowercase());
+        }
+        let cached = self.cached_commit();
+        let what = if revision == "main" { repository.clone() } else { format!("{repository} at {revision}") };
+        if hub.is_offline {
+            return cached.ok_or_else(|| Error::Offline { what, cache: hub.cache.clone() });
+        }
+        match (hub.look_up(hub.url(repository, revision, CONFIG)), cached) {
+            (Ok(entry), _) => Ok(entry.commit),
+            (Err(cause), Some(commit)) => {
+                observer.on_event(Event::Warning(&format!("using the cached copy of {what}, as {cause}")));
+                Ok(commit)
+            }
+            (Err(cause), None) => Err(hub.failure(what, cause)),
+        }
+    }
+
+    /// The commit's hash.
+    pub fn commit(&self) -> &str {
+        &self.commit
+    }
+
+    /// The path of one of the model's files, which is downloaded unless the cache has it.
+    pub fn file(&self, name: &str, observer: &dyn Observer) -> Result<PathBuf> {
+        check_name(name, 1..=1)?;
+        let path = self.folder().join("snapshots").join(&self.commit).join(name);
+        let what = format!("{name} of {}", self.repository);
+        if !path.is_file() {
+            if self.hub.is_offline {
+                return Err(Error::Offline { what, cache: self.hub.cache.clone() });
+            }
+            observer.on_event(Event::Note(&format!("getting {what}")));
+            self.download(name, &path, observer).map_err(|cause| self.hub.failure(what, cause))?;
+        }
+        Ok(path)
+    }
+
+    /// Makes this the commit that its branch or tag means offline. Call it once every file is there, so that a broken
+    /// update does not hide a whole older copy.
+    pub fn keep(&self) {
+        if !is_commit(&self.revision) && self.cached_commit().as_ref() != Some(&self.commit) {
+            // A read-only cache still serves its files.
+            let _ = create_folder_of(&self.reference());
+            let _ = mv_core::write_atomically(self.reference(), self.commit.as_bytes());
+        }
+    }
+
+    fn download(&self, name: &str, path: &Path, observer: &dyn Observer) -> Result<()> {
+        let url = self.hub.url(&self.repository, &self.commit, name);
+        let tag = self.hub.look_up(url.clone())?.tag;
+        let blob = self.folder().join("blobs").join(&tag);
+        let lock = self.hub.cache.join(".locks").join(self.folder_name()).join(format!("{tag}.lock"));
+        [path, &blob, &lock].into_iter().try_for_each(create_folder_of)?;
+        let guard = File::create(&lock).map_err(Error::writing(&lock))?;
+        // Some network file systems have no locks. The checksum still catches a collision there.
+        let _ = guard.lock();
+        if !path.is_file() {
+            if !blob.is_file() {
+                let sha256 = Some(tag.as_str()).filter(|tag| tag.len() == SHA256_DIGITS);
+                self.hub.downloader().download(&url, sha256, &blob, observer)?;
+            }
+            // A link may be left whose blob was deleted.
+            let _ = fs::remove_file(path);
+            link(&tag, path).or_else(|_| fs::rename(&blob, path)).map_err(Error::writing(path))?;
+        }
+        Ok(())
+    }
+
+    fn cached_commit(&self) -> Option<String> {
+        Some(fs::read_to_string(self.reference()).ok()?.trim().to_owned()).filter(|commit| is_commit(commit))
+    }
+
+    fn reference(&self) -> PathBuf {
+        self.folder().join("refs").join(&self.revision)
+    }
+
+    fn folder(&self) -> PathBuf {
+        self.hub.cache.join(self.folder_name())
+    }
+
+    fn folder_name(&self) -> String {
+        format!("models--{}", self.repository.replace('/', "--"))
+    }
+}
+
+/// Names become parts of paths and of URLs.
+fn check_name(name: &str, parts: std::ops::RangeInclusive<usize>) -> Result<()> {
+    let is_plain = |part: &str| {
+        !part.trim_matches('.').is_empty()
+            && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+    };
+    let is_fit = parts.contains(&name.split('/').count()) && name.split('/').all(is_plain);
+    if is_fit { Ok(()) } else { Err(Error::Name { name: name.into() }) }
+}
+
+fn create_folder_of(file: &Path) -> Result<()> {
+    file.parent().map_or(Ok(()), |folder| fs::create_dir_all(folder).map_err(Error::writing(folder)))
+}
+
+#[cfg(unix)]
+fn link(tag: &str, path: &Path) -> std::io::Result<()> {
+    std::os::unix::fs::symlink(Path::new("../../blobs").join(tag), path)
+}
+
+#[cfg(not(unix))]
+fn link(_: &str, _: &Path) -> std::io::Result<()> {
+    Err(std::io::ErrorKind::Unsupported.into())
+}

@@ -1,0 +1,68 @@
+use pulp::Simd;
+use rayon::prelude::*;
+
+use crate::exponential::exp;
+use crate::{Buffer, Cpu, lanes};
+
+/// Values in one parallel task.
+const CHUNK: usize = 16 * 1024;
+
+/// Adds `other` to `values`, and applies the rectifier if `relu`.
+pub fn add(cpu: &Cpu, values: &mut [f32], other: &[f32], relu: bool) {
+    assert_eq!(values.len(), other.len());
+    values.par_chunks_mut(CHUNK).zip(other.par_chunks(CHUNK)).for_each(|(values, other)| {
+        vectorised!(cpu, |simd| {
+            for at in lanes::starts(simd, values.len()) {
+                let sum = simd.add_f32s(lanes::load(simd, values, at), lanes::load(simd, other, at));
+                lanes::store(simd, values, at, if relu { lanes::relu(simd, sum) } else { sum });
+            }
+        })
+    });
+}
+
+/// Multiplies each value by the normal distribution function at it.
+pub fn gelu(cpu: &Cpu, values: &mut [f32]) {
+    values.par_chunks_mut(CHUNK).for_each(|values| {
+        vectorised!(cpu, |simd| {
+            for at in lanes::starts(simd, values.len()) {
+                let x = lanes::load(simd, values, at);
+                let size = simd.abs_f32s(x);
+                let lost = simd.mul_f32s(size, upper_tail(simd, size));
+                lanes::store(simd, values, at, simd.sub_f32s(lanes::relu(simd, x), lost));
+            }
+        })
+    });
+}
+
+/// The chance that a standard normal variable exceeds `x >= 0`, to 8e-8 (Abramowitz and Stegun, 26.2.17).
+#[inline(always)]
+fn upper_tail<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
+    const DENSITY_AT_ZERO: f32 = 0.398_942_3;
+    let one = simd.splat_f32s(1.0);
+    let t = simd.div_f32s(one, simd.mul_add_e_f32s(x, simd.splat_f32s(0.231_641_9), one));
+    let mut series = simd.splat_f32s(0.0);
+    for coefficient in [1.330_274_5, -1.821_255_9, 1.781_477_9, -0.356_563_78, 0.319_381_54, 0.0] {
+        series = simd.mul_add_e_f32s(series, t, simd.splat_f32s(coefficient * DENSITY_AT_ZERO));
+    }
+    simd.mul_f32s(series, exp(simd, simd.mul_f32s(simd.mul_f32s(x, x), simd.splat_f32s(-0.5))))
+}
+
+/// Standardises each run of `scale.len()` values, and then scales and shifts it.
+pub fn layer_norm(cpu: &Cpu, input: &[f32], (scale, shift): (&[f32], &[f32]), epsilon: f32) -> Buffer {
+    let width = scale.len();
+    assert!(shift.len() == width && input.len().is_multiple_of(width));
+    let (mut output, ones, chunk) = (cpu.buffer(input.len()), vec![1.0; width], CHUNK.next_multiple_of(width));
+    output.par_chunks_mut(chunk).zip(input.par_chunks(chunk)).for_each(|(output, input)| {
+        vectorised!(cpu, |simd| {
+            for (out, row) in output.chunks_exact_mut(width).zip(input.chunks_exact(width)) {
+                let mean = lanes::dot(simd, row, &ones) / width as f32;
+                out.iter_mut().zip(row).for_each(|(out, value)| *out = value - mean);
+                let gain = (lanes::dot(simd, out, out) / width as f32 + epsilon).sqrt().recip();
+                for ((out, scale), shift) in out.iter_mut().zip(scale).zip(shift) {
+                    *out = *out * gain * scale + shift;
+                }
+            }
+        })
+    });
+    output
+}

@@ -1,0 +1,91 @@
+//! The operations in candle's own, for any device.
+
+use candle_core::{Device, Tensor};
+use mv_kernels::Shape;
+
+use super::{Engine, Filter, LayerNorm};
+use crate::Result;
+
+pub(crate) struct Portable(pub Device);
+
+/// Applies one of candle's operations, which take channels first.
+fn channels_first(input: &Tensor, operation: impl Fn(Tensor) -> candle_core::Result<Tensor>) -> Result<Tensor> {
+    Ok(operation(input.permute((0, 3, 1, 2))?.contiguous()?)?.permute((0, 2, 3, 1))?.contiguous()?)
+}
+
+fn rectified(values: Tensor, relu: bool) -> Result<Tensor> {
+    Ok(if relu { values.relu()? } else { values })
+}
+
+impl Engine for Portable {
+    type Batch = Tensor;
+    type Stored = Tensor;
+
+    fn store(&self, values: Vec<f32>) -> Result<Tensor> {
+        Ok(Tensor::new(values, &self.0)?)
+    }
+
+    fn input(&self, values: &[f32], Shape { batch, height, width, channels }: Shape) -> Result<Tensor> {
+        Ok(Tensor::from_slice(values, (batch, height, width, channels), &self.0)?)
+    }
+
+    fn output(&self, batch: Tensor) -> Result<Vec<f32>> {
+        Ok(batch.flatten_all()?.to_vec1()?)
+    }
+
+    fn convolve(&self, input: &Tensor, filter: &Filter<Tensor>, relu: bool) -> Result<Tensor> {
+        let &Filter { size, stride, padding, outputs, .. } = filter;
+        let (batch, height, width, inputs) = input.dims4()?;
+        let weights = filter.weights.reshape((size, size, inputs, outputs))?;
+        let sums = if (size, stride) == (1, 1) {
+            input.flatten_to(2)?.matmul(&weights.flatten_to(2)?)?.reshape((batch, height, width, outputs))?
+        } else {
+            let weights = weights.permute((3, 2, 0, 1))?.contiguous()?;
+            channels_first(input, |input| input.conv2d(&weights, padding, stride, 1, 1))?
+        };
+        rectified(sums.broadcast_add(&filter.bias)?, relu)
+    }
+
+    fn add(&self, batch: Tensor, other: &Tensor, relu: bool) -> Result<Tensor> {
+        rectified((batch + other)?, relu)
+    }
+
+    fn halve(&self, input: &Tensor) -> Result<Tensor> {
+        channels_first(input, |input| {
+            input.pad_with_zeros(2, 1, 1)?.pad_with_zeros(3, 1, 1)?.max_pool2d_with_stride(3, 2)
+        })
+    }
+
+    fn average(&self, input: &Tensor) -> Result<Tensor> {
+        Ok(input.mean_keepdim((1, 2))?)
+    }
+
+    fn tokens(&self, patches: &Tensor, positions: &Tensor) -> Result<Tensor> {
+        let tokens = patches.flatten(1, 2)?.pad_with_zeros(1, 1, 0)?;
+        Ok(tokens.broadcast_add(&positions.reshape(&tokens.dims()[1..])?)?.unsqueeze(1)?)
+    }
+
+    fn first_token(&self, tokens: &Tensor) -> Result<Tensor> {
+        Ok(tokens.narrow(2, 0, 1)?.contiguous()?)
+    }
+
+    fn normalise(&self, tokens: &Tensor, norm: &LayerNorm<Tensor>) -> Result<Tensor> {
+        let centred = tokens.broadcast_sub(&tokens.mean_keepdim(3)?)?;
+        let deviation = (centred.sqr()?.mean_keepdim(3)? + f64::from(norm.epsilon))?.sqrt()?;
+        Ok(centred.broadcast_div(&deviation)?.broadcast_mul(&norm.scale)?.broadcast_add(&norm.shift)?)
+    }
+
+    fn gelu(&self, tokens: Tensor) -> Result<Tensor> {
+        Ok(tokens.gelu_erf()?)
+    }
+
+    fn attend(&self, tokens: &Tensor, heads: usize) -> Result<Tensor> {
+        let (batch, _, count, channels) = tokens.dims4()?;
+        let parts = tokens.reshape((batch, count, 3, heads, channels / 3 / heads))?.permute((2, 0, 3, 1, 4))?;
+        let part = |which| parts.get(which)?.contiguous();
+        let scores = part(0)?.matmul(&part(1)?.t()?)?;
+        let powers = scores.broadcast_sub(&scores.max_keepdim(3)?)?.exp()?;
+        let means = powers.matmul(&part(2)?)?.broadcast_div(&powers.sum_keepdim(3)?)?;
+        Ok(means.transpose(1, 2)?.reshape((batch, 1, count, channels / 3))?)
+    }
+}

@@ -1,0 +1,39 @@
+//! Embeds images with a pretrained backbone: ResNet-18 or ResNet-50 in timm's layout, or DINOv2 in that of transformers.
+//!
+//! ```no_run
+//! use candle_core::Device;
+//! use mv_core::Silent;
+//! use mv_data::ImageSource;
+//! use mv_pretrained::Backbone;
+//!
+//! let backbone = Backbone::open("hf:timm/resnet18.a1_in1k".as_ref(), &Device::Cpu, &Silent)?;
+//! let images = ImageSource::open("photos".as_ref())?.load(&backbone.image_spec(), &Silent)?;
+//! assert_eq!(backbone.embed(&images, &Silent)?.dimensions(), 512);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A model is a folder, or a repository of the hub, with `config.json` and `model.safetensors`, and for DINOv2 with
+//! `preprocessor_config.json`. Any other architecture is refused by name, before its weights are read.
+//!
+//! ```
+//! use mv_pretrained::{Backbone, Error};
+//!
+//! let folder = tempfile::tempdir()?;
+//! std::fs::write(folder.path().join("config.json"), r#"{"architecture": "convnext_tiny"}"#)?;
+//! let refusal = Backbone::open(folder.path(), &candle_core::Device::Cpu, &mv_core::Silent);
+//! assert!(matches!(refusal, Err(Error::UnknownArchitecture { .. })));
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+mod backbone;
+mod config;
+mod dinov2;
+mod engine;
+mod error;
+mod files;
+mod positions;
+mod resnet;
+mod weights;
+
+pub use backbone::Backbone;
+pub use error::{Error, Result};

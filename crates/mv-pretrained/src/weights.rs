@@ -1,0 +1,62 @@
+//! Checked tensors from a safetensors file in PyTorch's layout.
+
+use std::path::Path;
+
+use half::{bf16, f16};
+use safetensors::{Dtype, SafeTensors};
+
+use crate::engine::Filter;
+use crate::files::File;
+use crate::{Error, Result};
+
+pub(crate) struct Weights<'a> {
+    path: &'a Path,
+    tensors: SafeTensors<'a>,
+}
+
+impl<'a> Weights<'a> {
+    pub fn new(File { path, bytes }: &'a File) -> Result<Self> {
+        let tensors = SafeTensors::deserialize(bytes).map_err(|cause| {
+            let is_pointer = bytes.starts_with(b"version https://git-lfs");
+            let reason = if is_pointer { "it is only a Git LFS pointer".into() } else { cause.to_string() };
+            Error::Damaged { path: path.clone(), reason }
+        })?;
+        Ok(Self { path, tensors })
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.tensors.tensor(name).is_ok()
+    }
+
+    /// Refuses a tensor of a layer that the configuration leaves out, which would give other embeddings unnoticed.
+    pub fn expect_no(&self, name: String) -> Result<()> {
+        let problem = "is of a layer that the architecture does not have".into();
+        if self.has(&name) { Err(Error::Tensor { path: self.path.into(), name, problem }) } else { Ok(()) }
+    }
+
+    /// The values of a tensor that has this shape and is finite.
+    pub fn get(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+        let (path, owned) = (self.path.to_owned(), name.to_owned());
+        let Ok(tensor) = self.tensors.tensor(name) else { return Err(Error::MissingTensor { path, name: owned }) };
+        let refuse = |problem| Err(Error::Tensor { path, name: owned, problem });
+        if tensor.shape() != shape {
+            return refuse(format!("has the shape {:?}, not {shape:?}", tensor.shape()));
+        }
+        let halves = tensor.data().as_chunks().0.iter();
+        let values: Vec<f32> = match tensor.dtype() {
+            Dtype::F32 => tensor.data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect(),
+            Dtype::F16 => halves.map(|&bytes| f16::from_le_bytes(bytes).into()).collect(),
+            Dtype::BF16 => halves.map(|&bytes| bf16::from_le_bytes(bytes).into()).collect(),
+            other => return refuse(format!("is {other}, not F32, F16 or BF16")),
+        };
+        if values.iter().all(|value| value.is_finite()) { Ok(values) } else { refuse("holds NaN or infinity".into()) }
+    }
+
+    /// The weights of a convolution or a dense layer, whose shape starts with its outputs and its inputs. The filter
+    /// has no bias, a stride of 1 and no padding.
+    pub fn filter(&self, layer: &str, shape: &[usize]) -> Result<Filter<Vec<f32>>> {
+        let values = self.get(&format!("{layer}.weight"), shape)?;
+        let (outputs, inputs, size) = (shape[0], shape[1], shape.get(2).copied().unwrap_or(1));
+        Ok(Filter::from_outputs_first(&values, outputs, inputs, size))
+    }
+}
