@@ -80,6 +80,13 @@ def speeds(plan: Plan, layout: torch.memory_format, batch: int, heads: int, step
     return {"train_images_per_second": batch / training, "embed_images_per_second": batch / embedding}
 
 
+def keep_freed_memory() -> None:
+    """PyTorch is much faster if glibc keeps what it frees: no M_MMAP_MAX (-4), and a huge M_TRIM_THRESHOLD (-1)."""
+    if sys.platform == "linux":
+        for option, value in {-4: 0, -1: 0x7FFFFFFF}.items():
+            ctypes.CDLL(None).mallopt(option, value)
+
+
 def peak_mib() -> float | None:
     if sys.platform != "linux":
         return None
@@ -93,10 +100,7 @@ if __name__ == "__main__":
     for flag in ("--batch", "--heads", "--steps"):
         parser.add_argument(flag, type=int, required=True)
     flags = parser.parse_args()
-    if sys.platform == "linux":
-        # PyTorch is much faster if glibc keeps what it frees: no M_MMAP_MAX (-4), and a huge M_TRIM_THRESHOLD (-1).
-        for option, value in {-4: 0, -1: 0x7FFFFFFF}.items():
-            ctypes.CDLL(None).mallopt(option, value)
+    keep_freed_memory()
     layouts = (torch.contiguous_format, torch.channels_last)
     results = [speeds(PLANS[flags.model], layout, flags.batch, flags.heads, flags.steps) for layout in layouts]
     print(json.dumps({key: max(result[key] for result in results) for key in results[0]} | {"peak_mib": peak_mib()}))

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use mv_data::{ImageSet, ImageSource, ImageSpec, holds_images};
 use mv_linalg::Labels;
-use mv_train::{Samples, TrainSettings};
+use mv_train::Samples;
 
 use crate::args::{Context, TableArgs, usage};
 
@@ -56,9 +56,9 @@ impl InputArgs {
         Ok(ImageSource::open(path)?)
     }
 
-    pub fn load(&self, source: Source, settings: &TrainSettings, context: &Context) -> Result<Samples> {
+    pub fn load(&self, source: Source, spec: &ImageSpec, context: &Context) -> Result<Samples> {
         match source {
-            Source::Images(images) => Ok(self.load_images(&images, &settings.image_spec(), context)?.into()),
+            Source::Images(images) => Ok(self.load_images(&images, spec, context)?.into()),
             Source::Vectors(samples) => Ok(samples),
         }
     }

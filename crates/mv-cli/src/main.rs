@@ -3,6 +3,8 @@
 mod args;
 mod columns;
 mod commands;
+mod compare;
+mod embedder;
 mod figures;
 mod input;
 mod interrupt;

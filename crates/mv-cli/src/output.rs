@@ -63,9 +63,19 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     Ok(mv_core::write_atomically(path, (serde_json::to_string_pretty(value)? + "\n").as_bytes())?)
 }
 
-/// Refuses an `out` that is one of the inputs, or that exists within an input folder and is not of a kind we write.
+/// Refuses an `out` that is one of the inputs, or that exists within an input folder and is not of a kind we write;
+/// and the weights of a pretrained model, which a saved file may build on.
 pub fn refuse_to_overwrite(out: &Path, inputs: &[&Path]) -> Result<()> {
     let Ok(existing) = out.canonicalize() else { return Ok(()) };
+    if out.ends_with("model.safetensors")
+        && out.with_file_name("config.json").is_file()
+        && mv_core::ModelFile::open(out).is_err()
+    {
+        return Err(crate::args::usage(format!(
+            "{} is a pretrained model, and could be an input; give --out another name",
+            out.display()
+        )));
+    }
     let could_be_ours = existing.extension().is_some_and(|extension| extension == "safetensors" || extension == "npz");
     let mut inputs = inputs.iter().filter_map(|input| input.canonicalize().ok());
     if inputs.any(|input| existing == input || (existing.starts_with(input) && !could_be_ours)) {

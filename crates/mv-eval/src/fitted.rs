@@ -60,7 +60,7 @@ pub fn verify_fitted_with<S: Scorer>(
 }
 
 /// The one fold that names each row's class, if any does.
-fn row_folds(embeddings: &Embeddings, pairs: &PairSet) -> Result<Vec<Option<usize>>> {
+pub(crate) fn row_folds(embeddings: &Embeddings, pairs: &PairSet) -> Result<Vec<Option<usize>>> {
     let class_of = row_classes(embeddings, pairs)?;
     let mut fold_of_class = vec![None; class_of.len()];
     for (&(a, b), &fold) in pairs.rows().iter().zip(pairs.folds()) {

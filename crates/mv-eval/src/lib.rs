@@ -16,6 +16,7 @@
 //! ```
 
 mod bootstrap;
+mod calibrated;
 mod calibration;
 mod classes;
 mod cost;
@@ -33,6 +34,7 @@ mod verification;
 mod within_fold;
 
 pub use bootstrap::{Bootstrap, Interval, Intervals, Resampled};
+pub use calibrated::verify_calibrated;
 pub use calibration::{Calibrated, CalibrationSettings};
 pub use cost::{DetectionCost, cllr};
 pub use cross_validation::{CrossValidated, CrossValidation};

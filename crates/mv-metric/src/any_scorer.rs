@@ -2,7 +2,7 @@
 
 use crate::geometry::{Curvature, Metric};
 use crate::scorer::delegate_scorer;
-use crate::{Cosine, JointBayesian, LearnedMetric, Scorer};
+use crate::{Adapter, Cosine, JointBayesian, LearnedMetric, Scorer};
 
 /// Any scorer that can be saved.
 #[derive(Clone, Debug)]
@@ -15,13 +15,17 @@ pub enum AnyScorer {
     JointBayesian(JointBayesian),
     /// Minus a learned distance.
     Learned(LearnedMetric),
+    /// The cosine after a small network.
+    Adapter(Adapter),
 }
 
 impl AnyScorer {
-    /// `cosine`, `euclidean`, `joint-bayesian`, `lmnn-flat`, `lmnn-elliptic`, `lmnn-hyperbolic` or `lmnn-mixture`.
+    /// `cosine`, `euclidean`, `joint-bayesian`, `lmnn-flat`, `lmnn-elliptic`, `lmnn-hyperbolic`, `lmnn-mixture`
+    /// or `adapter`.
     pub fn name(&self) -> &'static str {
         match self {
             Self::Cosine(_) => "cosine",
+            Self::Adapter(_) => "adapter",
             Self::JointBayesian(_) => "joint-bayesian",
             Self::Learned(learned) if learned.is_euclidean => "euclidean",
             Self::Learned(learned) => match learned.metric() {
@@ -38,6 +42,7 @@ impl AnyScorer {
         match self {
             Self::Cosine(scorer) => scorer.preprocessing.inputs(),
             Self::JointBayesian(scorer) => Some(scorer.dimensions()),
+            Self::Adapter(scorer) => Some(scorer.dimensions()),
             Self::Learned(scorer) => Some(scorer.dimensions()),
         }
     }
@@ -47,11 +52,18 @@ impl AnyScorer {
             Self::Cosine(scorer) => scorer,
             Self::JointBayesian(scorer) => scorer,
             Self::Learned(scorer) => scorer,
+            Self::Adapter(scorer) => scorer,
         }
     }
 }
 
 delegate_scorer!(AnyScorer);
+
+impl From<Adapter> for AnyScorer {
+    fn from(scorer: Adapter) -> Self {
+        Self::Adapter(scorer)
+    }
+}
 
 impl From<Cosine> for AnyScorer {
     fn from(scorer: Cosine) -> Self {

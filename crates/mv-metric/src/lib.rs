@@ -17,6 +17,7 @@
 //! # Ok::<(), mv_metric::Error>(())
 //! ```
 
+mod adapter;
 mod any_scorer;
 mod as_norm;
 mod calibration;
@@ -38,6 +39,7 @@ mod scorer;
 
 use mv_linalg::vector;
 
+pub use adapter::Adapter;
 pub use any_scorer::AnyScorer;
 pub use as_norm::AsNorm;
 pub use calibration::Calibration;
@@ -47,7 +49,7 @@ pub use joint_bayesian::{JointBayesian, JointBayesianSettings};
 pub use learned::LearnedMetric;
 pub use lmnn::{Geometry, LmnnSettings, Optimiser, Start};
 // Re-exported so that fitting and scoring take this one dependency.
-pub use mv_core::{Event, Observer, Silent};
+pub use mv_core::{Event, Observer, Origin, Silent};
 pub use mv_linalg::{Embeddings, Labels, RowSource};
 pub use neighbours::{Classification, Gallery, KnnClassifier, Neighbour, Search};
 pub use prepared::{Prepared, PreparedBlock, PreparedRow};

@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use faer::{Mat, MatRef};
-use mv_core::ModelFile;
+use mv_core::{ModelFile, Origin};
 use mv_linalg::{Embeddings, Projection};
 use serde::{Deserialize, Serialize};
 
 use crate::geometry::{CayleyKlein, Curvature, Mahalanobis, Metric, Mixture, same_dimensions};
 use crate::preprocessing::{Preprocessing, Steps};
 use crate::scorer::delegate_scorer;
-use crate::{AnyScorer, Calibration, Cosine, Error, JointBayesian, LearnedMetric, Result};
+use crate::{Adapter, AnyScorer, Calibration, Cosine, Error, JointBayesian, LearnedMetric, Result};
 
 const KIND: &str = "scorer";
 const MEAN: &str = "mean";
@@ -33,6 +33,8 @@ pub struct SavedScorer {
     pub feature_names: Option<Vec<String>>,
     /// What this scorer's scores mean, if it was calibrated.
     pub calibration: Option<Calibration>,
+    /// The model whose embeddings it was fitted on, if that is known.
+    pub origin: Option<Origin>,
 }
 
 /// An unknown field may be something that changes the scores, so it is refused and not skipped.
@@ -44,6 +46,8 @@ struct Settings {
     scorer: Parameters,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     calibration: Option<Calibration>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    origin: Option<Origin>,
 }
 
 /// What the tensors do not say. The tags are [`AnyScorer::name`]'s.
@@ -57,6 +61,7 @@ enum Parameters {
     JointBayesian {
         preprocessing: Steps,
     },
+    Adapter {},
     Euclidean {},
     LmnnFlat {},
     LmnnElliptic {
@@ -73,20 +78,21 @@ enum Parameters {
 }
 
 impl SavedScorer {
-    /// A scorer of embeddings of this length, with no feature names and no calibration.
+    /// A scorer of embeddings of this length, with no feature names, calibration or origin.
     pub fn new(scorer: impl Into<AnyScorer>, dimensions: usize) -> Self {
-        Self { scorer: scorer.into(), dimensions, feature_names: None, calibration: None }
+        Self { scorer: scorer.into(), dimensions, feature_names: None, calibration: None, origin: None }
     }
 
     /// Writes a model file of kind `scorer`, atomically.
     pub fn save(&self, path: &Path) -> Result<()> {
         self.check()?;
         let (dimensions, feature_names) = (self.dimensions, self.feature_names.clone());
-        let (scorer, calibration) = (parameters(&self.scorer), self.calibration);
-        let mut file = ModelFile::new(KIND, &Settings { dimensions, feature_names, scorer, calibration })?;
+        let (scorer, calibration, origin) = (parameters(&self.scorer), self.calibration, self.origin.clone());
+        let mut file = ModelFile::new(KIND, &Settings { dimensions, feature_names, scorer, calibration, origin })?;
         match &self.scorer {
             AnyScorer::Cosine(scorer) => scorer.preprocessing.write(&mut file)?,
             AnyScorer::JointBayesian(scorer) => scorer.write(&mut file)?,
+            AnyScorer::Adapter(scorer) => scorer.write(&mut file)?,
             AnyScorer::Learned(scorer) => write_learned(&mut file, scorer)?,
         }
         Ok(file.save(path)?)
@@ -107,7 +113,7 @@ impl SavedScorer {
     }
 
     fn read(file: &ModelFile) -> Result<Self> {
-        let Settings { dimensions, feature_names, scorer, calibration } = file.settings()?;
+        let Settings { dimensions, feature_names, scorer, calibration, origin } = file.settings()?;
         let learned = |metric| LearnedMetric::new(read_projection(file)?, metric).map(AnyScorer::from);
         let curved = |name, radius, curvature| CayleyKlein::new(read_matrix(file, name)?.as_ref(), radius, curvature);
         let scorer = match scorer {
@@ -115,6 +121,7 @@ impl SavedScorer {
                 Cosine { preprocessing: Preprocessing::read(file, preprocessing, dimensions)? }.into()
             }
             Parameters::JointBayesian { preprocessing } => JointBayesian::read(file, preprocessing, dimensions)?.into(),
+            Parameters::Adapter {} => Adapter::read(file)?.into(),
             Parameters::Euclidean {} => {
                 let projection = read_projection(file)?;
                 // The metric takes the square of the directions' count, which the file's length must bound.
@@ -137,7 +144,7 @@ impl SavedScorer {
                 learned(Metric::Mixture(Mixture::new(elliptic, hyperbolic, alpha)?))?
             }
         };
-        let saved = Self { scorer, dimensions, feature_names, calibration };
+        let saved = Self { scorer, dimensions, feature_names, calibration, origin };
         saved.check()?;
         Ok(saved)
     }
@@ -168,6 +175,7 @@ fn parameters(scorer: &AnyScorer) -> Parameters {
     match scorer {
         AnyScorer::Cosine(scorer) => Parameters::Cosine { preprocessing: scorer.preprocessing.steps() },
         AnyScorer::JointBayesian(scorer) => Parameters::JointBayesian { preprocessing: scorer.steps() },
+        AnyScorer::Adapter(_) => Parameters::Adapter {},
         AnyScorer::Learned(scorer) if scorer.is_euclidean => Parameters::Euclidean {},
         AnyScorer::Learned(scorer) => match scorer.metric() {
             Metric::Flat(_) => Parameters::LmnnFlat {},

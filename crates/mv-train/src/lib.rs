@@ -24,10 +24,12 @@
 mod augment;
 mod batches;
 mod checkpoint;
+mod dense;
 mod diagnosis;
 mod error;
 mod model;
 mod optimiser;
+mod rank_cut;
 mod report;
 mod sampler;
 mod samples;

@@ -1,9 +1,9 @@
 use std::path::Path;
 
 use candle_core::{Device, Tensor, Var};
-use mv_core::{Event, ModelFile, Observer, Silent};
+use mv_core::{Event, ModelFile, Observer, Origin, Silent};
 use mv_data::ImageSpec;
-use mv_linalg::{ClassStatistics, Embeddings, Mat, Projection};
+use mv_linalg::{Embeddings, Projection};
 use mv_loss::Heads;
 use mv_models::{Network, Pass};
 use serde::{Deserialize, Serialize};
@@ -12,15 +12,12 @@ use crate::augment::View;
 use crate::batches::InputScale;
 use crate::samples::Input;
 use crate::step::{initialise, on_worker};
-use crate::{Error, Result, Samples, TrainSettings, tensors};
+use crate::{Error, Result, Samples, TrainSettings, rank_cut, tensors};
 
 const KIND: &str = "network";
 /// Pixels, and vectors, that are embedded at a time.
 const BATCH_PIXELS: usize = 128 * 1024;
 const BATCH_VECTORS: usize = 1024;
-/// The tensor of directions, as `(rank, dimension)`, and the training samples that they are measured on.
-const RANK_CUT: &str = "rank_cut.directions";
-const RANK_CUT_ROWS: usize = 2048;
 
 /// A trained backbone, with its preprocessing, its heads and the names of the classes that it was trained on.
 #[derive(Debug)]
@@ -39,6 +36,8 @@ struct Description {
     classes: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     feature_names: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    origin: Option<Origin>,
 }
 
 impl Model {
@@ -50,7 +49,8 @@ impl Model {
     ) -> Result<Self> {
         let (classes, feature_names) =
             (training.augmentation.classes(samples.labels().class_names()), samples.feature_names().map(Vec::from));
-        Self::described(Description { training: training.clone(), preprocessing, classes, feature_names }, device)
+        let (training, origin) = (training.clone(), samples.origin().cloned());
+        Self::described(Description { training, preprocessing, classes, feature_names, origin }, device)
     }
 
     fn described(description: Description, device: &Device) -> Result<Self> {
@@ -64,7 +64,7 @@ impl Model {
         file.expect_kind(KIND)?;
         let description: Description = file.settings()?;
         let damaged = |reason: String| mv_core::Error::Damaged { path: path.into(), reason };
-        let Description { training, preprocessing, classes, feature_names } = &description;
+        let Description { training, preprocessing, classes, feature_names, .. } = &description;
         training.check().map_err(|error| damaged(error.to_string()))?;
         let lengths = [preprocessing.mean.len(), preprocessing.deviation.len()];
         if lengths.into_iter().chain(feature_names.as_ref().map(Vec::len)).any(|len| len != training.network.channels) {
@@ -76,13 +76,7 @@ impl Model {
             return Err(damaged("its settings describe a larger network than it holds".into()).into());
         }
         let mut model = Self::described(description, device)?;
-        if let Ok(&[rank, _]) = file.shape(RANK_CUT) {
-            let dimensions = model.network.dimensions();
-            let values = file.f32(RANK_CUT, &[rank, dimensions])?;
-            let basis = Mat::from_fn(dimensions, rank, |row, column| values[column * dimensions + row].into());
-            model.rank_cut =
-                Some(Projection::new(vec![0.0; dimensions], basis).map_err(|error| damaged(error.to_string()))?);
-        }
+        model.rank_cut = rank_cut::read(&file, path, model.network.dimensions())?;
         tensors::read(&file, &model.variables())?;
         Ok(model)
     }
@@ -91,11 +85,7 @@ impl Model {
     pub fn save(&self, path: &Path) -> Result<()> {
         let mut file = ModelFile::new(KIND, &self.description)?;
         tensors::write(&mut file, &self.variables())?;
-        if let Some(basis) = self.rank_cut.as_ref().map(Projection::basis) {
-            let values: Vec<f32> =
-                basis.col_iter().flat_map(|column| column.iter().map(|&value| value as f32)).collect();
-            file.insert_f32(RANK_CUT, &[basis.ncols(), basis.nrows()], &values)?;
-        }
+        self.rank_cut.iter().try_for_each(|cut| rank_cut::write(&mut file, cut))?;
         Ok(file.save(path)?)
     }
 
@@ -105,12 +95,8 @@ impl Model {
     }
 
     pub(crate) fn with_rank_cut_from(mut self, samples: &Samples, rows: &[usize]) -> Result<Self> {
-        let rows: Vec<usize> = rows.iter().copied().step_by(rows.len().div_ceil(RANK_CUT_ROWS)).collect();
-        let cut = Projection::to_effective_rank(&ClassStatistics::of(&self.embed(samples.select(&rows), &Silent)?)?)?;
-        // Rounded as in the file, so that saving changes nothing.
-        let basis =
-            Mat::from_fn(cut.basis().nrows(), cut.basis().ncols(), |i, j| f64::from(cut.basis()[(i, j)] as f32));
-        self.rank_cut = Some(Projection::new(cut.mean().to_vec(), basis)?);
+        let rows: Vec<usize> = rows.iter().copied().step_by(rows.len().div_ceil(rank_cut::ROWS)).collect();
+        self.rank_cut = Some(rank_cut::measure(&self.embed(samples.select(&rows), &Silent)?)?);
         Ok(self)
     }
 
@@ -169,6 +155,15 @@ impl Model {
     /// The names of the features that it takes, in order, if it was trained on vectors that had names.
     pub fn feature_names(&self) -> Option<&[String]> {
         self.description.feature_names.as_deref()
+    }
+
+    /// For an adapter, the model whose embeddings it takes.
+    pub fn origin(&self) -> Option<&Origin> {
+        self.description.origin.as_ref()
+    }
+
+    pub(crate) fn input_scale(&self) -> &InputScale {
+        &self.description.preprocessing
     }
 
     /// The backbone.

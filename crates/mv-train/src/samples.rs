@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use mv_core::Origin;
 use mv_data::ImageSet;
 use mv_linalg::{Embeddings, Labels};
 use sha2::{Digest, Sha256};
@@ -24,6 +25,7 @@ struct Table {
     rows: Embeddings,
     labels: Labels,
     feature_names: Option<Vec<String>>,
+    origin: Option<Origin>,
 }
 
 /// Rows to run a network on, which need no labels.
@@ -36,6 +38,15 @@ pub(crate) enum Input<'a> {
 impl Samples {
     /// Labelled vectors. A model that is trained on them remembers `feature_names`. Rows without ids are numbered.
     pub fn from_vectors(rows: Embeddings, feature_names: Option<Vec<String>>) -> Result<Self> {
+        Self::table(rows, feature_names, None)
+    }
+
+    /// The labelled embeddings of images. A model that is trained on them is an adapter, and remembers their `origin`.
+    pub fn from_embedded(rows: Embeddings, origin: Origin) -> Result<Self> {
+        Self::table(rows, None, Some(origin))
+    }
+
+    fn table(rows: Embeddings, feature_names: Option<Vec<String>>, origin: Option<Origin>) -> Result<Self> {
         let labels = rows.require_labels()?.clone();
         if let Some(names) = &feature_names {
             let dimensions = rows.dimensions();
@@ -48,7 +59,7 @@ impl Samples {
         }
         let numbers = (0..rows.rows()).map(|row| row.to_string());
         let rows = if rows.ids().is_some() { rows } else { rows.with_ids(numbers.collect())? };
-        Ok(Self(Held::Vectors(Arc::new(Table { rows, labels, feature_names }))))
+        Ok(Self(Held::Vectors(Arc::new(Table { rows, labels, feature_names, origin }))))
     }
 
     /// The images, unless these are vectors.
@@ -104,11 +115,12 @@ impl Samples {
                 rows: table.rows.select(rows),
                 labels: table.labels.select(rows),
                 feature_names: table.feature_names.clone(),
+                origin: table.origin.clone(),
             })),
         })
     }
 
-    /// A SHA-256, in hexadecimal, of the values, labels, ids and feature names, in row order.
+    /// A SHA-256, in hexadecimal, of the values, labels, ids, feature names and origin, in row order.
     pub fn fingerprint(&self) -> String {
         let table = match &self.0 {
             Held::Images(images) => return images.fingerprint(),
@@ -116,6 +128,7 @@ impl Samples {
         };
         let text = (table.labels.class_names(), table.labels.indices(), self.ids(), &table.feature_names);
         let mut digest = Sha256::new_with_prefix(serde_json::json!(text).to_string());
+        table.origin.iter().for_each(|origin| digest.update(serde_json::json!(origin).to_string()));
         table.rows.values().iter().for_each(|value| digest.update(value.to_le_bytes()));
         digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
     }
@@ -141,6 +154,14 @@ impl Samples {
         match &self.0 {
             Held::Images(_) => None,
             Held::Vectors(table) => table.feature_names.as_deref(),
+        }
+    }
+
+    /// The model that made these vectors, if they are from [`from_embedded`](Self::from_embedded).
+    pub fn origin(&self) -> Option<&Origin> {
+        match &self.0 {
+            Held::Images(_) => None,
+            Held::Vectors(table) => table.origin.as_ref(),
         }
     }
 

@@ -15,9 +15,13 @@ use crate::binary::Binary;
 use crate::project::{Project, output_of};
 use crate::{console, markdown};
 
+const BACKBONES: [&str; 3] = ["hf:timm/resnet18.a1_in1k", "hf:timm/resnet50.a1_in1k", "hf:facebook/dinov2-small"];
+
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Peer {
     Pytorch,
+    /// Pretrained models, in timm and in transformers
+    Timm,
     Speechbrain,
     Pylmnn,
 }
@@ -38,7 +42,7 @@ enum Unit {
 
 #[derive(Deserialize)]
 struct NetworkSpeed {
-    train_images_per_second: f64,
+    train_images_per_second: Option<f64>,
     embed_images_per_second: f64,
     peak_mib: Option<f64>,
 }
@@ -68,6 +72,11 @@ pub fn run(project: &Project, chosen: &[Peer], binary: Option<&Path>, rounds: u3
             Peer::Pytorch => {
                 Ok([race.network("nin", 200)?, race.network("scratch", 50)?].into_iter().flatten().collect())
             }
+            Peer::Timm => BACKBONES
+                .iter()
+                .map(|model| race.backbone(model))
+                .collect::<Result<Vec<_>>>()
+                .map(|all| all.into_iter().flatten().collect()),
             Peer::Speechbrain => race.fit("joint-bayesian", "Joint Bayesian, 200,000 x 256"),
             Peer::Pylmnn => race.fit("lmnn", "LMNN, 10,000 x 50"),
         };
@@ -93,15 +102,20 @@ impl Peer {
         self.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
     }
 
-    /// The interpreter of an environment that has this peer. Each has its own, since their needs conflict.
+    /// The interpreter of an environment that has this peer. Only those on PyTorch share one, since the others' needs
+    /// conflict.
     fn install(self, project: &Project) -> Result<PathBuf> {
         let installs: &[&[&str]] = match self {
             Self::Pytorch => &[&["torch==2.16.0", "numpy"]],
+            Self::Timm => &[&["torch==2.16.0", "torchvision", "timm==1.0.32", "transformers==5.27.1"]],
             // Its PLDA needs only these of its many dependencies.
             Self::Speechbrain => &[&["numpy", "scipy"], &["--no-deps", "speechbrain==1.1.2"]],
             Self::Pylmnn => &[&["numpy<2", "scipy<1.11", "scikit-learn<1.6", "six"], &["--no-deps", "pylmnn==1.6.4"]],
         };
-        let folder = project.target_folder().join("peers").join(self.name());
+        let folder = project
+            .target_folder()
+            .join("peers")
+            .join(if matches!(self, Self::Timm) { Self::Pytorch } else { self }.name());
         let python = folder.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
         console::note(format!("Setting up {} in {}", self.name(), folder.display()));
         if !python.exists() {
@@ -115,20 +129,35 @@ impl Peer {
     }
 }
 
+impl NetworkSpeed {
+    /// The figures that both sides have.
+    fn beside(self, theirs: Self, work: &str) -> Vec<Figure> {
+        let figures = [
+            ("training", Unit::ImagesPerSecond, self.train_images_per_second.zip(theirs.train_images_per_second)),
+            ("embedding", Unit::ImagesPerSecond, Some((self.embed_images_per_second, theirs.embed_images_per_second))),
+            ("peak", Unit::Mebibytes, self.peak_mib.zip(theirs.peak_mib)),
+        ];
+        let figure = |(what, unit, values): (_, _, Option<(f64, f64)>)| {
+            Some(Figure { work: format!("{work}: {what}"), unit, values: values?.into() })
+        };
+        figures.into_iter().filter_map(figure).collect()
+    }
+}
+
 impl Race<'_> {
     fn network(&self, model: &str, batch: usize) -> Result<Vec<Figure>> {
         let flags =
             ["--model", model, "--batch", &batch.to_string(), "--heads", "5", "--steps", "3"].map(OsString::from);
         let ours: NetworkSpeed = self.binary.run(&[&["bench".into()], &flags[..]].concat(), None)?;
-        let theirs: NetworkSpeed = self.script("networks.py", &flags)?;
-        let figure =
-            |what: &str, unit, values| Figure { work: format!("{model}, batch {batch}: {what}"), unit, values };
-        let mut figures = vec![
-            figure("training", Unit::ImagesPerSecond, [&ours, &theirs].map(|side| side.train_images_per_second)),
-            figure("embedding", Unit::ImagesPerSecond, [&ours, &theirs].map(|side| side.embed_images_per_second)),
-        ];
-        figures.extend(ours.peak_mib.zip(theirs.peak_mib).map(|peaks| figure("peak", Unit::Mebibytes, peaks.into())));
-        Ok(figures)
+        Ok(ours.beside(self.script("networks.py", &flags)?, &format!("{model}, batch {batch}")))
+    }
+
+    fn backbone(&self, model: &str) -> Result<Vec<Figure>> {
+        let with = |start: [&str; 2]| {
+            Vec::from_iter(start.iter().chain(&["--batch", "32", "--steps", "3"]).map(OsString::from))
+        };
+        let ours: NetworkSpeed = self.binary.run(&[vec!["bench".into()], with(["--model", model])].concat(), None)?;
+        Ok(ours.beside(self.script("backbones.py", &with(["speed", model]))?, &format!("{model}, batch 32")))
     }
 
     /// Our whole process against the peer's fit alone, on data that its script generates.

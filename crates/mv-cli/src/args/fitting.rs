@@ -95,6 +95,10 @@ pub struct FitArgs {
     raw: bool,
 }
 
+pub fn false_accept_rate(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&rate| 0.0 < rate && rate < 1.0).ok_or("give a fraction between 0 and 1, such as 0.001")
+}
+
 fn share(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("give a number from 0 to 1")
 }

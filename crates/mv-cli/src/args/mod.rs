@@ -1,11 +1,13 @@
 //! Flags that several commands share, and their resolution into checked settings.
 
+mod choice;
 mod classes;
 mod cohort;
 mod device;
 mod embedding;
 mod fitting;
 mod loss;
+mod model;
 mod scorer;
 mod table;
 mod training;
@@ -19,7 +21,8 @@ pub use self::classes::select_classes;
 pub use self::cohort::CohortArgs;
 pub use self::device::DeviceArg;
 pub use self::embedding::EmbeddingArgs;
-pub use self::fitting::{FitArgs, Kind, Recipe};
+pub use self::fitting::{FitArgs, Kind, Recipe, false_accept_rate};
+pub use self::model::ModelArgs;
 pub use self::scorer::{ScorerArgs, ScorerSource};
 pub use self::table::TableArgs;
 pub use self::training::{NetworkArgs, TrainingArgs};

@@ -1,23 +1,26 @@
 use std::path::Path;
 
 use anyhow::Result;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use mv_data::{Crop, holds_images};
+use mv_data::{Crop, ImageSpec, holds_images};
 use mv_loss::Orthogonality;
 use mv_models::Architecture;
+use mv_pretrained::Backbone;
 use mv_train::{Augmentation, TrainSettings};
 
+use super::choice::{ModelChoice, ModelParser};
 use super::loss::LossArgs;
-use super::{DeviceArg, usage};
+use super::{Context, DeviceArg, usage};
+use crate::embedder::Embedder;
 use crate::input::Source;
 
 /// What decides the cost of a training step.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Network")]
 pub struct NetworkArgs {
-    /// The backbone [default: compact, or mlp for vectors]
-    #[arg(long, value_name = "NAME", value_parser = architectures())]
-    model: Option<Architecture>,
+    /// The network; or a pretrained one, as hf:OWNER/NAME or a folder, to train an mlp adapter on [default: compact, or
+    /// mlp for vectors]
+    #[arg(long, value_name = "NAME", value_parser = ModelParser)]
+    model: Option<ModelChoice>,
     /// Multiplies the channels of every hidden layer
     #[arg(long, value_name = "W", default_value_t = 1.0)]
     width: f64,
@@ -95,14 +98,13 @@ fn defaults() -> TrainSettings {
     TrainSettings::new(Architecture::Compact)
 }
 
-fn architectures() -> impl TypedValueParser<Value = Architecture> {
-    PossibleValuesParser::new(Architecture::ALL.iter().map(|architecture| architecture.name()))
-        .try_map(|name| name.parse())
-}
-
 impl NetworkArgs {
     pub fn settings(&self, default_model: Architecture, heads: usize, seed: u64) -> TrainSettings {
-        let mut network = mv_models::NetworkSettings::new(self.model.unwrap_or(default_model));
+        let mut network = mv_models::NetworkSettings::new(match self.model {
+            None => default_model,
+            Some(ModelChoice::Own(architecture)) => architecture,
+            Some(ModelChoice::Pretrained(_)) => Architecture::Mlp,
+        });
         network.width = self.width;
         network.size = self.size.unwrap_or(network.size);
         network.batch_norm |= self.batch_norm;
@@ -113,6 +115,17 @@ impl NetworkArgs {
         (settings.heads, settings.seed) = (heads, seed);
         settings
     }
+
+    /// The pretrained model, if `--model` names one.
+    pub fn open_backbone(&self, context: &Context) -> Result<Option<Backbone>> {
+        let Some(ModelChoice::Pretrained(source)) = &self.model else { return Ok(None) };
+        let open = if self.portable { Backbone::open_portable } else { Backbone::open };
+        Ok(Some(open(source, &self.device.open()?, &context.progress)?))
+    }
+
+    pub fn batch(&self) -> Option<usize> {
+        self.batch
+    }
 }
 
 impl TrainingArgs {
@@ -122,7 +135,19 @@ impl TrainingArgs {
         let default_model = if is_images { Architecture::Compact } else { Architecture::Mlp };
         let mut settings = self.network.settings(default_model, heads, seed);
         let (model, data) = (settings.network.architecture, data.display());
-        match (is_images, model.takes_vectors(), self.image_flag()) {
+        let is_adapter = matches!(self.network.model, Some(ModelChoice::Pretrained(_)));
+        match (is_images, model.takes_vectors(), self.image_flag(is_adapter)) {
+            (false, ..) if is_adapter => {
+                return Err(usage(format!(
+                    "a pretrained model takes images, but {data} holds vectors; leave out --model"
+                )));
+            }
+            (_, _, Some(flag)) if is_adapter => {
+                return Err(usage(format!(
+                    "{flag} does not apply to a pretrained model, which embeds each image once, as it is"
+                )));
+            }
+            _ if is_adapter => {}
             (true, true, _) => {
                 return Err(usage(format!("{data} holds images, but {model} takes vectors; leave out --model")));
             }
@@ -142,27 +167,39 @@ impl TrainingArgs {
         (settings.augmentation.flip, settings.augmentation.turns) = (self.flip, self.turns);
         settings.augmentation.distortion = self.distortion;
         settings.augmentation.lighting = self.lighting;
-        (settings.crop, settings.mirror) = (self.crop.unwrap_or(settings.crop), self.mirror);
+        if !is_adapter {
+            (settings.crop, settings.mirror) = (self.crop.unwrap_or(settings.crop), self.mirror);
+        }
         settings.validation = self.validation;
         settings.check().map_err(usage)?;
         Ok(settings)
     }
 
-    /// Fits the network's input to the data, and to its size whatever the flags left open.
-    pub fn adapt(&self, settings: &mut TrainSettings, source: &Source) {
+    /// The pretrained model that embeds the images for an adapter, if there is one.
+    pub fn open_backbone(&self, context: &Context) -> Result<Option<Embedder>> {
+        Ok(self
+            .network
+            .open_backbone(context)?
+            .map(|backbone| Embedder::from(backbone).viewing(self.crop, self.mirror)))
+    }
+
+    /// Fits the network's input to the data, and to its size whatever the flags left open. Returns how to load images.
+    pub fn adapt(&self, settings: &mut TrainSettings, source: &Source, backbone: Option<&Embedder>) -> ImageSpec {
         let network = &mut settings.network;
-        match source {
-            Source::Images(images) if network.channels > 1 && images.is_grey() => network.channels = 1,
-            Source::Images(_) => {}
-            Source::Vectors(samples) => network.channels = samples.vectors().map_or(0, |rows| rows.dimensions()),
+        match (source, backbone) {
+            (_, Some(backbone)) => network.channels = backbone.dimensions(),
+            (Source::Images(images), _) if network.channels > 1 && images.is_grey() => network.channels = 1,
+            (Source::Images(_), _) => {}
+            (Source::Vectors(samples), _) => network.channels = samples.vectors().map_or(0, |rows| rows.dimensions()),
         }
         let rows = source.labels().len();
         settings.batch = self.network.batch.unwrap_or(settings.batch_for(rows));
         settings.epochs = self.epochs.unwrap_or(settings.epochs_for(rows));
+        backbone.map_or_else(|| settings.image_spec(), Embedder::image_spec)
     }
 
-    /// A flag that was given and has no meaning for vectors.
-    fn image_flag(&self) -> Option<&'static str> {
+    /// A flag that was given and has no meaning for vectors, or for images that a backbone turns into them.
+    fn image_flag(&self, has_backbone: bool) -> Option<&'static str> {
         let flags = [
             ("--size", self.network.size.is_some()),
             ("--shift", self.shift.is_some()),
@@ -170,8 +207,8 @@ impl TrainingArgs {
             ("--lighting", self.lighting != 0.0),
             ("--distortion", self.distortion != 0.0),
             ("--turns", self.turns),
-            ("--crop", self.crop.is_some()),
-            ("--mirror", self.mirror),
+            ("--crop", self.crop.is_some() && !has_backbone),
+            ("--mirror", self.mirror && !has_backbone),
         ];
         flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))
     }

@@ -1,5 +1,10 @@
+use std::time::Instant;
+
 use anyhow::Result;
 use mv_models::Architecture;
+use mv_pretrained::Backbone;
+use rand::Rng;
+use serde_json::json;
 
 use crate::args::{Context, NetworkArgs, usage};
 use crate::output;
@@ -8,6 +13,8 @@ const CIFAR_SOURCE_CLASSES: usize = 90;
 const CASIA_WEBFACE_CLASSES: usize = 10_575;
 /// As many as ResNet-18 yields.
 const TYPICAL_FEATURES: usize = 512;
+const BACKBONE_BATCH: usize = 32;
+const MAX_BACKBONE_BATCH: usize = 256;
 
 /// Time the real training step, update included, and embedding
 #[derive(clap::Args)]
@@ -35,6 +42,9 @@ struct Figures {
 
 impl Bench {
     pub fn run(self, context: &Context) -> Result<()> {
+        if let Some(backbone) = self.network.open_backbone(context)? {
+            return self.time_backbone(&backbone, context);
+        }
         let mut settings = self.network.settings(Architecture::Compact, self.heads, context.seed);
         if settings.network.architecture.takes_vectors() {
             settings.network.channels = TYPICAL_FEATURES;
@@ -53,6 +63,30 @@ impl Bench {
                 ("Embedding", format!("{:.1} images per second", speed.embed_images_per_second)),
             ])
         })
+    }
+
+    /// It is never trained, so only embedding is timed.
+    fn time_backbone(&self, backbone: &Backbone, context: &Context) -> Result<()> {
+        let batch = self.network.batch().unwrap_or(BACKBONE_BATCH);
+        if self.steps == 0 || !(1..=MAX_BACKBONE_BATCH).contains(&batch) {
+            return Err(usage(format!(
+                "a pretrained model takes at least one step, and a batch from 1 to {MAX_BACKBONE_BATCH}"
+            )));
+        }
+        let mut stream = mv_core::stream(context.seed, "speed", 0);
+        let images = (0..batch * backbone.image_spec().size.pow(2) * 3).map(|_| stream.random_range(-1f32..1.0));
+        let (images, mut seconds) = (Vec::from_iter(images), Vec::new());
+        backbone.forward(&images)?;
+        for _ in 0..self.steps {
+            let start = Instant::now();
+            backbone.forward(&images)?;
+            seconds.push(start.elapsed().as_secs_f64());
+        }
+        seconds.sort_by(f64::total_cmp);
+        let speed = batch as f64 / seconds[(self.steps - 1) / 2].midpoint(seconds[self.steps / 2]);
+        let figures =
+            json!({ "train_images_per_second": null, "embed_images_per_second": speed, "peak_mib": peak_mib() });
+        context.format.print(&figures, || output::facts(&[("Embedding", format!("{speed:.1} images per second"))]))
     }
 }
 

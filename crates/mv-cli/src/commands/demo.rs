@@ -33,6 +33,7 @@ impl Demo {
         Transfer {
             source: glyphs(0, SOURCE_CLASSES)?,
             held_out: None,
+            pictures: target.samples.images().cloned(),
             pairs: draw_pairs(target.samples.labels(), DEFAULT_PAIRS)?,
             target,
             settings,

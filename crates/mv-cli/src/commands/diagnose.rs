@@ -24,10 +24,14 @@ pub struct Diagnose {
 
 impl Diagnose {
     pub fn run(self, context: &Context) -> Result<()> {
-        let model = self.embedding.open_model()?;
-        let (embeddings, name) = (self.embedding.embed(&model, context)?, self.embedding.data.display().to_string());
+        let (embeddings, model) = self.embedding.embed(self.embedding.open_model(context)?, context)?;
+        let name = self.embedding.data.display().to_string();
         let spectra = Spectra::of(&embeddings).context(name.clone())?;
-        let heads = model.diagnose(&embeddings)?;
+        // A pretrained backbone has no heads.
+        let count = model.as_ref().map_or(0, |model| model.heads().count());
+        let heads = model.map(|model| model.diagnose(&embeddings)).transpose()?;
+        let (max_head_cosine, disagreement) =
+            heads.map_or((None, None), |it| (it.max_head_cosine, it.head_disagreement));
         let fisher_sum = figures::fisher_sum(&spectra);
         if fisher_sum.is_none() {
             context
@@ -38,9 +42,9 @@ impl Diagnose {
             plots::write_spectra(folder, &[(name, &spectra)])?;
         }
         let result = json!({
-            "heads": model.heads().count(),
-            "max_head_cosine": heads.max_head_cosine,
-            "head_disagreement": heads.head_disagreement,
+            "heads": count,
+            "max_head_cosine": max_head_cosine,
+            "head_disagreement": disagreement,
             "effective_rank": spectra.effective_rank,
             "kernel": spectra.kernel,
             "fisher": spectra.fisher,
@@ -48,9 +52,9 @@ impl Diagnose {
         context.format.print(&result, || {
             let leading = Vec::from_iter(spectra.fisher.iter().take(LEADING).map(|&ratio| rate(ratio)));
             output::facts(&[
-                ("Heads", model.heads().count().to_string()),
-                ("Largest head cosine", rate(heads.max_head_cosine)),
-                ("Disagreement of the heads", rate(heads.head_disagreement)),
+                ("Heads", count.to_string()),
+                ("Largest head cosine", rate(max_head_cosine)),
+                ("Disagreement of the heads", rate(disagreement)),
                 ("Effective rank", format!("{} of {}", spectra.effective_rank, embeddings.dimensions())),
                 ("Largest Fisher ratios", leading.join(", ")),
                 ("Sum of the Fisher ratios", rate(fisher_sum)),

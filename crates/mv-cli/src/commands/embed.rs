@@ -5,11 +5,14 @@ use mv_data::{check_embeddings_path, write_embeddings};
 use serde_json::json;
 
 use crate::args::{Context, EmbeddingArgs, usage};
+use crate::embedder::Named;
 use crate::output;
 
 /// Write the embeddings of images or vectors, with their labels and ids
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  multiverse embed model.safetensors new-photos --out new.npz")]
+#[command(after_help = "Examples:
+  multiverse embed model.safetensors new-photos --out new.npz
+  multiverse embed hf:timm/resnet18.a1_in1k photos --out photos.npz")]
 pub struct Embed {
     /// The file to write: .npz or .safetensors
     #[arg(long, value_name = "FILE")]
@@ -24,12 +27,13 @@ pub struct Embed {
 impl Embed {
     pub fn run(self, context: &Context) -> Result<()> {
         check_embeddings_path(&self.out).map_err(usage)?;
-        let model = self.embedding.open_model()?;
+        let named = self.embedding.open_model(context)?;
+        let cut = if let Named::Network(model) = &named { model.rank_cut().cloned() } else { None };
         let lacks_cut = || format!("{} does not record its rank; leave out --cut-rank", self.embedding.model.display());
-        let cut = self.cut_rank.then(|| model.rank_cut().with_context(lacks_cut)).transpose()?;
+        let cut = self.cut_rank.then(|| cut.with_context(lacks_cut)).transpose()?;
         self.embedding.refuse_to_overwrite(&self.out)?;
         output::prepare_file(&self.out)?;
-        let mut embeddings = self.embedding.embed(&model, context)?;
+        let (mut embeddings, _) = self.embedding.embed(named, context)?;
         if let Some(cut) = cut {
             embeddings = cut.apply(&embeddings)?;
         }

@@ -8,7 +8,7 @@ use mv_linalg::RowSource;
 use mv_metric::{AnyScorer, FitReport, SavedScorer};
 use serde_json::json;
 
-use crate::args::{Context, FitArgs, Kind, Recipe, TableArgs};
+use crate::args::{Context, FitArgs, Kind, Recipe, TableArgs, false_accept_rate};
 use crate::output;
 
 /// Fit a scorer to vectors, calibrate it, and save it
@@ -32,16 +32,12 @@ pub struct Fit {
     #[arg(long, conflicts_with_all = ["calibrate", "far"])]
     no_calibrate: bool,
     /// Calibrate, with the threshold at this false-accept rate [default: where the probability is a half]
-    #[arg(long, value_name = "F", conflicts_with = "raw", value_parser = rate)]
+    #[arg(long, value_name = "F", conflicts_with = "raw", value_parser = false_accept_rate)]
     far: Option<f64>,
     #[command(flatten)]
     fitting: FitArgs,
     #[command(flatten)]
     table: TableArgs,
-}
-
-fn rate(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|&rate| 0.0 < rate && rate < 1.0).ok_or("give a fraction between 0 and 1, such as 0.001")
 }
 
 type FeatureNames = Option<Vec<String>>;

@@ -6,6 +6,7 @@ use mv_core::ModelFile;
 use mv_data::ImageSource;
 use mv_linalg::Labels;
 use mv_metric::SavedScorer;
+use mv_pretrained::Backbone;
 use mv_train::Model;
 use serde_json::{Value, json};
 
@@ -19,7 +20,7 @@ const EXAMPLES: usize = 5;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  multiverse inspect export.csv\n  multiverse inspect model.safetensors")]
 pub struct Inspect {
-    /// Images, vectors, a network, a scorer or a checkpoint
+    /// Images, vectors, a network, a scorer, a checkpoint, or a pretrained model
     file: PathBuf,
     #[command(flatten)]
     table: TableArgs,
@@ -34,7 +35,11 @@ impl Inspect {
         let is_named = |extensions: &[&str]| {
             extensions.iter().any(|wanted| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted)))
         };
-        let facts = if mv_data::holds_images(path) {
+        let facts = if Backbone::is_named_by(path)
+            && (!path.is_dir() || path.join("model.safetensors").is_file() && path.join("config.json").is_file())
+        {
+            backbone(&Backbone::open(path, &Device::Cpu, &context.progress)?)
+        } else if mv_data::holds_images(path) {
             images(path)?
         } else {
             match ModelFile::open(path) {
@@ -59,6 +64,16 @@ impl Inspect {
         facts.extend([("feature_names", json!(vectors.feature_names)), ("read_as", json!(vectors.notes))]);
         Ok(facts)
     }
+}
+
+fn backbone(backbone: &Backbone) -> Facts {
+    vec![
+        ("kind", json!("backbone")),
+        ("model", json!(backbone.architecture())),
+        ("dimensions", json!(backbone.dimensions())),
+        ("input", json!(backbone.image_spec())),
+        ("origin", json!(backbone.origin())),
+    ]
 }
 
 fn images(path: &Path) -> Result<Facts> {
@@ -94,6 +109,7 @@ fn model(path: &Path, file: &ModelFile) -> Result<Facts> {
                 ("feature_names", json!(model.feature_names())),
                 ("heads", json!(model.heads().count())),
                 ("parameters", json!(parameters)),
+                ("origin", json!(model.origin())),
                 ("settings", json!(model.settings())),
             ]
         }
@@ -104,6 +120,7 @@ fn model(path: &Path, file: &ModelFile) -> Result<Facts> {
                 ("dimensions", json!(saved.dimensions)),
                 ("feature_names", json!(saved.feature_names)),
                 ("threshold", json!(saved.calibration.map(|calibration| calibration.threshold()))),
+                ("origin", json!(saved.origin)),
             ]
         }
         _ => vec![("settings", file.settings()?)],

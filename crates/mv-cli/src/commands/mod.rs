@@ -1,6 +1,7 @@
 //! One command per file: its flags, and what it does with them.
 
 mod bench;
+mod compare;
 mod completions;
 mod demo;
 mod diagnose;
@@ -9,6 +10,7 @@ mod embed;
 mod eval;
 mod fit;
 mod inspect;
+mod same;
 mod sample_data;
 mod score;
 mod search;
@@ -23,6 +25,8 @@ use crate::args::Context;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Demo(demo::Demo),
+    Compare(compare::Compare),
+    Same(same::Same),
     Transfer(Box<transfer::TransferCommand>),
     Train(train::Train),
     Embed(embed::Embed),
@@ -44,6 +48,8 @@ impl Command {
     pub fn run(self, context: &Context) -> Result<()> {
         match self {
             Self::Demo(command) => command.run(context),
+            Self::Compare(command) => command.run(context),
+            Self::Same(command) => command.run(context),
             Self::Transfer(command) => command.run(context),
             Self::Train(command) => command.run(context),
             Self::Embed(command) => command.run(context),

@@ -13,6 +13,7 @@ use crate::output::{self, rate};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   multiverse train photos --flip --out model.safetensors
+  multiverse train photos --model hf:facebook/dinov2-small --out adapter.safetensors
   multiverse train table.csv --label-column species --out model.safetensors")]
 pub struct Train {
     /// A folder or zip with a folder of images for each class, CIFAR-100, or a file of labelled vectors
@@ -40,8 +41,12 @@ impl Train {
         self.input.refuse_to_overwrite(&self.out, &[&self.data])?;
         output::refuse_data_name(&self.out)?;
         output::prepare_file(&self.out)?;
-        self.training.adapt(&mut settings, &source);
-        let samples = self.input.load(source, &settings, context)?;
+        let backbone = self.training.open_backbone(context)?;
+        let spec = self.training.adapt(&mut settings, &source, backbone.as_ref());
+        let mut samples = self.input.load(source, &spec, context)?;
+        if let Some(backbone) = backbone {
+            samples = backbone.embed_samples(&samples, &context.progress)?;
+        }
         let checkpoints = Checkpoints::new(self.out.with_added_extension("checkpoint"), self.resume);
         let checkpoint = checkpoints.path.display();
         match (self.resume, checkpoints.path.exists()) {

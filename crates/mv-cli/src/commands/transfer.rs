@@ -68,7 +68,7 @@ pub struct TransferCommand {
     /// Also judge this many one-head networks together, with consecutive seeds
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(2..=20))]
     ensemble: Option<usize>,
-    /// Also judge the input itself: vectors, or pixels at up to 25 a side
+    /// Also judge the input itself: vectors, or pixels at up to 25 a side. A pretrained model is always judged alone too
     #[arg(long, visible_alias = "raw-baseline")]
     pixel_baseline: bool,
     /// Accepted as in `train`; `transfer` always goes on from an unfinished run's checkpoint
@@ -104,10 +104,11 @@ impl TransferCommand {
         device.open()?;
 
         let (source, target) = self.open(context)?;
-        self.training.adapt(&mut settings, &source);
+        let backbone = self.training.open_backbone(context)?;
+        let spec = self.training.adapt(&mut settings, &source, backbone.as_ref());
         let load = |source: Source, path: &Path| -> Result<Data> {
             let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
-            Ok(Data { name, samples: self.input.load(source, &settings, context)? })
+            Ok(Data { name, samples: self.input.load(source, &spec, context)? })
         };
         let (source, held_out) = self.hold_out(source)?;
         let target_path = self.target.as_ref().unwrap_or(&self.data);
@@ -117,7 +118,7 @@ impl TransferCommand {
             held_out.map(|part| load(part, &self.data)).transpose(),
             load(target, target_path),
         );
-        let (source, held_out, target) = match loaded {
+        let (mut source, mut held_out, mut target) = match loaded {
             (Ok(source), Ok(held_out), Ok(target)) => (source, held_out.map(|data| data.samples), target),
             // One run should list every image that needs mending.
             (source, held_out, target) => {
@@ -130,7 +131,15 @@ impl TransferCommand {
             None => draw_pairs(target.samples.labels(), self.pair_count)
                 .with_context(|| format!("cannot verify on the target, {}", target_path.display()))?,
         };
+        let pictures = target.samples.images().cloned();
+        if let Some(backbone) = &backbone {
+            Transfer::prepare(&self.out)?;
+            for samples in [&mut source.samples, &mut target.samples].into_iter().chain(&mut held_out) {
+                *samples = backbone.embed_samples(samples, &context.progress)?;
+            }
+        }
         Transfer {
+            pictures,
             source,
             held_out,
             target,
@@ -142,7 +151,7 @@ impl TransferCommand {
             shard: self.shard,
             merge: &self.merge,
             ensemble: self.ensemble,
-            pixel_baseline: self.pixel_baseline,
+            pixel_baseline: self.pixel_baseline || backbone.is_some(),
             device,
             out: &self.out,
         }

@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context as _, Result};
+use mv_data::ImageSet;
 use mv_eval::{PairSet, sample_pairs};
 use mv_linalg::Labels;
 use mv_train::{Checkpoints, Samples, TrainSettings};
@@ -41,6 +42,8 @@ pub struct Transfer<'a> {
     /// Source classes that are kept out of training, to fit Joint Bayesian on instead of the validation samples.
     pub held_out: Option<Samples>,
     pub target: Data,
+    /// The target's images, for the report.
+    pub pictures: Option<ImageSet>,
     pub pairs: PairSet,
     /// What every run has in common.
     pub settings: TrainSettings,
@@ -65,13 +68,17 @@ pub fn draw_pairs(target: &Labels, per_kind: usize) -> mv_eval::Result<PairSet> 
 }
 
 impl Transfer<'_> {
+    /// Proves that the results can be written.
+    pub fn prepare(out: &Path) -> Result<()> {
+        [results::JSON_FILE, report::FILE].iter().try_for_each(|file| output::prepare_file(&out.join(file)))
+    }
+
     /// Does the runs that `out` does not hold yet, then writes and prints the results of all.
     pub fn run(&self, context: &Context) -> Result<()> {
         let overlaps = self.overlaps();
         overlaps.iter().for_each(|overlap| context.progress.warn(overlap));
         let report_file = self.out.join(report::FILE);
-        output::prepare_file(&self.out.join(results::JSON_FILE))?;
-        output::prepare_file(&report_file)?;
+        Self::prepare(self.out)?;
         let all_samples = [&self.source.samples, &self.target.samples].into_iter().chain(&self.held_out);
         let fingerprints: Vec<_> = all_samples.map(Samples::fingerprint).collect();
         let variants = Variant::all(&self.settings, self.heads, self.seeds, self.has_controls);
@@ -116,6 +123,7 @@ impl Transfer<'_> {
             comparisons: Vec::new(),
             ensemble: ensemble.transpose().context("the ensemble")?,
             pixels: pixels.transpose().context("the pixel baseline")?,
+            backbone: self.source.samples.origin().map(mv_core::Origin::pinned),
             source: DataSummary::of(&self.source),
             target: DataSummary::of(&self.target),
             pairs: self.pairs.len(),

@@ -25,7 +25,7 @@ pub fn page(transfer: &Transfer<'_>, results: &Results, mut caveats: Vec<String>
     let mut accuracies = accuracies(results)?;
     if featured.len() < results.runs.len() {
         accuracies = accuracies.text(format!(
-            "The plots below show the first run and the most accurate others by cosine: {} of the {} runs as lines, \
+            "The plots below show the first run and then the most accurate by cosine, with controls and further seeds last: {} of the {} runs as lines, \
              and {} in panels of their own.",
             lines.len(),
             results.runs.len(),
@@ -37,7 +37,7 @@ pub fn page(transfer: &Transfer<'_>, results: &Results, mut caveats: Vec<String>
     let curves: Vec<_> = lines.iter().map(|run| run.name.as_str()).zip(&rocs).collect();
     let decisions: Vec<_> = featured.iter().map(|run| Decisions::of(&run.name, &run.accuracies.cosine)).collect();
     let samples: Vec<_> = featured.iter().filter_map(|run| Some((run.name.as_str(), run.sample.as_ref()?))).collect();
-    let pictures = target.images().map(Pictures::Loaded);
+    let pictures = transfer.pictures.as_ref().map(Pictures::Loaded);
     let items = Items { ids: target.ids(), labels: Some(target.labels()), pictures: pictures.as_ref() };
 
     let mut sections = vec![accuracies];
@@ -55,7 +55,7 @@ pub fn page(transfer: &Transfer<'_>, results: &Results, mut caveats: Vec<String>
     Ok(Page {
         title: "Transfer to unseen classes",
         subject: format!("Trained on {}, and tested on {}", results.source.in_words(), results.target.in_words()),
-        findings: findings(featured[0], last, pairs.same()),
+        findings: findings(featured[0], last, pairs.same()).into_iter().chain(backbone_finding(results)).collect(),
         caveats,
         sections,
     })
@@ -82,6 +82,15 @@ fn findings(first: &RunResult, best: &RunResult, same: &[bool]) -> Vec<String> {
     )];
     findings.extend(best.accuracies.differences.get(&ScorerKind::Cosine).map(|gap| report::compared(gap, &first.name)));
     findings
+}
+
+fn backbone_finding(results: &Results) -> Option<String> {
+    let (backbone, alone) = results.backbone.as_ref().zip(results.pixels.as_ref())?;
+    Some(format!(
+        "With no adapter, the cosine of {backbone} is right for {}. {}",
+        report::share(&alone.estimates[&ScorerKind::Cosine]),
+        report::compared(alone.differences.get(&ScorerKind::Cosine)?, &results.runs[0].name),
+    ))
 }
 
 fn limits(results: &Results) -> Vec<String> {

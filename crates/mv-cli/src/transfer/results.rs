@@ -26,6 +26,8 @@ pub struct Results {
     pub comparisons: Vec<Comparison>,
     pub ensemble: Option<Ensemble>,
     pub pixels: Option<Accuracies>,
+    /// The pretrained model, whose own embeddings are then the `pixels`.
+    pub backbone: Option<String>,
     pub source: DataSummary,
     pub target: DataSummary,
     pub pairs: usize,
@@ -156,7 +158,8 @@ impl Results {
     pub fn systems(&self) -> Vec<(String, &Accuracies)> {
         let runs = self.runs.iter().map(|run| (run.name.clone(), &run.accuracies));
         let ensemble = self.ensemble.iter().map(|all| (all.name(), &all.accuracies));
-        runs.chain(ensemble).chain(self.pixels.iter().map(|accuracies| ("raw input".into(), accuracies))).collect()
+        let baseline = if self.backbone.is_some() { "backbone alone" } else { "raw input" };
+        runs.chain(ensemble).chain(self.pixels.iter().map(|accuracies| (baseline.into(), accuracies))).collect()
     }
 
     pub fn write(&self, out: &Path) -> Result<()> {

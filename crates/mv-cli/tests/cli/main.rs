@@ -1,5 +1,6 @@
 //! The binary, used as a user would.
 
+mod compare;
 mod draw;
 mod experiments;
 mod failures;
@@ -7,6 +8,7 @@ mod fitting;
 mod images;
 mod inspect;
 mod mlp;
+mod pretrained;
 mod report;
 mod resume;
 mod sandbox;

@@ -8,11 +8,17 @@ use serde_json::Value;
 pub const QUICK: &str = "--size 16 --epochs 2 --batch 20 --width 0.5";
 
 /// A temporary folder to run commands in.
-pub struct Sandbox(tempfile::TempDir);
+pub struct Sandbox(tempfile::TempDir, Vec<(&'static str, String)>);
 
 impl Sandbox {
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self(tempfile::tempdir().unwrap(), Vec::new()).with("HF_HOME", "huggingface").with("HF_HUB_OFFLINE", "1")
+    }
+
+    /// Sets a variable for every command.
+    pub fn with(mut self, variable: &'static str, value: &str) -> Self {
+        self.1.push((variable, value.into()));
+        self
     }
 
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
@@ -38,6 +44,13 @@ impl Sandbox {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_multiverse"));
         command.args(arguments.split_whitespace()).current_dir(self.0.path()).env("RUST_BACKTRACE", "1");
+        // No test may reach the user's hub, cache or proxy.
+        let is_network =
+            |name: &str| ["HF_", "HUGGING", "TRANSFORMERS_", "_PROXY"].iter().any(|part| name.contains(part));
+        for (name, _) in std::env::vars_os().filter(|(name, _)| is_network(&name.to_string_lossy().to_uppercase())) {
+            command.env_remove(name);
+        }
+        command.envs(self.1.clone());
         command
     }
 

@@ -1,8 +1,8 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use mv_eval::{Error, PairSet, sample_disjoint_pairs, sample_pairs, verify, verify_fitted};
-use mv_metric::{Cosine, Embeddings, JointBayesian, JointBayesianSettings, Labels, Silent};
+use mv_eval::{Error, PairSet, sample_disjoint_pairs, sample_pairs, verify, verify_calibrated, verify_fitted};
+use mv_metric::{Calibration, Cosine, Embeddings, JointBayesian, JointBayesianSettings, Labels, Silent};
 
 use crate::support::classes;
 
@@ -33,6 +33,37 @@ fn a_scorer_is_fitted_on_every_row_of_the_training_classes_and_no_other() {
         assert_eq!(names, classes_in(&data, &pairs, |own| own != fold));
         assert_eq!(training.rows(), 8 * names.len());
     }
+}
+
+#[test]
+fn a_calibrated_fold_takes_its_threshold_from_the_next_and_its_scorer_from_neither() {
+    let data = classes(0, &[8; 24]);
+    let pairs = sample_disjoint_pairs(data.labels().unwrap(), 200, 4, 0).unwrap();
+    let mut seen = Vec::new();
+    let fit = |training: &Embeddings| {
+        seen.push(training.clone());
+        joint_bayesian(training).map_err(Error::from)
+    };
+    let outcome = verify_calibrated(&data, &pairs, fit, &Silent).unwrap();
+    assert_eq!(seen.len(), 4);
+    for (fold, training) in seen.iter().enumerate() {
+        let next = (fold + 1) % 4;
+        let names: BTreeSet<String> = training.labels().unwrap().class_names().iter().cloned().collect();
+        assert_eq!(names, classes_in(&data, &pairs, |own| own != fold && own != next));
+        let scores = verify(&joint_bayesian(training).unwrap(), &data, &pairs).unwrap().scores;
+        let of = |fold| -> (Vec<f64>, Vec<bool>) {
+            (0..pairs.len())
+                .filter(|&pair| pairs.folds()[pair] == fold)
+                .map(|pair| (scores[pair], pairs.same()[pair]))
+                .unzip()
+        };
+        let calibration = Calibration::fit(&of(next).0, &of(next).1).unwrap();
+        let right = of(fold).0.into_iter().zip(of(fold).1).filter(|&(score, same)| calibration.is_same(score) == same);
+        assert_eq!(outcome.folds[fold].accuracy, right.count() as f64 / 100.0);
+    }
+    let halves = sample_disjoint_pairs(data.labels().unwrap(), 200, 2, 0).unwrap();
+    let refusal = verify_calibrated(&data, &halves, |_| Ok(Cosine::default()), &Silent);
+    assert!(matches!(refusal, Err(Error::InvalidSetting { .. })));
 }
 
 #[test]

@@ -35,6 +35,7 @@ fn scorers() -> Vec<AnyScorer> {
         .extend([JointBayesianSettings::raw(), Default::default()].map(|settings| fit(&settings, &deficient).into()));
     scorers.extend(metrics.map(|metric| LearnedMetric::new(projection.clone(), metric).unwrap().into()));
     scorers.push(LearnedMetric::euclidean(&deficient).unwrap().into());
+    scorers.push(SavedScorer::open(&fixture("adapter")).unwrap().scorer);
     scorers
 }
 
@@ -59,6 +60,7 @@ fn scorers_of_format_version_1_open_and_score_as_they_did() {
     for (name, expected) in [
         ("cosine", [0.080257235391, -0.369800130817]),
         ("joint-bayesian", [1.068659493351, 1.022473498618]),
+        ("adapter", [0.619445413171, -0.370967062618]),
         ("euclidean", [-0.565961571134, -0.664384113296]),
         ("lmnn-flat", [-0.265625, -0.34375]),
         ("lmnn-elliptic", [-0.43817672989, -0.652038921832]),

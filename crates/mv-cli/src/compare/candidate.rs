@@ -1,0 +1,100 @@
+//! The scorers that `compare` tries, each with settings that are fixed beforehand.
+
+use anyhow::Result;
+use candle_core::Device;
+use mv_core::{Observer, Silent};
+use mv_eval::{Calibrated, CalibrationSettings};
+use mv_linalg::{Embeddings, Projection, dense};
+use mv_metric::held_out::{HeldOut, MIN_CLASSES, repeated_classes};
+use mv_metric::{Adapter, AnyScorer, Cosine, Geometry, JointBayesianSettings, LearnedMetric, LmnnSettings};
+use mv_models::Architecture;
+use mv_train::{Samples, TrainSettings};
+
+/// LMNN learns the square of this many numbers, and longer rows are cut down to their principal components.
+const LMNN_DIMENSIONS: usize = 64;
+/// As in `fit`, one class in this many serves to calibrate.
+const ONE_IN: usize = 5;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Candidate {
+    Cosine,
+    JointBayesian,
+    Lmnn(Geometry),
+    Adapter,
+}
+
+impl Candidate {
+    pub const FITTED: [Self; 6] = [
+        Self::JointBayesian,
+        Self::Lmnn(Geometry::Flat),
+        Self::Lmnn(Geometry::Elliptic),
+        Self::Lmnn(Geometry::Hyperbolic),
+        Self::Lmnn(Geometry::Mixture),
+        Self::Adapter,
+    ];
+
+    /// That of its scorer.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cosine => "cosine",
+            Self::JointBayesian => "joint-bayesian",
+            Self::Lmnn(Geometry::Elliptic) => "lmnn-elliptic",
+            Self::Lmnn(Geometry::Hyperbolic) => "lmnn-hyperbolic",
+            Self::Lmnn(Geometry::Mixture) => "lmnn-mixture",
+            Self::Lmnn(_) => "lmnn-flat",
+            Self::Adapter => "adapter",
+        }
+    }
+
+    /// It is silent, as its warnings would come for every fold, and advise flags that `compare` does not have.
+    pub fn fit(self, rows: &Embeddings, seed: u64) -> Result<AnyScorer> {
+        Ok(match self {
+            Self::Cosine => Cosine::default().into(),
+            Self::JointBayesian => JointBayesianSettings::default().fit(rows, &Silent)?.0.into(),
+            Self::Lmnn(geometry) => lmnn(rows, geometry)?.into(),
+            Self::Adapter => adapter(rows, seed)?.into(),
+        })
+    }
+
+    /// The scorer to keep, calibrated on classes that it was not fitted on.
+    pub fn fit_and_calibrate(
+        self,
+        rows: &Embeddings,
+        settings: &CalibrationSettings,
+        observer: &dyn Observer,
+    ) -> Result<(AnyScorer, Option<Calibrated>)> {
+        if self == Self::Cosine {
+            return Ok((Cosine::default().into(), settings.calibrate(&Cosine::default(), rows, observer)?));
+        }
+        let labels = rows.require_labels()?;
+        let wanted = MIN_CLASSES.max(repeated_classes(labels) / ONE_IN);
+        let is_held = HeldOut::draw(labels, wanted, usize::MAX, settings.seed, "calibration").classes;
+        let (held, kept): (Vec<_>, Vec<_>) = (0..rows.rows()).partition(|&row| is_held[labels.indices()[row] as usize]);
+        let scorer = self.fit(&rows.select(&kept), settings.seed)?;
+        let calibrated = settings.calibrate(&scorer, &rows.select(&held), observer)?;
+        Ok((scorer, calibrated))
+    }
+}
+
+fn lmnn(rows: &Embeddings, geometry: Geometry) -> Result<LearnedMetric> {
+    let mut settings = LmnnSettings::default();
+    settings.geometry = geometry;
+    if rows.dimensions() <= LMNN_DIMENSIONS {
+        return Ok(settings.fit(rows, &Silent)?.0);
+    }
+    let components = Projection::pca(rows, LMNN_DIMENSIONS)?;
+    let (learned, _) = settings.fit(&components.apply(rows)?, &Silent)?;
+    // The components have a mean of zero, so the second map subtracts nothing.
+    let basis = dense::product(components.basis(), learned.preprocessing().basis());
+    Ok(LearnedMetric::new(Projection::new(components.mean().to_vec(), basis)?, learned.metric().clone())?)
+}
+
+/// As `train` would make it, but from all rows.
+fn adapter(rows: &Embeddings, seed: u64) -> Result<Adapter> {
+    let mut settings = TrainSettings::new(Architecture::Mlp);
+    (settings.network.channels, settings.validation, settings.seed) = (rows.dimensions(), 0.0, seed);
+    settings.batch = settings.batch_for(rows.rows());
+    settings.epochs = settings.epochs_for(rows.rows());
+    let (model, _) = settings.train(Samples::from_vectors(rows.clone(), None)?, &Device::Cpu, &Silent)?;
+    Ok(Adapter::new(model.dense_layers()?)?)
+}

@@ -1,0 +1,52 @@
+//! `compare` on tables whose best scorer is known.
+
+use std::fmt::Write;
+
+use rand::Rng;
+
+use crate::sandbox::Sandbox;
+
+/// Classes differ in the first six features. The others are noise of the given size.
+fn table(classes: usize, features: usize, noise: f64) -> Sandbox {
+    let (mut random, mut text) = (mv_core::stream(0, "table", 0), String::from("label"));
+    (0..features).for_each(|feature| write!(text, ",x{feature}").unwrap());
+    for class in 0..classes {
+        let centre: [f64; 6] = std::array::from_fn(|_| random.random_range(-1.0..1.0));
+        for _ in 0..8 {
+            write!(text, "\nclass{class}").unwrap();
+            for feature in 0..features {
+                let (middle, size) = centre.get(feature).map_or((0.0, noise), |&middle| (middle, 0.02));
+                write!(text, ",{}", middle + size * random.random_range(-1.0..1.0)).unwrap();
+            }
+        }
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("table.csv", text);
+    sandbox
+}
+
+#[test]
+fn a_scorer_that_sees_through_the_noise_wins_and_is_saved() {
+    let sandbox = table(40, 70, 0.9);
+    let result = sandbox.json("compare table.csv --out best");
+    let ranking = result["ranking"].as_array().unwrap();
+    assert!(ranking.len() == 7 && ranking.is_sorted_by_key(|entry| -entry["accuracy"].as_f64().unwrap()));
+    assert!(ranking[0]["scorer"] == result["winner"] && ranking[0]["difference"]["low"].as_f64().unwrap() > 0.05);
+    let saved = sandbox.json("inspect best");
+    assert!(saved["scorer"] == result["winner"] && saved["threshold"] == result["threshold"]);
+    let accuracy = |flags: &str| sandbox.json(&format!("eval verify table.csv {flags}"))["accuracy"].as_f64().unwrap();
+    assert!(accuracy("--scorer best") > accuracy("") + 0.1);
+}
+
+#[test]
+fn cosine_is_kept_when_nothing_can_be_clearly_better() {
+    let result = table(12, 8, 0.01).json("compare table.csv --out best");
+    assert!(result["winner"] == "cosine" && result["threshold"].is_f64(), "{result}");
+}
+
+#[test]
+fn too_few_classes_leave_cosine_and_one_is_an_error() {
+    let (printed, warnings) = table(4, 8, 0.01).text("compare table.csv --out best");
+    assert!(printed.contains("winner is cosine") && warnings.contains("only cosine is tried"));
+    table(1, 8, 0.01).fails("compare table.csv --out best", 1, &["table.csv", "class"]);
+}

@@ -1,0 +1,184 @@
+//! `hf:OWNER/NAME`, against a hub on the loopback interface.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::sync::{Arc, Mutex};
+
+use safetensors::Dtype;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::models::Peer;
+use crate::sandbox::Sandbox;
+
+const EMBED: &str = "embed hf:owner/tiny images --out rows.npz";
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Fault {
+    #[default]
+    None,
+    /// The weights stop halfway, once.
+    Cut,
+    WrongBytes,
+    Status(u16),
+    HangUp,
+}
+
+#[derive(Default)]
+struct State {
+    fault: Fault,
+    /// Where `main` is. The weights depend on it.
+    commit: u8,
+    /// In lower case.
+    requests: Vec<String>,
+}
+
+struct Hub {
+    endpoint: String,
+    state: Arc<Mutex<State>>,
+}
+
+impl Hub {
+    /// A hub, and a sandbox that has images and uses it.
+    fn start() -> (Self, Sandbox) {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = listener.local_addr().unwrap().port();
+        let hub = Self { endpoint: format!("http://127.0.0.1:{port}"), state: Arc::default() };
+        let state = Arc::clone(&hub.state);
+        std::thread::spawn(move || {
+            for mut stream in listener.incoming().map(Result::unwrap) {
+                let lines = BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+                let request = Vec::from_iter(lines).join("\n").to_lowercase();
+                let _ = stream.write_all(&state.lock().unwrap().answer(request, port));
+            }
+        });
+        let sandbox = Sandbox::new().with("HF_HUB_OFFLINE", "0").with("HF_ENDPOINT", &hub.endpoint);
+        sandbox.glyphs("images", 0, 4, 4);
+        (hub, sandbox)
+    }
+
+    fn set(&self, fault: Fault, commit: u8) {
+        *self.state.lock().unwrap() = State { fault, commit, requests: Vec::new() };
+    }
+
+    fn requests(&self, with: &str) -> Vec<String> {
+        self.state.lock().unwrap().requests.iter().filter(|request| request.contains(with)).cloned().collect()
+    }
+}
+
+impl State {
+    /// Like the real hub, it redirects to its own cache for small files, and to another host for large ones.
+    fn answer(&mut self, request: String, port: u16) -> Vec<u8> {
+        self.requests.push(request.clone());
+        let message = |status: u16, headers: String, body: &[u8]| {
+            let head =
+                format!("HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {}\r\n{headers}\r\n", body.len());
+            [head.as_bytes(), if request.starts_with("head") { &[] } else { body }].concat()
+        };
+        let path = request.split(' ').nth(1).unwrap();
+        let (place, revision, name) = match (self.fault, &Vec::from_iter(path.split('/'))[..]) {
+            (Fault::HangUp, _) => return Vec::new(),
+            (Fault::Status(status), _) => return message(status, String::new(), b""),
+            (_, &["", "owner", "tiny", place, revision, name]) => (place, revision, name),
+            _ => return message(404, String::new(), b""),
+        };
+        let commit = revision.parse().unwrap_or(self.commit);
+        let mut peer = Peer::named("dinov2");
+        peer.tensors[0].2 += f32::from(commit);
+        let mut bytes = peer.contents(Dtype::F32).remove(name).unwrap();
+        let tag: String = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+        let (stamp, moved) = (format!("X-Repo-Commit: {commit:040}\r\n"), format!("/owner/tiny/moved/{commit}/{name}"));
+        let offset =
+            request.lines().find_map(|line| line.strip_prefix("range: bytes=")?.strip_suffix('-')?.parse().ok());
+        match (place, name, offset) {
+            ("resolve", "model.safetensors", _) => message(
+                302,
+                format!("{stamp}X-Linked-Etag: \"{tag}\"\r\nLocation: http://localhost:{port}{moved}\r\n"),
+                b"",
+            ),
+            ("resolve", ..) => message(307, format!("Location: {moved}\r\n"), b""),
+            (_, "model.safetensors", Some(offset)) => {
+                let range = format!("Content-Range: bytes {offset}-{}/{}\r\n", bytes.len() - 1, bytes.len());
+                message(206, range, &bytes[offset..])
+            }
+            (_, "model.safetensors", None) => {
+                *bytes.last_mut().unwrap() ^= u8::from(self.fault == Fault::WrongBytes);
+                let whole = message(200, String::new(), &bytes);
+                whole[..whole.len() / if self.fault == Fault::Cut { 2 } else { 1 }].to_vec()
+            }
+            _ => message(200, format!("{stamp}ETag: W/\"{}\"\r\n", &tag[..40]), &bytes),
+        }
+    }
+}
+
+#[test]
+fn a_model_is_downloaded_once_into_the_usual_cache_and_then_works_without_the_hub() {
+    let (hub, sandbox) = Hub::start();
+    let sandbox = sandbox.with("HF_TOKEN", "secret");
+    hub.set(Fault::Cut, 1);
+    assert_eq!(sandbox.json(EMBED)["dimensions"], 24);
+    assert_eq!(hub.requests("range: bytes=").len(), 2);
+    assert!(hub.requests("/resolve/").iter().all(|request| request.contains("authorization: bearer secret")));
+    assert_eq!(Vec::from_iter(hub.requests("host: localhost").iter().map(|it| it.contains("secret"))), [false; 2]);
+    let folder = sandbox.path("huggingface/hub/models--owner--tiny");
+    let commit = std::fs::read_to_string(folder.join("refs/main")).unwrap();
+    assert!(folder.join("snapshots").join(commit).join("model.safetensors").is_file());
+
+    hub.set(Fault::None, 1);
+    sandbox.json(EMBED);
+    assert_eq!(hub.requests("get /"), [""; 0]);
+    hub.set(Fault::HangUp, 1);
+    assert!(sandbox.text(EMBED).1.contains("warning: using the cached copy of owner/tiny"));
+    hub.set(Fault::None, 1);
+    sandbox.with("HF_HUB_OFFLINE", "1").json(EMBED);
+    assert_eq!(hub.requests(""), [""; 0]);
+}
+
+#[test]
+fn what_is_saved_keeps_its_revision_when_the_hub_moves_on() {
+    let (hub, sandbox) = Hub::start();
+    sandbox.json("train images --model hf:owner/tiny --epochs 2 --out adapter");
+    sandbox.json("compare images --model hf:owner/tiny --out scorer");
+    let images = sandbox.json("inspect images")["first_ids"].clone();
+    let [a, b] = [0, 1].map(|row| images[row].as_str().unwrap());
+    let answers = || -> [Value; 3] {
+        ["adapter", "scorer", "hf:owner/tiny"].map(|model| sandbox.json(&format!("same {model} images/{a} images/{b}")))
+    };
+    let before = answers();
+    hub.set(Fault::None, 2);
+    std::fs::remove_dir_all(sandbox.path("huggingface")).unwrap();
+    let after = answers();
+    assert!(before[..2] == after[..2] && before[2] != after[2]);
+    assert_eq!(sandbox.json("inspect adapter")["origin"]["revision"], "0".repeat(40));
+}
+
+#[test]
+fn every_failure_names_its_cause_and_leaves_the_cache_usable() {
+    let (hub, sandbox) = Hub::start();
+    for (fault, words) in [
+        (Fault::HangUp, ["cannot be reached", "check the network"]),
+        (Fault::Status(401), ["401", "HF_TOKEN"]),
+        (Fault::Status(404), ["404", "check the name"]),
+        (Fault::Status(200), ["not from a hub", "HF_ENDPOINT"]),
+    ] {
+        hub.set(fault, 0);
+        sandbox.fails(EMBED, 1, &[&words[..], &["owner/tiny"]].concat());
+    }
+    for name in ["tiny", "owner/../tiny", "owner/tiny@..", "owner/ti?ny", "owner/tiny@"] {
+        sandbox.fails(&format!("embed hf:{name} images --out rows.npz"), 1, &["write it like hf:"]);
+    }
+    hub.set(Fault::WrongBytes, 0);
+    let refusal = String::from_utf8(sandbox.run(EMBED).stderr).unwrap();
+    assert!(refusal.contains("model.safetensors of owner/tiny") && refusal.contains("wrong checksum"), "{refusal}");
+    let sandbox = sandbox.with("HF_HUB_OFFLINE", "1");
+    sandbox.fails(EMBED, 1, &["not in the cache", "HF_HUB_OFFLINE"]);
+    hub.set(Fault::None, 0);
+    sandbox.with("HF_HUB_OFFLINE", "0").json(EMBED);
+}
+
+#[test]
+fn requests_go_through_the_proxy() {
+    let ((hub, sandbox), (proxy, _)) = (Hub::start(), Hub::start());
+    sandbox.with("HTTP_PROXY", &proxy.endpoint).fails(EMBED, 1, &["owner/tiny"]);
+    assert!(hub.requests("").is_empty() && !proxy.requests(hub.endpoint.trim_start_matches("http://")).is_empty());
+}

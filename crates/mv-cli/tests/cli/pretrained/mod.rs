@@ -1,0 +1,6 @@
+//! Pretrained backbones, with weights that follow from a formula, so that nothing is downloaded.
+
+mod commands;
+mod hub;
+mod models;
+mod parity;

@@ -1,0 +1,47 @@
+//! A trained `mlp` as plain matrices.
+
+use std::collections::HashMap;
+
+use mv_linalg::{Mat, Projection};
+
+use crate::settings::require;
+use crate::{Model, Result};
+
+/// That of the networks' batch normalisation.
+const EPSILON: f64 = 1e-5;
+
+impl Model {
+    /// The two layers of an `mlp`, with its preprocessing and normalisation folded in. Each is a map and the bias that
+    /// is added to it, and a rectifier lies between them. `mv_metric::Adapter` makes a scorer of them.
+    pub fn dense_layers(&self) -> Result<[(Projection, Vec<f64>); 2]> {
+        let architecture = self.settings().network.architecture;
+        require("the network", architecture, architecture.takes_vectors(), "mlp")?;
+        let mut tensors = HashMap::new();
+        for (name, variable) in self.variables() {
+            tensors.insert(name, Vec::from_iter(variable.flatten_all()?.to_vec1::<f32>()?.into_iter().map(f64::from)));
+        }
+        let get = |name: &str| tensors.get(name).map_or(&[][..], Vec::as_slice);
+
+        let input = self.input_scale();
+        let (inputs, outputs) = (input.mean.len(), self.network().dimensions());
+        let hidden = get("conv1.weight").len() / inputs;
+        let (gains, bias): (Vec<f64>, _) = if self.settings().network.batch_norm {
+            let [scale, shift, mean, variance] =
+                ["scale", "shift", "mean", "variance"].map(|part| get(&format!("norm1.{part}")));
+            let gain = |unit: usize| scale[unit] / (variance[unit] + EPSILON).sqrt();
+            (0..hidden).map(|unit| (gain(unit), shift[unit] - gain(unit) * mean[unit])).unzip()
+        } else {
+            (vec![1.0; hidden], get("conv1.bias").to_vec())
+        };
+        let (first, second) = (get("conv1.weight"), get("linear.weight"));
+        let first = Mat::from_fn(inputs, hidden, |feature, unit| match input.deviation[feature] {
+            0.0 => 0.0,
+            deviation => first[feature * hidden + unit] * gains[unit] / deviation,
+        });
+        let second = Mat::from_fn(hidden, outputs, |unit, output| second[unit * outputs + output]);
+        Ok([
+            (Projection::new(input.mean.clone(), first)?, bias),
+            (Projection::new(vec![0.0; hidden], second)?, get("linear.bias").to_vec()),
+        ])
+    }
+}

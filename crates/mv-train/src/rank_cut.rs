@@ -1,0 +1,34 @@
+//! The directions in which a model's embeddings varied in training.
+
+use std::path::Path;
+
+use mv_core::ModelFile;
+use mv_linalg::{ClassStatistics, Embeddings, Mat, Projection};
+
+use crate::Result;
+
+/// Of the shape `(rank, dimension)`.
+const TENSOR: &str = "rank_cut.directions";
+/// The most training samples that they are measured on.
+pub(crate) const ROWS: usize = 2048;
+
+pub(crate) fn measure(embeddings: &Embeddings) -> Result<Projection> {
+    let cut = Projection::to_effective_rank(&ClassStatistics::of(embeddings)?)?;
+    // Rounded as in the file, so that saving changes nothing.
+    let basis = Mat::from_fn(cut.basis().nrows(), cut.basis().ncols(), |i, j| f64::from(cut.basis()[(i, j)] as f32));
+    Ok(Projection::new(cut.mean().to_vec(), basis)?)
+}
+
+pub(crate) fn write(file: &mut ModelFile, cut: &Projection) -> Result<()> {
+    let basis = cut.basis();
+    let values: Vec<f32> = basis.col_iter().flat_map(|column| column.iter().map(|&value| value as f32)).collect();
+    Ok(file.insert_f32(TENSOR, &[basis.ncols(), basis.nrows()], &values)?)
+}
+
+pub(crate) fn read(file: &ModelFile, path: &Path, dimensions: usize) -> Result<Option<Projection>> {
+    let Ok(&[rank, _]) = file.shape(TENSOR) else { return Ok(None) };
+    let values = file.f32(TENSOR, &[rank, dimensions])?;
+    let basis = Mat::from_fn(dimensions, rank, |row, column| values[column * dimensions + row].into());
+    let damaged = |error: mv_linalg::Error| mv_core::Error::Damaged { path: path.into(), reason: error.to_string() };
+    Ok(Some(Projection::new(vec![0.0; dimensions], basis).map_err(damaged)?))
+}
