@@ -20,6 +20,8 @@ pub struct Embedder {
     /// With the crop and the mirroring that are in use.
     origin: Origin,
     crop: Crop,
+    /// The files and folders that it was read from.
+    paths: Vec<PathBuf>,
 }
 
 #[allow(clippy::large_enum_variant, reason = "a command holds one")]
@@ -91,9 +93,12 @@ impl Opener<'_> {
 
     /// The very model that `owner` was fitted on, seeing images as it did then.
     fn remembered(&self, origin: &Origin, owner: &Path) -> Result<Embedder> {
-        let path = self.moved.map_or_else(|| origin.pinned().into(), PathBuf::from);
+        // A backbone cannot stand for a trained file, but may be what that file builds on.
+        let is_for_inner = Path::new(&origin.source).is_file() && self.moved.is_some_and(Backbone::is_named_by);
+        let (here, inner) = if is_for_inner { (None, self.moved) } else { (self.moved, None) };
+        let path = here.map_or_else(|| origin.pinned().into(), PathBuf::from);
         let open = || {
-            let opener = Self { moved: None, device: self.device.clone(), ..*self };
+            let opener = Self { moved: inner, device: self.device.clone(), ..*self };
             let named = opener.open(&path)?;
             let digest = match &named {
                 Named::Backbone(backbone) => backbone.origin().digest.clone(),
@@ -104,15 +109,18 @@ impl Opener<'_> {
         };
         open().map_err(|cause| {
             let (owner, source) = (owner.display(), origin.pinned());
-            anyhow::anyhow!(
-                "{owner} is built on {source}: {cause}\nIf that model is elsewhere now, name it with --backbone"
-            )
+            let is_told = cause.to_string().contains("--backbone");
+            let way_out = if is_told { "" } else { "\nIf that model is elsewhere now, name it with --backbone" };
+            anyhow::anyhow!("{owner} is built on {source}: {cause}{way_out}")
         })
     }
 }
 
 fn looks_like_a_repository(path: &Path) -> bool {
-    path.is_relative() && path.iter().count() == 2 && path.parent().is_some_and(|owner| !owner.exists())
+    path.extension().is_none_or(|extension| extension != "safetensors")
+        && path.is_relative()
+        && path.iter().count() == 2
+        && path.parent().is_some_and(|owner| !owner.exists())
 }
 
 fn origin_of_file(path: &Path) -> Result<Origin> {
@@ -128,7 +136,9 @@ impl From<Backbone> for Embedder {
 
 impl Embedder {
     fn new(stages: Stages, origin: Origin) -> Self {
-        Self { stages, origin, crop: Crop::None }
+        let backbone = if let Stages::Adapted(backbone, _) = &stages { Some(backbone.origin()) } else { None };
+        let paths = backbone.into_iter().chain([&origin]).map(|origin| origin.source.clone().into()).collect();
+        Self { stages, origin, crop: Crop::None, paths }
     }
 
     /// With another crop if one is given, and with mirroring if it is asked for or was on already.
@@ -140,7 +150,7 @@ impl Embedder {
             Stages::Trained(model) => Stages::Trained(model.with_mirror(origin.mirror)),
             Stages::Adapted(backbone, adapter) => Stages::Adapted(backbone.with_mirror(origin.mirror), adapter),
         };
-        Self { stages, origin, crop }
+        Self { stages, origin, crop, paths: self.paths }
     }
 
     pub fn viewing_like(self, origin: &Origin) -> Result<Self> {
@@ -151,7 +161,18 @@ impl Embedder {
         &self.origin
     }
 
+    pub fn refuse_to_overwrite(&self, out: &Path) -> Result<()> {
+        crate::output::refuse_to_overwrite(out, &Vec::from_iter(self.paths.iter().map(PathBuf::as_path)))
+    }
+
     /// The network that was trained here, if there is one.
+    pub fn model(&self) -> Option<&Model> {
+        match &self.stages {
+            Stages::Pretrained(_) => None,
+            Stages::Trained(model) | Stages::Adapted(_, model) => Some(model),
+        }
+    }
+
     pub fn into_model(self) -> Option<Model> {
         match self.stages {
             Stages::Pretrained(_) => None,

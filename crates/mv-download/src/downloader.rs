@@ -15,7 +15,7 @@ use ureq::tls::{RootCerts, TlsConfig};
 use ureq::typestate::WithoutBody;
 use ureq::{Agent, Body, RequestBuilder};
 
-use crate::{Error, Result};
+use crate::{Error, Result, proxy};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -77,10 +77,11 @@ impl Downloader {
 
     /// The headers at `url`, with no redirect followed.
     pub(crate) fn head(&self, url: &str) -> Result<Response<Body>> {
-        self.send(self.agent.head(url).config().max_redirects(0).build())
+        self.send(url, self.agent.head(url).config().max_redirects(0).build())
     }
 
-    fn send(&self, mut request: RequestBuilder<WithoutBody>) -> Result<Response<Body>> {
+    fn send(&self, url: &str, request: RequestBuilder<WithoutBody>) -> Result<Response<Body>> {
+        let mut request = request.config().proxy(proxy::for_url(url, &proxy::environment)?).build();
         if let Some(token) = &self.token {
             request = request.header(header::AUTHORIZATION, format!("Bearer {token}"));
         }
@@ -120,7 +121,7 @@ impl Downloader {
         if kept > 0 {
             request = request.header(header::RANGE, format!("bytes={kept}-"));
         }
-        let response = self.send(request)?;
+        let response = self.send(url, request)?;
         let opened = match response.status() {
             // A server that cannot resume sends the whole file.
             StatusCode::OK => File::create(partial),

@@ -12,6 +12,9 @@ pub enum Error {
     #[error("the host cannot be reached or did not answer: {cause}")]
     Unreachable { cause: String },
 
+    #[error("{variable} must name an HTTP proxy, as in http://HOST:PORT; SOCKS is not supported")]
+    Proxy { variable: &'static str },
+
     #[error("the server answered {}", describe(*status))]
     Status { status: u16 },
 

@@ -13,6 +13,7 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 /// As good as none, and it cannot overflow a clock.
 const LONGEST_TIMEOUT: u64 = 24 * 60 * 60;
 const ATTEMPTS: u32 = 3;
+const PAUSE: Duration = Duration::from_millis(500);
 const REDIRECTS: usize = 10;
 
 /// The Hugging Face hub, or a mirror of it.
@@ -41,7 +42,7 @@ pub(crate) struct Entry {
 impl Hub {
     /// The settings that the variables of the hub's own clients give.
     pub fn from_environment() -> Self {
-        Self::from_variables(&|name| std::env::var(name).ok().filter(|value| !value.trim().is_empty()))
+        Self::from_variables(&crate::proxy::environment)
     }
 
     fn from_variables(variable: &dyn Fn(&str) -> Option<String>) -> Self {
@@ -84,22 +85,32 @@ impl Hub {
         Downloader::new(ATTEMPTS, self.download_timeout).with_token(self.token.clone())
     }
 
-    /// Follows redirects within the hub, as for a renamed model. One to another host leads to the bytes, and itself
-    /// carries the answer.
-    pub(crate) fn look_up(&self, mut url: String) -> Result<Entry> {
-        let client = Downloader::new(1, self.lookup_timeout).with_token(self.token.clone());
-        let host = Vec::from_iter(self.endpoint.split('/').take(3)).join("/");
+    /// Asks about a file, and if `is_patient` again while the network or the hub fails.
+    pub(crate) fn look_up(&self, url: &str, is_patient: bool) -> Result<Entry> {
+        for attempt in (1..ATTEMPTS).filter(|_| is_patient) {
+            match self.follow(url.into()) {
+                Err(cause) if cause.is_passing() => std::thread::sleep(attempt * PAUSE),
+                outcome => return outcome,
+            }
+        }
+        self.follow(url.into())
+    }
+
+    /// Follows redirects, as for a renamed model, up to the one that leads to the bytes and itself carries the answer.
+    fn follow(&self, mut url: String) -> Result<Entry> {
         for _ in 0..REDIRECTS {
-            let response = client.head(&url)?;
+            let token = self.token.clone().filter(|_| origin(&url) == origin(&self.endpoint));
+            let response = Downloader::new(1, self.lookup_timeout).with_token(token).head(&url)?;
             let (status, headers) = (response.status(), response.headers());
             if !status.is_success() && !status.is_redirection() {
                 return Err(Error::Status { status: status.as_u16() });
             }
-            let location = text(headers, "location").filter(|_| status.is_redirection());
-            match location.map(|to| to.strip_prefix(&host).unwrap_or(to)) {
-                Some(path) if path.starts_with('/') && !path.starts_with("//") => url = format!("{host}{path}"),
-                _ => return entry(headers),
-            }
+            let is_final = !status.is_redirection() || headers.contains_key("x-linked-etag") && entry(headers).is_ok();
+            url = match text(headers, "location").filter(|_| !is_final) {
+                Some(path) if path.starts_with('/') => format!("{}{path}", origin(&url)),
+                Some(elsewhere) => elsewhere.into(),
+                None => return entry(headers),
+            };
         }
         Err(Error::Unreachable { cause: "too many redirects".into() })
     }
@@ -109,6 +120,11 @@ impl Hub {
         let endpoint = self.endpoint.rsplit('@').next().unwrap_or_default().to_owned();
         if matches!(cause, Error::Cancelled) { cause } else { Error::Hub { what, endpoint, cause: cause.into() } }
     }
+}
+
+/// The scheme, host and port.
+fn origin(url: &str) -> String {
+    Vec::from_iter(url.split('/').take(3)).join("/")
 }
 
 fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

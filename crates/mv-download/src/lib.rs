@@ -16,6 +16,7 @@
 mod downloader;
 mod error;
 mod hub;
+mod proxy;
 mod snapshot;
 
 pub use downloader::{Downloader, sha256_of};

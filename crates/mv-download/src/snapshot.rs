@@ -39,7 +39,7 @@ impl Snapshot {
         if hub.is_offline {
             return cached.ok_or_else(|| Error::Offline { what, cache: hub.cache.clone() });
         }
-        match (hub.look_up(hub.url(repository, revision, CONFIG)), cached) {
+        match (hub.look_up(&hub.url(repository, revision, CONFIG), cached.is_none()), cached) {
             (Ok(entry), _) => Ok(entry.commit),
             (Err(cause), Some(commit)) => {
                 observer.on_event(Event::Warning(&format!("using the cached copy of {what}, as {cause}")));
@@ -81,7 +81,7 @@ impl Snapshot {
 
     fn download(&self, name: &str, path: &Path, observer: &dyn Observer) -> Result<()> {
         let url = self.hub.url(&self.repository, &self.commit, name);
-        let tag = self.hub.look_up(url.clone())?.tag;
+        let tag = self.hub.look_up(&url, true)?.tag;
         let blob = self.folder().join("blobs").join(&tag);
         let lock = self.hub.cache.join(".locks").join(self.folder_name()).join(format!("{tag}.lock"));
         [path, &blob, &lock].into_iter().try_for_each(create_folder_of)?;

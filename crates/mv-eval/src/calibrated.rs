@@ -28,7 +28,6 @@ pub fn verify_calibrated<S: Scorer, E: From<Error>>(
         let (name, requirement) = ("the number of folds", "at least 3");
         return Err(Error::InvalidSetting { name, value: folds.len() as f64, requirement }.into());
     }
-    let pairs_of = |fold| (0..pairs.len()).filter(move |&pair| pairs.folds()[pair] == fold);
     let (mut held_out, mut thresholds, mut outside_domain) = (vec![0.0; pairs.len()], Vec::new(), 0);
     observer.on_event(Event::Started { task: "Fitting for each fold", total: folds.len() as u64 });
     for (&fold, &next) in folds.iter().zip(folds.iter().cycle().skip(1)) {
@@ -40,12 +39,28 @@ pub fn verify_calibrated<S: Scorer, E: From<Error>>(
         let scorer = fit(&embeddings.select(&Vec::from_iter(training)))?;
         let (prepared, moved) = scorer.prepare_for_search(embeddings).map_err(Error::from)?;
         let scores = scorer.score_pairs(&prepared, &prepared, pairs.rows()).map_err(Error::from)?;
-        let (seen, same): (Vec<_>, Vec<_>) = pairs_of(next).map(|pair| (scores[pair], pairs.same()[pair])).unzip();
-        thresholds.push(Calibration::fit(&seen, &same).map_err(Error::from)?.threshold());
-        pairs_of(fold).for_each(|pair| held_out[pair] = scores[pair]);
+        thresholds.push(threshold(&scores, pairs, |own| own == next)?);
+        (0..pairs.len()).filter(|&pair| pairs.folds()[pair] == fold).for_each(|pair| held_out[pair] = scores[pair]);
         outside_domain = outside_domain.max(moved);
         observer.on_event(Event::Advanced { done: thresholds.len() as u64 });
     }
     observer.on_event(Event::Finished);
     Ok(Verification { outside_domain, ..tested(held_out, pairs.same(), pairs.folds(), &folds, &thresholds) })
+}
+
+/// As [`verify_calibrated`], for a scorer that needs no fitting: each fold's calibration is from all the others, which
+/// may share classes with it.
+pub fn verify_calibrated_fixed(scorer: &dyn Scorer, embeddings: &Embeddings, pairs: &PairSet) -> Result<Verification> {
+    let folds = checked_folds(pairs.len(), pairs.same(), pairs.folds())?;
+    let Verification { scores, outside_domain, .. } = crate::verify(scorer, embeddings, pairs)?;
+    let thresholds =
+        folds.iter().map(|&fold| threshold(&scores, pairs, |own| own != fold)).collect::<Result<Vec<_>>>()?;
+    Ok(Verification { outside_domain, ..tested(scores, pairs.same(), pairs.folds(), &folds, &thresholds) })
+}
+
+/// Where the pairs of the chosen folds give a probability of a half.
+fn threshold(scores: &[f64], pairs: &PairSet, is_chosen: impl Fn(usize) -> bool) -> Result<f64> {
+    let chosen = (0..pairs.len()).filter(|&pair| is_chosen(pairs.folds()[pair]));
+    let (scores, same): (Vec<_>, Vec<_>) = chosen.map(|pair| (scores[pair], pairs.same()[pair])).unzip();
+    Ok(Calibration::fit(&scores, &same)?.threshold())
 }

@@ -34,7 +34,7 @@ mod verification;
 mod within_fold;
 
 pub use bootstrap::{Bootstrap, Interval, Intervals, Resampled};
-pub use calibrated::verify_calibrated;
+pub use calibrated::{verify_calibrated, verify_calibrated_fixed};
 pub use calibration::{Calibrated, CalibrationSettings};
 pub use cost::{DetectionCost, cllr};
 pub use cross_validation::{CrossValidated, CrossValidation};

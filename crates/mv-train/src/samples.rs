@@ -128,7 +128,11 @@ impl Samples {
         };
         let text = (table.labels.class_names(), table.labels.indices(), self.ids(), &table.feature_names);
         let mut digest = Sha256::new_with_prefix(serde_json::json!(text).to_string());
-        table.origin.iter().for_each(|origin| digest.update(serde_json::json!(origin).to_string()));
+        // Not where the model lies, which may differ between machines.
+        table
+            .origin
+            .iter()
+            .for_each(|it| digest.update(serde_json::json!((&it.digest, &it.crop, it.mirror)).to_string()));
         table.rows.values().iter().for_each(|value| digest.update(value.to_le_bytes()));
         digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
     }

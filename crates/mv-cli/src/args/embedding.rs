@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use mv_data::holds_images;
 use mv_linalg::Embeddings;
+use mv_pretrained::Backbone;
 use mv_train::Model;
 
 use super::{Context, ModelArgs};
@@ -26,6 +27,10 @@ pub struct EmbeddingArgs {
 
 impl EmbeddingArgs {
     pub fn open_model(&self, context: &Context) -> Result<Named> {
+        if Backbone::is_named_by(&self.model) && !self.data.exists() {
+            // Before any download.
+            self.input.open_images(&self.data)?;
+        }
         self.running.opener(context)?.open(&self.model)
     }
 
@@ -33,8 +38,8 @@ impl EmbeddingArgs {
         self.input.refuse_to_overwrite(out, &[&self.model, &self.data])
     }
 
-    /// The embeddings, and the network that was trained here if one took part.
-    pub fn embed(&self, named: Named, context: &Context) -> Result<(Embeddings, Option<Model>)> {
+    /// The embeddings, and the network that was trained here if one took part. `out` must be no model that it builds on.
+    pub fn embed(&self, named: Named, out: Option<&Path>, context: &Context) -> Result<(Embeddings, Option<Model>)> {
         let (file, data, is_images) = (self.model.display(), self.data.display(), holds_images(&self.data));
         match named {
             Named::Network(model) if model.settings().network.architecture.takes_vectors() && !is_images => {
@@ -50,6 +55,7 @@ impl EmbeddingArgs {
             }
             _ => {
                 let embedder = self.running.apply(self.running.opener(context)?.embedder(named, &self.model)?);
+                out.into_iter().try_for_each(|out| embedder.refuse_to_overwrite(out))?;
                 let images = self.input.open_images(&self.data)?;
                 let images = self.input.load_images(&images, &embedder.image_spec(), context)?;
                 Ok((embedder.embed(&images, &context.progress)?, embedder.into_model()))

@@ -25,7 +25,7 @@ pub use self::fitting::{FitArgs, Kind, Recipe, false_accept_rate};
 pub use self::model::ModelArgs;
 pub use self::scorer::{ScorerArgs, ScorerSource};
 pub use self::table::TableArgs;
-pub use self::training::{NetworkArgs, TrainingArgs};
+pub use self::training::{IMAGE_NETWORK, NetworkArgs, TrainingArgs};
 use crate::output::Format;
 use crate::progress::Progress;
 

@@ -29,12 +29,16 @@ impl ModelArgs {
         Ok(Opener { device: self.device.open()?, moved: self.backbone.as_deref(), progress: &context.progress })
     }
 
+    pub fn has_backbone(&self) -> bool {
+        self.backbone.is_some()
+    }
+
     pub fn apply(&self, embedder: Embedder) -> Embedder {
         embedder.viewing(self.crop, self.mirror)
     }
 
     pub fn refuse_for_vectors(&self, data: &Path) -> Result<()> {
-        if self.mirror || self.crop.is_some() || self.backbone.is_some() {
+        if self.mirror || self.crop.is_some() || self.has_backbone() {
             return Err(usage(format!(
                 "--mirror, --crop and --backbone apply to images, but {} holds vectors",
                 data.display()

@@ -13,11 +13,14 @@ use super::{Context, DeviceArg, usage};
 use crate::embedder::Embedder;
 use crate::input::Source;
 
+/// The more accurate of the two that a CPU can afford.
+pub const IMAGE_NETWORK: Architecture = Architecture::CompactDeep;
+
 /// What decides the cost of a training step.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Network")]
 pub struct NetworkArgs {
-    /// The network; or a pretrained one, as hf:OWNER/NAME or a folder, to train an mlp adapter on [default: compact, or
+    /// The network; or a pretrained one, as hf:OWNER/NAME or a folder, to train an mlp adapter on [default: compact-deep, or
     /// mlp for vectors]
     #[arg(long, value_name = "NAME", value_parser = ModelParser)]
     model: Option<ModelChoice>,
@@ -95,7 +98,7 @@ pub struct TrainingArgs {
 }
 
 fn defaults() -> TrainSettings {
-    TrainSettings::new(Architecture::Compact)
+    TrainSettings::new(IMAGE_NETWORK)
 }
 
 impl NetworkArgs {
@@ -132,7 +135,7 @@ impl TrainingArgs {
     /// Checked settings for the kind of data at `data`. [`Self::adapt`] completes them once it has been read.
     pub fn settings(&self, data: &Path, heads: usize, seed: u64) -> Result<TrainSettings> {
         let is_images = holds_images(data);
-        let default_model = if is_images { Architecture::Compact } else { Architecture::Mlp };
+        let default_model = if is_images { IMAGE_NETWORK } else { Architecture::Mlp };
         let mut settings = self.network.settings(default_model, heads, seed);
         let (model, data) = (settings.network.architecture, data.display());
         let is_adapter = matches!(self.network.model, Some(ModelChoice::Pretrained(_)));

@@ -6,7 +6,7 @@ use mv_pretrained::Backbone;
 use rand::Rng;
 use serde_json::json;
 
-use crate::args::{Context, NetworkArgs, usage};
+use crate::args::{Context, IMAGE_NETWORK, NetworkArgs, usage};
 use crate::output;
 
 const CIFAR_SOURCE_CLASSES: usize = 90;
@@ -45,7 +45,7 @@ impl Bench {
         if let Some(backbone) = self.network.open_backbone(context)? {
             return self.time_backbone(&backbone, context);
         }
-        let mut settings = self.network.settings(Architecture::Compact, self.heads, context.seed);
+        let mut settings = self.network.settings(IMAGE_NETWORK, self.heads, context.seed);
         if settings.network.architecture.takes_vectors() {
             settings.network.channels = TYPICAL_FEATURES;
         }

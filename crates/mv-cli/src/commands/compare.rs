@@ -5,7 +5,6 @@ use mv_core::Origin;
 use mv_data::holds_images;
 use mv_eval::CalibrationSettings;
 use mv_linalg::Embeddings;
-use mv_metric::SavedScorer;
 use serde_json::json;
 
 use crate::args::{Context, ModelArgs, false_accept_rate, usage};
@@ -54,15 +53,11 @@ impl Compare {
         output::refuse_data_name(&self.out)?;
         let Data { rows, feature_names, origin } = self.read(context)?;
         let data = self.data.display().to_string();
-        let ranking = Ranking::of(&rows, context).context(data.clone())?;
+        let mut ranking = Ranking::of(&rows, context).context(data.clone())?;
         let mut settings = CalibrationSettings::default();
         (settings.false_accept_rate, settings.seed) = (self.far, context.seed);
-        let (scorer, calibrated) =
-            ranking.winner.fit_and_calibrate(&rows, &settings, &context.progress).context(data)?;
-
-        let mut saved = SavedScorer::new(scorer, rows.dimensions());
+        let mut saved = ranking.fit_winner(&rows, &settings, &context.progress).context(data)?;
         (saved.feature_names, saved.origin) = (feature_names, origin);
-        saved.calibration = calibrated.map(|calibrated| calibrated.calibration);
         saved.save(&self.out)?;
         let result = json!({
             "ranking": ranking.entries,
@@ -86,12 +81,28 @@ impl Compare {
             output::prepare_file(&self.out)?;
             return Ok(Data { rows: vectors.embeddings, feature_names: vectors.feature_names, origin: None });
         }
+        if self.model.is_none() && self.running.has_backbone() {
+            return Err(usage("--backbone is for a model that has moved; to choose the model, use --model"));
+        }
         let images = self.input.open_images(&self.data)?;
         Ranking::pairs(images.labels(), context.seed).with_context(|| self.data.display().to_string())?;
         output::prepare_file(&self.out)?;
         let (opener, model) =
             (self.running.opener(context)?, self.model.as_deref().unwrap_or(Path::new(DEFAULT_MODEL)));
         let embedder = self.running.apply(opener.embedder(opener.open(model)?, model)?);
+        embedder.refuse_to_overwrite(&self.out)?;
+        let classes = images.labels().class_names();
+        let seen = embedder
+            .model()
+            .map_or(0, |model| model.class_names().iter().filter(|name| classes.contains(name)).count());
+        if seen > 0 {
+            context.progress.warn(&format!(
+                "{seen} of the {} class names are also ones that {} was trained on; what was seen in training overstates \
+                 the accuracy, and misplaces the threshold, for unseen classes",
+                classes.len(),
+                model.display()
+            ));
+        }
         let images = self.input.load_images(&images, &embedder.image_spec(), context)?;
         let rows = embedder.embed(&images, &context.progress)?;
         Ok(Data { rows, feature_names: None, origin: Some(embedder.origin().clone()) })

@@ -24,7 +24,7 @@ pub struct Diagnose {
 
 impl Diagnose {
     pub fn run(self, context: &Context) -> Result<()> {
-        let (embeddings, model) = self.embedding.embed(self.embedding.open_model(context)?, context)?;
+        let (embeddings, model) = self.embedding.embed(self.embedding.open_model(context)?, None, context)?;
         let name = self.embedding.data.display().to_string();
         let spectra = Spectra::of(&embeddings).context(name.clone())?;
         // A pretrained backbone has no heads.

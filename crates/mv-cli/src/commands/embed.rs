@@ -33,7 +33,7 @@ impl Embed {
         let cut = self.cut_rank.then(|| cut.with_context(lacks_cut)).transpose()?;
         self.embedding.refuse_to_overwrite(&self.out)?;
         output::prepare_file(&self.out)?;
-        let (mut embeddings, _) = self.embedding.embed(named, context)?;
+        let (mut embeddings, _) = self.embedding.embed(named, Some(&self.out), context)?;
         if let Some(cut) = cut {
             embeddings = cut.apply(&embeddings)?;
         }

@@ -98,6 +98,13 @@ impl Same {
             "{scorer} takes {} dimensions, but {model} gives {dimensions}; give the model that it was fitted for",
             saved.dimensions
         );
-        Ok((self.running.apply(embedder), saved))
+        let embedder = self.running.apply(embedder);
+        let now = embedder.origin();
+        if saved.origin.as_ref().is_some_and(|then| (&then.crop, then.mirror) != (&now.crop, now.mirror)) {
+            context
+                .progress
+                .warn(&format!("{scorer} was fitted with another crop or mirroring, so its answer may be off"));
+        }
+        Ok((embedder, saved))
     }
 }

@@ -42,6 +42,7 @@ impl Train {
         output::refuse_data_name(&self.out)?;
         output::prepare_file(&self.out)?;
         let backbone = self.training.open_backbone(context)?;
+        backbone.iter().try_for_each(|backbone| backbone.refuse_to_overwrite(&self.out))?;
         let spec = self.training.adapt(&mut settings, &source, backbone.as_ref());
         let mut samples = self.input.load(source, &spec, context)?;
         if let Some(backbone) = backbone {

@@ -1,9 +1,10 @@
 //! The scorers that `compare` tries, each with settings that are fixed beforehand.
 
+use std::borrow::Cow;
+
 use anyhow::Result;
 use candle_core::Device;
-use mv_core::{Observer, Silent};
-use mv_eval::{Calibrated, CalibrationSettings};
+use mv_core::Silent;
 use mv_linalg::{Embeddings, Projection, dense};
 use mv_metric::held_out::{HeldOut, MIN_CLASSES, repeated_classes};
 use mv_metric::{Adapter, AnyScorer, Cosine, Geometry, JointBayesianSettings, LearnedMetric, LmnnSettings};
@@ -56,23 +57,16 @@ impl Candidate {
         })
     }
 
-    /// The scorer to keep, calibrated on classes that it was not fitted on.
-    pub fn fit_and_calibrate(
-        self,
-        rows: &Embeddings,
-        settings: &CalibrationSettings,
-        observer: &dyn Observer,
-    ) -> Result<(AnyScorer, Option<Calibrated>)> {
+    /// The scorer to keep, and the rows of the classes that it has not seen.
+    pub fn fit_on_most(self, rows: &Embeddings, seed: u64) -> Result<(AnyScorer, Cow<'_, Embeddings>)> {
         if self == Self::Cosine {
-            return Ok((Cosine::default().into(), settings.calibrate(&Cosine::default(), rows, observer)?));
+            return Ok((Cosine::default().into(), Cow::Borrowed(rows)));
         }
         let labels = rows.require_labels()?;
         let wanted = MIN_CLASSES.max(repeated_classes(labels) / ONE_IN);
-        let is_held = HeldOut::draw(labels, wanted, usize::MAX, settings.seed, "calibration").classes;
+        let is_held = HeldOut::draw(labels, wanted, usize::MAX, seed, "calibration").classes;
         let (held, kept): (Vec<_>, Vec<_>) = (0..rows.rows()).partition(|&row| is_held[labels.indices()[row] as usize]);
-        let scorer = self.fit(&rows.select(&kept), settings.seed)?;
-        let calibrated = settings.calibrate(&scorer, &rows.select(&held), observer)?;
-        Ok((scorer, calibrated))
+        Ok((self.fit(&rows.select(&kept), seed)?, Cow::Owned(rows.select(&held))))
     }
 }
 

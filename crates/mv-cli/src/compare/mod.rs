@@ -3,16 +3,21 @@
 mod candidate;
 
 use anyhow::Result;
-use mv_eval::{Bootstrap, PairSet, sample_disjoint_pairs, sample_pairs, verify, verify_calibrated};
+use mv_core::Silent;
+use mv_eval::{
+    Bootstrap, CalibrationSettings, PairSet, sample_disjoint_pairs, sample_pairs, verify_calibrated,
+    verify_calibrated_fixed,
+};
 use mv_linalg::{Embeddings, Labels};
-use mv_metric::Cosine;
 use mv_metric::held_out::repeated_classes;
+use mv_metric::{Cosine, SavedScorer};
 use serde::Serialize;
 
 use self::candidate::Candidate;
 use crate::args::Context;
 use crate::figures::{Estimate, default_resamples};
 use crate::output::{self, rate};
+use crate::progress::Progress;
 use crate::report::{self, count};
 use crate::transfer::DEFAULT_PAIRS;
 
@@ -53,7 +58,7 @@ impl Ranking {
     pub fn of(rows: &Embeddings, Context { seed, progress, .. }: &Context) -> Result<Self> {
         let (pairs, repeated) = (Self::pairs(rows.require_labels()?, *seed)?, repeated_classes(rows.require_labels()?));
         let bootstrap = Bootstrap::new(rows, &pairs, default_resamples(&pairs), *seed)?;
-        let cosine = verify(&Cosine::default(), rows, &pairs)?;
+        let cosine = verify_calibrated_fixed(&Cosine::default(), rows, &pairs)?;
         let baseline = bootstrap.resample(&cosine)?;
         let mut entries = vec![Entry::new(Candidate::Cosine, cosine.accuracy, &baseline, None)];
         if repeated < LEAST_CLASSES {
@@ -80,6 +85,26 @@ impl Ranking {
         Ok(Self { entries, winner, classes: bootstrap.classes(), pairs: pairs.len() })
     }
 
+    /// The winner, calibrated on classes that it was not fitted on. If that fails, cosine takes its place.
+    pub fn fit_winner(
+        &mut self,
+        rows: &Embeddings,
+        settings: &CalibrationSettings,
+        progress: &Progress,
+    ) -> Result<SavedScorer> {
+        let (scorer, unseen) = self.winner.fit_on_most(rows, settings.seed)?;
+        if self.winner != Candidate::Cosine && settings.calibrate(&scorer, &*unseen, &Silent)?.is_none() {
+            let name = self.winner.name();
+            progress.warn(&format!("too few samples are left to calibrate {name}, so cosine is saved; give more"));
+            self.winner = Candidate::Cosine;
+            return self.fit_winner(rows, settings, progress);
+        }
+        let calibration = settings.calibrate(&scorer, &*unseen, progress)?.map(|found| found.calibration);
+        let mut saved = SavedScorer::new(scorer, rows.dimensions());
+        saved.calibration = calibration;
+        Ok(saved)
+    }
+
     pub fn describe(&self) -> String {
         let rows = self.entries.iter().map(|Entry { scorer, accuracy, low, high, difference, .. }| {
             let own = low.zip(*high).map(|(low, high)| format!("{low:.3} to {high:.3}"));
@@ -90,6 +115,9 @@ impl Ranking {
         });
         let Entry { accuracy: value, low, high, .. } = self.entries[0];
         let verdict = match self.winner {
+            Candidate::Cosine if self.entries.iter().any(Entry::is_clearly_better) => {
+                "The winner is cosine, as the better scorer could not be calibrated.".into()
+            }
             Candidate::Cosine => "The winner is cosine, as nothing is clearly better.".into(),
             winner => format!("The winner is {}, which is clearly better than cosine.", winner.name()),
         };

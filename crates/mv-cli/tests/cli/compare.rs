@@ -39,9 +39,21 @@ fn a_scorer_that_sees_through_the_noise_wins_and_is_saved() {
 }
 
 #[test]
-fn cosine_is_kept_when_nothing_can_be_clearly_better() {
+fn cosine_is_kept_when_another_is_ahead_but_not_clearly() {
     let result = table(12, 8, 0.01).json("compare table.csv --out best");
     assert!(result["winner"] == "cosine" && result["threshold"].is_f64(), "{result}");
+    assert_ne!(result["ranking"][0]["scorer"], "cosine");
+}
+
+#[test]
+fn cosine_gets_a_threshold_within_the_gap_like_the_others() {
+    let sandbox = Sandbox::new();
+    let row = |row: usize| {
+        let features = (0..5).map(|feature| format!(",{}", usize::from(feature == row % 5) * 200 + row * feature % 7));
+        format!("\nclass{}{}", row % 5, String::from_iter(features))
+    };
+    sandbox.write("table.csv", format!("label,a,b,c,d,e{}", String::from_iter((0..15).map(row))));
+    assert_eq!(sandbox.json("compare table.csv --out best")["ranking"][0]["accuracy"], 1.0);
 }
 
 #[test]

@@ -48,7 +48,8 @@ fn margins_learn_and_a_cut_embedding_keeps_its_accuracy() {
     sandbox.glyphs("seen", 0, 20, 20);
     sandbox.glyphs("unseen", 20, 10, 10);
     for flags in ["--logits cosface --smoothing 0.1", "--logits arcface --turns --distortion 0.1"] {
-        let trained = sandbox.json(&format!("train seen --size 16 --epochs 25 --heads 2 {flags} --out model"));
+        let trained =
+            sandbox.json(&format!("train seen --model compact --size 16 --epochs 25 --heads 2 {flags} --out model"));
         // Guessing errs on 0.95, and with turns on more.
         assert!(number(&trained["validation_error"]) < 0.75, "{flags}: {trained}");
         let diagnosis = sandbox.json("diagnose model unseen");

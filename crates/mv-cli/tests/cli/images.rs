@@ -14,7 +14,7 @@ fn train_embed_and_spectrum_chain_together() {
     assert!(model("a") == model("b"));
 
     let embedded = sandbox.json("embed models/a.safetensors unseen --out unseen.npz");
-    assert_eq!(embedded, serde_json::json!({ "rows": 20, "dimensions": 100 }));
+    assert_eq!(embedded, serde_json::json!({ "rows": 20, "dimensions": 128 }));
 
     let spectra = sandbox.json("spectrum unseen.npz --plots plots");
     for key in ["kernel", "fisher"] {

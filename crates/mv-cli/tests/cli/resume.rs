@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use crate::sandbox::Sandbox;
 
 /// Long enough that a signal arrives before the end, even on a busy machine.
-const SETTINGS: &str = "--size 16 --epochs 150 --batch 20 --width 0.5 --learning-rate 0.02";
+const SETTINGS: &str = "--model compact --size 16 --epochs 150 --batch 20 --width 0.5 --learning-rate 0.02";
 
 /// Sends `signal` once an epoch is reported, and returns the exit code and the rest of stderr.
 fn stop(sandbox: &Sandbox, arguments: &str, signal: &str) -> (Option<i32>, String) {

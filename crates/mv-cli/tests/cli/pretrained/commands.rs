@@ -7,13 +7,20 @@ use super::models::Peer;
 use crate::sandbox::Sandbox;
 
 /// A sandbox with a backbone in `tiny`, labelled `images`, and copies of the first two as `a.png` and `b.png`.
-fn prepared(classes: usize) -> Sandbox {
+fn prepared(classes: u32) -> Sandbox {
     let sandbox = Sandbox::new();
     Peer::named("dinov2").write(&sandbox, "tiny");
-    sandbox.glyphs("images", 0, classes, 6);
-    let ids = sandbox.json("inspect images")["first_ids"].clone();
-    for (row, copy) in ["a.png", "b.png"].into_iter().enumerate() {
-        std::fs::copy(sandbox.path("images").join(ids[row].as_str().unwrap()), sandbox.path(copy)).unwrap();
+    // Each class has a colour, since weights that were never trained tell little else apart.
+    for (class, copy) in (0..classes).flat_map(|class| (0..6).map(move |copy| (class, copy))) {
+        let colour = [class % 3 * 100, class / 3 % 2 * 200, class / 6 * 200];
+        let pixel = |x, y| image::Rgb(colour.map(|level| (level + (x * (copy + 1) + y) % 50) as u8));
+        std::fs::create_dir_all(sandbox.path(format!("images/class{class:02}"))).unwrap();
+        image::RgbImage::from_fn(24, 24, pixel)
+            .save(sandbox.path(format!("images/class{class:02}/{copy}.png")))
+            .unwrap();
+    }
+    for (copy, name) in ["a.png", "b.png"].into_iter().enumerate() {
+        std::fs::copy(sandbox.path(format!("images/class00/{copy}.png")), sandbox.path(name)).unwrap();
     }
     sandbox
 }
@@ -35,9 +42,14 @@ fn an_adapter_embeds_images_as_it_does_their_embeddings_and_follows_a_moved_back
     let [once, twice] = ["once.npz", "twice.npz"].map(|file| read_embeddings(&sandbox.path(file)).unwrap());
     assert_eq!(once, twice);
 
+    assert!(sandbox.text("compare images --model adapter --out best").1.contains("4 of the 4 class names"));
+    sandbox.fails("compare images --model best --out adapter", 2, &["an input"]);
+    assert!(sandbox.text("same best a.png b.png --crop none").1.contains("another crop"));
+
     std::fs::rename(sandbox.path("tiny"), sandbox.path("moved")).unwrap();
     sandbox.fails("same adapter a.png b.png", 1, &["adapter is built on", "tiny", "--backbone"]);
     assert_is_cosine_of_first_rows(&sandbox.json("same adapter a.png b.png --backbone moved"), &sandbox, "once.npz");
+    assert_is_cosine_of_first_rows(&sandbox.json("same best a.png b.png --backbone moved"), &sandbox, "once.npz");
     let mut other = Peer::named("dinov2");
     other.tensors[0].2 = 1.0;
     other.write(&sandbox, "tiny");
@@ -88,7 +100,7 @@ fn the_winner_of_a_comparison_answers_for_two_images_as_for_their_embeddings() {
     sandbox.json("train images --epochs 1 --size 8 --out own");
     sandbox.fails("same own a.png b.png --scorer best", 1, &["own is another model"]);
     sandbox.json("fit cosine rows.npz --out unnamed");
-    sandbox.fails("same own a.png b.png --scorer unnamed", 1, &["24 dimensions", "100"]);
+    sandbox.fails("same own a.png b.png --scorer unnamed", 1, &["24 dimensions", "128"]);
     sandbox.fails("same unnamed a.png b.png", 1, &["fitted to vectors"]);
 }
 
@@ -143,6 +155,8 @@ fn mistaken_arguments_are_told_the_way_out() {
         ("embed tiny images --out tiny/model.safetensors", 2, "an input"),
         ("train images --model tiny --out tiny/model.safetensors", 2, "an input"),
         ("compare images --model tiny --out tiny/model.safetensors", 2, "an input"),
+        ("train images --model tiny --out tiny/config.json", 2, "an input"),
+        ("compare images --backbone tiny --out best", 2, "use --model"),
         ("train images --model tiny --flip --out adapter", 2, "--flip does not apply"),
         ("train table.csv --model tiny --out adapter", 2, "takes images"),
         ("compare table.csv --model tiny --out best", 2, "holds vectors"),
