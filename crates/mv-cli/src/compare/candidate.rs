@@ -7,12 +7,17 @@ use candle_core::Device;
 use mv_core::Silent;
 use mv_linalg::{Embeddings, Projection, dense};
 use mv_metric::held_out::{HeldOut, MIN_CLASSES, repeated_classes};
-use mv_metric::{Adapter, AnyScorer, Cosine, Geometry, JointBayesianSettings, LearnedMetric, LmnnSettings};
+use mv_metric::{
+    Adapter, AnyScorer, Cosine, Geometry, JointBayesian, JointBayesianSettings, LearnedMetric, LmnnSettings,
+};
 use mv_models::Architecture;
 use mv_train::{Samples, TrainSettings};
 
 /// LMNN learns the square of this many numbers, and longer rows are cut down to their principal components.
 const LMNN_DIMENSIONS: usize = 64;
+/// With fewer classes than dimensions, EM creeps on for hundreds of iterations, each costing the cube of the dimensions.
+const EM_ITERATIONS: usize = 10;
+const EM_DIMENSIONS: usize = 512;
 /// As in `fit`, one class in this many serves to calibrate.
 const ONE_IN: usize = 5;
 
@@ -51,7 +56,7 @@ impl Candidate {
     pub fn fit(self, rows: &Embeddings, seed: u64) -> Result<AnyScorer> {
         Ok(match self {
             Self::Cosine => Cosine::default().into(),
-            Self::JointBayesian => JointBayesianSettings::default().fit(rows, &Silent)?.0.into(),
+            Self::JointBayesian => joint_bayesian(rows)?.into(),
             Self::Lmnn(geometry) => lmnn(rows, geometry)?.into(),
             Self::Adapter => adapter(rows, seed)?.into(),
         })
@@ -68,6 +73,13 @@ impl Candidate {
         let (held, kept): (Vec<_>, Vec<_>) = (0..rows.rows()).partition(|&row| is_held[labels.indices()[row] as usize]);
         Ok((self.fit(&rows.select(&kept), seed)?, Cow::Owned(rows.select(&held))))
     }
+}
+
+fn joint_bayesian(rows: &Embeddings) -> Result<JointBayesian> {
+    let mut settings = JointBayesianSettings::default();
+    settings.max_iterations = EM_ITERATIONS;
+    settings.preprocessing.pca = (rows.dimensions() > EM_DIMENSIONS).then_some(EM_DIMENSIONS);
+    Ok(settings.fit(rows, &Silent)?.0)
 }
 
 fn lmnn(rows: &Embeddings, geometry: Geometry) -> Result<LearnedMetric> {

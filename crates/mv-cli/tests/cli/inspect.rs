@@ -25,8 +25,8 @@ fn inspect_tells_data_and_models_apart_and_describes_each() {
             "table.csv",
             json!({ "rows": 3, "dimensions": 2, "classes": 2, "smallest_class": 1, "first_ids": ["p", "q", "r"] }),
         ),
-        ("vectors.safetensors", json!({ "kind": "vectors", "rows": 18, "dimensions": 100, "classes": 3 })),
-        ("network.safetensors", json!({ "kind": "network", "model": "compact", "heads": 2, "classes": 3 })),
+        ("vectors.safetensors", json!({ "kind": "vectors", "rows": 18, "dimensions": 128, "classes": 3 })),
+        ("network.safetensors", json!({ "kind": "network", "model": "compact-deep", "heads": 2, "classes": 3 })),
         ("scorer", json!({ "scorer": "cosine", "feature_names": ["width", "depth"], "threshold": null })),
     ] {
         let facts = sandbox.json(&format!("inspect {file}"));
