@@ -107,6 +107,7 @@ impl Hub {
             }
             let is_final = !status.is_redirection() || headers.contains_key("x-linked-etag") && entry(headers).is_ok();
             url = match text(headers, "location").filter(|_| !is_final) {
+                Some(rest) if rest.starts_with("//") => format!("{}{rest}", url.split('/').next().unwrap_or_default()),
                 Some(path) if path.starts_with('/') => format!("{}{path}", origin(&url)),
                 Some(elsewhere) => elsewhere.into(),
                 None => return entry(headers),

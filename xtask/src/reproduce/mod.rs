@@ -28,7 +28,7 @@ const OFFLINE_COMPARISON: &str = "lmnn-small";
 pub struct Arguments {
     /// A recipe in xtask/recipes: cifar100, omniglot, lfw, lmnn or lmnn-small. Without one, the demo and lmnn-small
     experiment: Option<String>,
-    /// `cpu` trains a small network; `paper` uses the published network and settings
+    /// `cpu` trains a small network; `best` is our best recipe; `paper` uses the published network and settings
     #[arg(long, default_value = "cpu", requires = "experiment")]
     profile: String,
     /// For lfw, the faces to train on: a folder for each person, or InsightFace's .rec [default: a `fiw` or `casia-webface` folder among the data]

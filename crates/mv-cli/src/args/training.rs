@@ -78,7 +78,7 @@ pub struct TrainingArgs {
     /// Stretch, shear and turn training images at random by up to this much, from 0 to 0.5
     #[arg(long, value_name = "SHARE", default_value_t = Augmentation::default().distortion)]
     distortion: f32,
-    /// Also train on quarter turns of the images, as further classes; good for writing
+    /// Also train on quarter turns of the images, as further classes; meant for writing
     #[arg(long)]
     turns: bool,
     /// The part of each image to use; `face` cuts the face out of 250x250 photos like LFW's [default: none, or face
