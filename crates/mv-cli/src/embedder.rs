@@ -20,8 +20,6 @@ pub struct Embedder {
     /// With the crop and the mirroring that are in use.
     origin: Origin,
     crop: Crop,
-    /// The files and folders that it was read from.
-    paths: Vec<PathBuf>,
 }
 
 #[allow(clippy::large_enum_variant, reason = "a command holds one")]
@@ -136,9 +134,7 @@ impl From<Backbone> for Embedder {
 
 impl Embedder {
     fn new(stages: Stages, origin: Origin) -> Self {
-        let backbone = if let Stages::Adapted(backbone, _) = &stages { Some(backbone.origin()) } else { None };
-        let paths = backbone.into_iter().chain([&origin]).map(|origin| origin.source.clone().into()).collect();
-        Self { stages, origin, crop: Crop::None, paths }
+        Self { stages, origin, crop: Crop::None }
     }
 
     /// With another crop if one is given, and with mirroring if it is asked for or was on already.
@@ -150,7 +146,7 @@ impl Embedder {
             Stages::Trained(model) => Stages::Trained(model.with_mirror(origin.mirror)),
             Stages::Adapted(backbone, adapter) => Stages::Adapted(backbone.with_mirror(origin.mirror), adapter),
         };
-        Self { stages, origin, crop, paths: self.paths }
+        Self { stages, origin, crop }
     }
 
     pub fn viewing_like(self, origin: &Origin) -> Result<Self> {
@@ -162,7 +158,9 @@ impl Embedder {
     }
 
     pub fn refuse_to_overwrite(&self, out: &Path) -> Result<()> {
-        crate::output::refuse_to_overwrite(out, &Vec::from_iter(self.paths.iter().map(PathBuf::as_path)))
+        let backbone = if let Stages::Adapted(backbone, _) = &self.stages { Some(backbone.origin()) } else { None };
+        let sources = backbone.into_iter().chain([&self.origin]).map(|origin| Path::new(&origin.source));
+        crate::output::refuse_to_overwrite(out, &Vec::from_iter(sources))
     }
 
     /// The network that was trained here, if there is one.
