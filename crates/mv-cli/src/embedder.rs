@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use candle_core::Device;
-use mv_core::{ModelFile, Origin};
+use mv_core::{ModelFile, Pipeline};
 use mv_data::{Crop, ImageSet, ImageSpec};
 use mv_linalg::Embeddings;
 use mv_metric::SavedScorer;
@@ -18,7 +18,7 @@ use crate::progress::Progress;
 pub struct Embedder {
     stages: Stages,
     /// With the crop and the mirroring that are in use.
-    origin: Origin,
+    origin: Pipeline,
     crop: Crop,
 }
 
@@ -90,7 +90,7 @@ impl Opener<'_> {
     }
 
     /// The very model that `owner` was fitted on, seeing images as it did then.
-    fn remembered(&self, origin: &Origin, owner: &Path) -> Result<Embedder> {
+    fn remembered(&self, origin: &Pipeline, owner: &Path) -> Result<Embedder> {
         // A backbone cannot stand for a trained file, but may be what that file builds on.
         let is_for_inner = Path::new(&origin.source).is_file() && self.moved.is_some_and(Backbone::is_named_by);
         let (here, inner) = if is_for_inner { (None, self.moved) } else { (self.moved, None) };
@@ -121,8 +121,8 @@ fn looks_like_a_repository(path: &Path) -> bool {
         && path.parent().is_some_and(|owner| !owner.exists())
 }
 
-fn origin_of_file(path: &Path) -> Result<Origin> {
-    Ok(Origin::new(std::path::absolute(path)?.display().to_string(), mv_download::sha256_of(path)?))
+fn origin_of_file(path: &Path) -> Result<Pipeline> {
+    Ok(Pipeline::new(std::path::absolute(path)?.display().to_string(), mv_download::sha256_of(path)?))
 }
 
 impl From<Backbone> for Embedder {
@@ -133,7 +133,7 @@ impl From<Backbone> for Embedder {
 }
 
 impl Embedder {
-    fn new(stages: Stages, origin: Origin) -> Self {
+    fn new(stages: Stages, origin: Pipeline) -> Self {
         Self { stages, origin, crop: Crop::None }
     }
 
@@ -149,11 +149,11 @@ impl Embedder {
         Self { stages, origin, crop }
     }
 
-    pub fn viewing_like(self, origin: &Origin) -> Result<Self> {
+    pub fn viewing_like(self, origin: &Pipeline) -> Result<Self> {
         Ok(self.viewing(Some(origin.crop.as_deref().map_or(Ok(Crop::None), str::parse)?), origin.mirror))
     }
 
-    pub fn origin(&self) -> &Origin {
+    pub fn origin(&self) -> &Pipeline {
         &self.origin
     }
 

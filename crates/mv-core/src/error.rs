@@ -22,6 +22,15 @@ pub enum Error {
     #[error("cannot write {path}: it is a folder or a device; give the name of a file")]
     NotAFile { path: PathBuf },
 
+    #[error("cannot create the folder {folder} for {path}: {cause}")]
+    Folder { folder: PathBuf, path: PathBuf, cause: io::Error },
+
+    #[error("another run is writing {path}; wait for it to end, or write somewhere else")]
+    Busy { path: PathBuf },
+
+    #[error("a crop is none, face or LEFT,TOP,WIDTH,HEIGHT in pixels, not {text:?}")]
+    NotACrop { text: String },
+
     #[error("{path} is truncated: it has {found} bytes and needs at least {expected}; copy or download it again")]
     Truncated { path: PathBuf, expected: u64, found: u64 },
 

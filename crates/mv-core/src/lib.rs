@@ -20,16 +20,24 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod atomic_file;
+mod cancelled;
+mod crop;
 mod error;
 mod model_file;
 mod observer;
-mod origin;
+mod output;
+mod pipeline;
 mod random;
+mod text;
+mod warning;
 
-pub use atomic_file::{AtomicFile, write_atomically};
+pub use cancelled::Cancelled;
+pub use crop::Crop;
 pub use error::{Error, Result};
 pub use model_file::ModelFile;
-pub use observer::{Event, Observer, Silent};
-pub use origin::Origin;
+pub use observer::{Event, Muted, Observer, Silent};
+pub use output::{AtomicFile, Claim, remove_scratch_files, write_atomically, write_together};
+pub use pipeline::{Mismatch, Pipeline};
 pub use random::{Stream, stream};
+pub use text::{is_steering, printable};
+pub use warning::{CloneWarning, Setting, Warning, Warnings};

@@ -1,20 +1,40 @@
-//! How long jobs report progress and learn that they should stop.
+//! How long jobs report progress and warnings, and learn that they should stop.
 
-/// Receives a long job's progress, and may cancel it. Libraries never print; they call this.
+use crate::{Cancelled, Warning};
+
+/// Receives a long job's progress and warnings, and may cancel it. Libraries never print; they call this.
 pub trait Observer: Sync {
     /// Called, possibly from several threads, whenever the job has something to report.
     fn on_event(&self, event: Event<'_>) {
         let _ = event;
     }
 
-    /// Polled between steps. Once it is true, the job ends with a cancellation error.
+    /// Polled between steps. Once it is true, the job ends with [`Cancelled`].
     fn is_cancelled(&self) -> bool {
         false
     }
 }
 
+/// What jobs call.
+impl dyn Observer + '_ {
+    /// Reports a fact worth showing.
+    pub fn note(&self, text: &str) {
+        self.on_event(Event::Note(text));
+    }
+
+    /// Reports something that may make the result less trustworthy.
+    pub fn warn(&self, warning: impl Warning) {
+        self.on_event(Event::Warning(&warning));
+    }
+
+    /// Fails if the job should stop.
+    pub fn check(&self) -> Result<(), Cancelled> {
+        if self.is_cancelled() { Err(Cancelled) } else { Ok(()) }
+    }
+}
+
 /// One report from a running job.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Event<'a> {
     /// A task began.
@@ -32,9 +52,11 @@ pub enum Event<'a> {
     /// A fact worth showing, such as an epoch's loss.
     Note(&'a str),
     /// Something that may make the result less trustworthy.
-    Warning(&'a str),
+    Warning(&'a dyn Warning),
     /// The current task ended, possibly short of its total.
     Finished,
+    /// Whether, from now on, a cancelled job keeps its work in a checkpoint. That is worth waiting for after Ctrl-C.
+    Resumable(bool),
 }
 
 /// Ignores every event and never cancels.
@@ -42,3 +64,13 @@ pub enum Event<'a> {
 pub struct Silent;
 
 impl Observer for Silent {}
+
+/// Hides every event from an observer, and still lets it cancel. For a job within a job.
+#[derive(Clone, Copy)]
+pub struct Muted<'a>(pub &'a dyn Observer);
+
+impl Observer for Muted<'_> {
+    fn is_cancelled(&self) -> bool {
+        self.0.is_cancelled()
+    }
+}

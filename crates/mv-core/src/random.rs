@@ -19,7 +19,7 @@ pub fn stream(seed: u64, purpose: &str, index: u64) -> Stream {
 }
 
 /// 128-bit FNV-1a. The standard library's hasher may change between compiler versions.
-fn fnv1a(text: &str) -> u128 {
+pub(crate) fn fnv1a(text: &str) -> u128 {
     const OFFSET: u128 = 0x6c62_272e_07bb_0142_62b8_2175_6295_c58d;
     const PRIME: u128 = (1 << 88) + 0x13b;
     text.bytes().fold(OFFSET, |hash, byte| (hash ^ u128::from(byte)).wrapping_mul(PRIME))

@@ -110,8 +110,8 @@ impl CalibrationSettings {
         let is_flat = calibration.log_likelihood_ratio(f64::MAX) == calibration.log_likelihood_ratio(f64::MIN);
         if is_flat || crate::Roc::new(&scores, &same)?.auc() < 0.5 + 2.5 * chance_error {
             observer.on_event(Event::Warning(
-                "the scorer is not calibrated, as it does no better than chance on classes that it has not seen; \
-                 check that the labels belong to the rows",
+                &"the scorer is not calibrated, as it does no better than chance on classes that it has not seen; \
+                 check that the labels belong to the rows".to_string(),
             ));
             return Ok(None);
         }

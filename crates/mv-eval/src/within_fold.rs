@@ -20,7 +20,7 @@ impl<'a> WithinFold<'a> {
 impl Observer for WithinFold<'_> {
     fn on_event(&self, event: Event<'_>) {
         if let Event::Warning(text) = event
-            && self.warned.lock().unwrap_or_else(PoisonError::into_inner).insert(text.to_owned())
+            && self.warned.lock().unwrap_or_else(PoisonError::into_inner).insert(text.to_string())
         {
             self.outer.on_event(event);
         }

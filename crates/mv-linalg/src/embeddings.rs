@@ -1,6 +1,7 @@
 //! A table of vectors that is validated once.
 
 use faer::MatRef;
+use mv_core::Pipeline;
 
 use crate::{Error, Labels, Result};
 
@@ -11,6 +12,7 @@ pub struct Embeddings {
     dimensions: usize,
     labels: Option<Labels>,
     ids: Option<Vec<String>>,
+    pipeline: Option<Box<Pipeline>>,
 }
 
 impl Embeddings {
@@ -25,7 +27,7 @@ impl Embeddings {
         if let Some(at) = values.iter().position(|value| !value.is_finite()) {
             return Err(Error::NonFinite { row: at / dimensions, column: at % dimensions, value: values[at] });
         }
-        Ok(Self { values, dimensions, labels: None, ids: None })
+        Ok(Self { values, dimensions, labels: None, ids: None, pipeline: None })
     }
 
     /// Like [`new`](Self::new), for a network's single-precision output.
@@ -43,6 +45,17 @@ impl Embeddings {
     pub fn with_ids(self, ids: Vec<String>) -> Result<Self> {
         self.expect_one_per_row("ids", ids.len())?;
         Ok(Self { ids: Some(ids), ..self })
+    }
+
+    /// Records how the rows were made from images. Selections keep that, and rows that are computed from these do not.
+    #[must_use]
+    pub fn with_pipeline(self, pipeline: impl Into<Option<Pipeline>>) -> Self {
+        Self { pipeline: pipeline.into().map(Box::new), ..self }
+    }
+
+    /// How the rows were made from images, if known.
+    pub fn pipeline(&self) -> Option<&Pipeline> {
+        self.pipeline.as_deref()
     }
 
     /// The number of vectors.
@@ -113,6 +126,7 @@ impl Embeddings {
             dimensions: self.dimensions,
             labels: self.labels().map(|labels| labels.select(rows)),
             ids: self.ids().map(|ids| rows.iter().map(|&row| ids[row].clone()).collect()),
+            pipeline: self.pipeline.clone(),
         }
     }
 

@@ -49,7 +49,7 @@ pub use joint_bayesian::{JointBayesian, JointBayesianSettings};
 pub use learned::LearnedMetric;
 pub use lmnn::{Geometry, LmnnSettings, Optimiser, Start};
 // Re-exported so that fitting and scoring take this one dependency.
-pub use mv_core::{Event, Observer, Origin, Silent};
+pub use mv_core::{Event, Observer, Pipeline, Silent};
 pub use mv_linalg::{Embeddings, Labels, RowSource};
 pub use neighbours::{Classification, Gallery, KnnClassifier, Neighbour, Search};
 pub use prepared::{Prepared, PreparedBlock, PreparedRow};

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use faer::{Mat, MatRef};
-use mv_core::{ModelFile, Origin};
+use mv_core::{ModelFile, Pipeline};
 use mv_linalg::{Embeddings, Projection};
 use serde::{Deserialize, Serialize};
 
@@ -34,7 +34,7 @@ pub struct SavedScorer {
     /// What this scorer's scores mean, if it was calibrated.
     pub calibration: Option<Calibration>,
     /// The model whose embeddings it was fitted on, if that is known.
-    pub origin: Option<Origin>,
+    pub origin: Option<Pipeline>,
 }
 
 /// An unknown field may be something that changes the scores, so it is refused and not skipped.
@@ -47,7 +47,7 @@ struct Settings {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     calibration: Option<Calibration>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    origin: Option<Origin>,
+    origin: Option<Pipeline>,
 }
 
 /// What the tensors do not say. The tags are [`AnyScorer::name`]'s.

@@ -2,7 +2,7 @@ use std::fmt;
 use std::path::Path;
 
 use candle_core::Device;
-use mv_core::{Event, Observer, Origin};
+use mv_core::{Event, Observer, Pipeline};
 use mv_data::{ImageSet, ImageSpec};
 use mv_kernels::{Cpu, Shape};
 use mv_linalg::Embeddings;
@@ -24,7 +24,7 @@ pub struct Backbone {
     network: Box<dyn Network>,
     plan: Plan,
     preprocessing: Preprocessing,
-    origin: Origin,
+    origin: Pipeline,
 }
 
 impl Backbone {
@@ -67,7 +67,7 @@ impl Backbone {
     }
 
     /// Where it is from, for what is fitted to its embeddings to remember.
-    pub fn origin(&self) -> &Origin {
+    pub fn origin(&self) -> &Pipeline {
         &self.origin
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use mv_core::{Observer, Origin};
+use mv_core::{Observer, Pipeline};
 use mv_download::{Hub, Snapshot};
 use sha2::{Digest, Sha256};
 
@@ -62,9 +62,9 @@ impl<'a> Files<'a> {
     }
 
     /// For when the model has been read and found whole.
-    pub fn into_origin(self) -> Origin {
+    pub fn into_origin(self) -> Pipeline {
         let mut origin =
-            Origin::new(self.source, self.digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect());
+            Pipeline::new(self.source, self.digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect());
         if let Place::Hub(snapshot) = self.place {
             snapshot.keep();
             origin.revision = Some(snapshot.commit().into());

@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use candle_core::{Device, Tensor, Var};
-use mv_core::{Event, ModelFile, Observer, Origin, Silent};
+use mv_core::{Event, ModelFile, Observer, Pipeline, Silent};
 use mv_data::ImageSpec;
 use mv_linalg::{Embeddings, Projection};
 use mv_loss::Heads;
@@ -37,7 +37,7 @@ struct Description {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     feature_names: Option<Vec<String>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    origin: Option<Origin>,
+    origin: Option<Pipeline>,
 }
 
 impl Model {
@@ -158,7 +158,7 @@ impl Model {
     }
 
     /// For an adapter, the model whose embeddings it takes.
-    pub fn origin(&self) -> Option<&Origin> {
+    pub fn origin(&self) -> Option<&Pipeline> {
         self.description.origin.as_ref()
     }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use mv_core::Origin;
+use mv_core::Pipeline;
 use mv_data::ImageSet;
 use mv_linalg::{Embeddings, Labels};
 use sha2::{Digest, Sha256};
@@ -25,7 +25,7 @@ struct Table {
     rows: Embeddings,
     labels: Labels,
     feature_names: Option<Vec<String>>,
-    origin: Option<Origin>,
+    origin: Option<Pipeline>,
 }
 
 /// Rows to run a network on, which need no labels.
@@ -42,11 +42,11 @@ impl Samples {
     }
 
     /// The labelled embeddings of images. A model that is trained on them is an adapter, and remembers their `origin`.
-    pub fn from_embedded(rows: Embeddings, origin: Origin) -> Result<Self> {
+    pub fn from_embedded(rows: Embeddings, origin: Pipeline) -> Result<Self> {
         Self::table(rows, None, Some(origin))
     }
 
-    fn table(rows: Embeddings, feature_names: Option<Vec<String>>, origin: Option<Origin>) -> Result<Self> {
+    fn table(rows: Embeddings, feature_names: Option<Vec<String>>, origin: Option<Pipeline>) -> Result<Self> {
         let labels = rows.require_labels()?.clone();
         if let Some(names) = &feature_names {
             let dimensions = rows.dimensions();
@@ -132,7 +132,7 @@ impl Samples {
         table
             .origin
             .iter()
-            .for_each(|it| digest.update(serde_json::json!((&it.digest, &it.crop, it.mirror)).to_string()));
+            .for_each(|it| digest.update(serde_json::json!((&it.digest, (it.crop != mv_core::Crop::None).then(|| it.crop.to_string()), it.mirror)).to_string()));
         table.rows.values().iter().for_each(|value| digest.update(value.to_le_bytes()));
         digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
     }
@@ -162,7 +162,7 @@ impl Samples {
     }
 
     /// The model that made these vectors, if they are from [`from_embedded`](Self::from_embedded).
-    pub fn origin(&self) -> Option<&Origin> {
+    pub fn origin(&self) -> Option<&Pipeline> {
         match &self.0 {
             Held::Images(_) => None,
             Held::Vectors(table) => table.origin.as_ref(),

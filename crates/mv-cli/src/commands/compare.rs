@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
-use mv_core::Origin;
+use mv_core::Pipeline;
 use mv_data::holds_images;
 use mv_eval::CalibrationSettings;
 use mv_linalg::Embeddings;
@@ -43,7 +43,7 @@ pub struct Compare {
 struct Data {
     rows: Embeddings,
     feature_names: Option<Vec<String>>,
-    origin: Option<Origin>,
+    origin: Option<Pipeline>,
 }
 
 impl Compare {
@@ -63,7 +63,7 @@ impl Compare {
             "ranking": ranking.entries,
             "winner": ranking.winner.name(),
             "threshold": saved.calibration.map(|calibration| calibration.threshold()),
-            "model": saved.origin.as_ref().map(Origin::pinned),
+            "model": saved.origin.as_ref().map(Pipeline::pinned),
             "classes": ranking.classes,
             "pairs": ranking.pairs,
         });

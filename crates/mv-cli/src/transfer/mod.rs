@@ -123,7 +123,7 @@ impl Transfer<'_> {
             comparisons: Vec::new(),
             ensemble: ensemble.transpose().context("the ensemble")?,
             pixels: pixels.transpose().context("the pixel baseline")?,
-            backbone: self.source.samples.origin().map(mv_core::Origin::pinned),
+            backbone: self.source.samples.origin().map(mv_core::Pipeline::pinned),
             source: DataSummary::of(&self.source),
             target: DataSummary::of(&self.target),
             pairs: self.pairs.len(),

@@ -29,6 +29,7 @@ pub struct ModelFile {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Manifest {
     format_version: u64,
     kind: String,
@@ -54,12 +55,13 @@ impl ModelFile {
     }
 
     /// Reads a model, telling truncated, foreign, newer and damaged files apart.
-    pub fn open(path: &Path) -> Result<Self> {
-        read::model_file(path)
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        read::model_file(path.as_ref())
     }
 
     /// Writes the model atomically.
-    pub fn save(&self, path: &Path) -> Result<()> {
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
         let bytes = self.to_bytes().map_err(|cause| Error::Write { path: path.to_owned(), cause })?;
         write_atomically(path, &bytes)
     }
@@ -93,6 +95,16 @@ impl ModelFile {
     pub fn insert_f64(&mut self, name: &str, shape: &[usize], values: &[f64]) -> Result<()> {
         self.check_finite(name, values)?;
         self.insert(name, Dtype::F64, shape, values.iter().map(|value| value.to_le_bytes()).collect())
+    }
+
+    /// The names of all tensors, sorted.
+    pub fn tensor_names(&self) -> impl Iterator<Item = &str> {
+        self.tensors.keys().map(String::as_str)
+    }
+
+    /// The file that it was read from.
+    pub fn path(&self) -> Option<&Path> {
+        self.source.as_deref()
     }
 
     /// The shape of a tensor.

@@ -18,7 +18,7 @@ mod webp;
 mod zipped;
 
 pub use centre::CentreCut;
-pub use crop::Crop;
+pub use mv_core::Crop;
 pub use layout::holds_images;
 pub use set::ImageSet;
 pub use source::ImageSource;

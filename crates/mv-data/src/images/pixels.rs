@@ -19,7 +19,7 @@ pub(super) fn conform(decoded: Decoded, spec: &ImageSpec, out: &mut [u8]) -> Res
         image.apply_orientation(std::mem::replace(&mut orientation, Orientation::NoTransforms));
     }
     if spec.crop != Crop::None {
-        let [left, top, width, height] = spec.crop.within(image.width(), image.height())?;
+        let [left, top, width, height] = super::crop::within(spec.crop, image.width(), image.height())?;
         image = image.crop_imm(left, top, width, height);
     }
     let (from, side) = ((image.width(), image.height()), spec.size as u32);

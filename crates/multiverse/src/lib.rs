@@ -1,0 +1,1 @@
+//! Embeddings and similarity measures that hold up on classes never seen in training.

@@ -1,0 +1,88 @@
+//! How images became embeddings.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Crop;
+
+/// The stages and the model that made some embeddings from images.
+///
+/// Embeddings carry it, and what is fitted to them keeps it, so that new images can be embedded alike and
+/// [a mismatch](Self::mismatch) is found. How a region is fitted to the model's input is in the model's own files.
+///
+/// A stage that is added here is written only when it is used, so that an older release refuses just those files.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Pipeline {
+    /// The model: `hf:OWNER/NAME`, or a path.
+    pub source: String,
+    /// The commit, for a model of the hub.
+    pub revision: Option<String>,
+    /// The SHA-256 of the model's files, which tells it from any other wherever it lies.
+    pub digest: String,
+    /// The part of each image that was used.
+    #[serde(with = "crop_as_text")]
+    pub crop: Crop,
+    /// The name of whatever found regions within that part, if the part itself was not embedded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub regions: Option<String>,
+    /// Whether an embedding is the mean of those of the image and of its mirror image.
+    pub mirror: bool,
+}
+
+/// How two pipelines differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mismatch {
+    /// The models differ, so their embeddings have nothing to do with each other.
+    Model,
+    /// One model saw the images in two ways: with another crop, other regions or other mirroring.
+    View,
+}
+
+impl Pipeline {
+    /// A model with no revision, which sees whole images and does not mirror them.
+    pub fn new(source: String, digest: String) -> Self {
+        Self { source, revision: None, digest, crop: Crop::None, regions: None, mirror: false }
+    }
+
+    /// The source, with `@REVISION` if there is one.
+    pub fn pinned(&self) -> String {
+        self.revision.iter().fold(self.source.clone(), |source, revision| format!("{source}@{revision}"))
+    }
+
+    /// How `other` differs, if it gives other embeddings. Where a model lies does not count.
+    pub fn mismatch(&self, other: &Self) -> Option<Mismatch> {
+        if self.digest != other.digest {
+            return Some(Mismatch::Model);
+        }
+        ((self.crop, &self.regions, self.mirror) != (other.crop, &other.regions, other.mirror))
+            .then_some(Mismatch::View)
+    }
+
+    /// With only the name of a local model, for files that are passed on and should not tell where it lies.
+    #[must_use]
+    pub fn without_folders(&self) -> Self {
+        let path = Path::new(&self.source);
+        let name = path.file_name().filter(|_| path.is_absolute()).map(|name| name.to_string_lossy().into_owned());
+        Self { source: name.unwrap_or_else(|| self.source.clone()), ..self.clone() }
+    }
+}
+
+/// As it is typed, and `null` for the whole image.
+mod crop_as_text {
+    use serde::de::Error as _;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use crate::Crop;
+
+    pub fn serialize<S: Serializer>(crop: &Crop, serializer: S) -> Result<S::Ok, S::Error> {
+        (*crop != Crop::None).then(|| crop.to_string()).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Crop, D::Error> {
+        Option::<String>::deserialize(deserializer)?.map_or(Ok(Crop::None), |text| text.parse().map_err(D::Error::custom))
+    }
+}

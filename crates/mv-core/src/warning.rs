@@ -1,0 +1,86 @@
+//! Typed warnings, and the settings that a warning or an error points to.
+
+use std::any::Any;
+use std::fmt::{Debug, Display};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::{Event, Observer};
+
+/// Something that may make a result less trustworthy. Each crate has an enum of its own, and `downcast_ref` finds it.
+pub trait Warning: Any + Display + Debug + Send + Sync + CloneWarning {
+    /// The settings that would remove its cause.
+    fn settings(&self) -> Vec<Setting> {
+        Vec::new()
+    }
+}
+
+impl Warning for String {} // TEMPORARY
+
+impl dyn Warning {
+    /// The warning, if it is of this type.
+    pub fn downcast_ref<T: Warning>(&self) -> Option<&T> {
+        (self as &dyn Any).downcast_ref()
+    }
+}
+
+/// Lets an observer keep a warning. Every warning that is `Clone` has it.
+pub trait CloneWarning {
+    /// An owned copy.
+    fn boxed(&self) -> Box<dyn Warning>;
+}
+
+impl<T: Warning + Clone> CloneWarning for T {
+    fn boxed(&self) -> Box<dyn Warning> {
+        Box::new(self.clone())
+    }
+}
+
+/// A setting that a warning or an error points to. Messages name causes, and each front end spells this in its own way.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Setting {
+    /// The name of its field, such as `label_column`.
+    pub name: &'static str,
+    /// The value to give it, if one is known.
+    pub value: Option<String>,
+}
+
+impl Setting {
+    /// A setting to look at.
+    pub fn named(name: &'static str) -> Self {
+        Self { name, value: None }
+    }
+
+    /// A setting, with the value to give it.
+    pub fn with_value(name: &'static str, value: impl Display) -> Self {
+        Self { name, value: Some(value.to_string()) }
+    }
+}
+
+/// An observer that keeps the warnings, and ignores progress.
+#[derive(Debug, Default)]
+pub struct Warnings(Mutex<Vec<Box<dyn Warning>>>);
+
+impl Warnings {
+    /// Those of one type, in the order in which they came.
+    pub fn of<T: Warning + Clone>(&self) -> Vec<T> {
+        self.kept().iter().filter_map(|warning| warning.downcast_ref().cloned()).collect()
+    }
+
+    /// All of them, in words.
+    pub fn messages(&self) -> Vec<String> {
+        self.kept().iter().map(ToString::to_string).collect()
+    }
+
+    fn kept(&self) -> MutexGuard<'_, Vec<Box<dyn Warning>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Observer for Warnings {
+    fn on_event(&self, event: Event<'_>) {
+        if let Event::Warning(warning) = event {
+            self.kept().push(warning.boxed());
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! The results of the multiverse workflows, as JSON, tables, plots and HTML.
