@@ -34,7 +34,7 @@ mod warning;
 pub use cancelled::Cancelled;
 pub use crop::Crop;
 pub use error::{Error, Result};
-pub use model_file::ModelFile;
+pub use model_file::{HeaderFault, ModelFile, TensorHeader, TensorPlace};
 pub use observer::{Event, Muted, Observer, Silent};
 pub use output::{AtomicFile, Claim, remove_scratch_files, write_atomically, write_together};
 pub use pipeline::{Mismatch, Pipeline};

@@ -1,5 +1,7 @@
 //! The one container that every saved model uses.
 
+mod contents;
+mod header;
 mod read;
 
 use std::collections::{BTreeMap, HashMap};
@@ -8,14 +10,13 @@ use std::path::{Path, PathBuf};
 
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
+use self::contents::{FORMAT_VERSION, METADATA_KEY, Manifest, Tensor};
+pub use self::header::{HeaderFault, TensorHeader, TensorPlace};
+use self::read::Reader;
 use crate::{Error, Result, write_atomically};
-
-/// A single key, because safetensors writes several in hash order, and equal models must give equal bytes.
-const METADATA_KEY: &str = "multiverse";
-const FORMAT_VERSION: u64 = 1;
 
 /// A saved model: a kind, its settings and named tensors, all finite.
 ///
@@ -26,21 +27,6 @@ pub struct ModelFile {
     manifest: Manifest,
     tensors: BTreeMap<String, Tensor>,
     source: Option<PathBuf>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Manifest {
-    format_version: u64,
-    kind: String,
-    settings: serde_json::Value,
-}
-
-#[derive(Clone)]
-struct Tensor {
-    dtype: Dtype,
-    shape: Vec<usize>,
-    little_endian: Vec<u8>,
 }
 
 impl ModelFile {
@@ -56,7 +42,13 @@ impl ModelFile {
 
     /// Reads a model, telling truncated, foreign, newer and damaged files apart.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        read::model_file(path.as_ref())
+        let reader = Reader::open(path.as_ref())?;
+        Ok(Self { manifest: reader.manifest()?, tensors: reader.tensors()?, source: Some(path.as_ref().to_owned()) })
+    }
+
+    /// The kind of a saved model, from its header alone. It refuses what [`open`](Self::open) does.
+    pub fn kind_of(path: impl AsRef<Path>) -> Result<String> {
+        Ok(Reader::open(path.as_ref())?.manifest()?.kind)
     }
 
     /// Writes the model atomically.

@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 use std::fs;
 
-use mv_core::{Error, ModelFile, Result, stream};
+use mv_core::{Error, ModelFile, Result, TensorHeader, stream};
 use rand::Rng;
 use tempfile::tempdir;
 
@@ -27,7 +27,9 @@ fn bytes_of(model: &ModelFile) -> Vec<u8> {
 fn open(bytes: &[u8]) -> Result<ModelFile> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, bytes).unwrap();
-    ModelFile::open(file.path())
+    let (kind, model) = (ModelFile::kind_of(file.path()), ModelFile::open(file.path()));
+    assert_eq!(format!("{:?}", kind.as_deref()), format!("{:?}", model.as_ref().map(ModelFile::kind)));
+    model
 }
 
 fn with_header(json: &str) -> Vec<u8> {
@@ -50,6 +52,19 @@ fn equal_models_give_equal_safetensors_bytes() {
     assert_eq!(bytes, bytes_of(&model()));
     assert_eq!(bytes, bytes_of(&open(&bytes).unwrap()));
     assert_eq!(safetensors::SafeTensors::deserialize(&bytes).unwrap().len(), 3);
+}
+
+#[test]
+fn a_header_finds_what_the_safetensors_crate_does_and_reads_no_tensor() {
+    let bytes = bytes_of(&model());
+    let mut unread = &bytes[..];
+    let header = TensorHeader::read(&mut unread, bytes.len() as u64).unwrap();
+    assert_eq!((unread.len(), header.names().len()), (3 * 4 + 2 * 8, 3));
+    for (name, view) in safetensors::SafeTensors::deserialize(&bytes).unwrap().tensors() {
+        let place = header.tensor(&name).unwrap();
+        let data = &bytes[place.bytes.start as usize..place.bytes.end as usize];
+        assert_eq!((place.dtype, place.shape, data), (view.dtype(), view.shape(), view.data()));
+    }
 }
 
 #[test]
