@@ -54,7 +54,14 @@ impl Downloader {
     }
 
     /// Writes the file at `url` to `destination`. The observer's steps are bytes, and their total is 0 if it is unknown.
-    pub fn download(&self, url: &str, sha256: Option<&str>, destination: &Path, observer: &dyn Observer) -> Result<()> {
+    pub fn download(
+        &self,
+        url: &str,
+        sha256: Option<&str>,
+        destination: impl AsRef<Path>,
+        observer: &dyn Observer,
+    ) -> Result<()> {
+        let destination = destination.as_ref();
         let partial = destination.with_added_extension("part");
         if sha256.is_none() {
             // Nothing could tell whether older bytes fit.
@@ -98,6 +105,7 @@ impl Downloader {
                 Err(cause) if cause.is_passing() => cause,
                 outcome => return outcome,
             };
+            observer.check()?;
             // A line that keeps dropping but keeps delivering gets there in the end.
             let reached = size_of_file(partial);
             if reached > furthest {
@@ -146,7 +154,8 @@ impl Downloader {
 
 fn save_body(body: Body, (mut file, path): (File, &Path), observer: &dyn Observer) -> Result<()> {
     let (mut reader, mut chunk, mut done) = (body.into_reader(), vec![0; CHUNK_BYTES], 0);
-    while !observer.is_cancelled() {
+    loop {
+        observer.check()?;
         let length = reader.read(&mut chunk).map_err(|cause| Error::Broken { cause: cause.to_string() })?;
         if length == 0 {
             return file.sync_all().map_err(Error::writing(path));
@@ -155,7 +164,6 @@ fn save_body(body: Body, (mut file, path): (File, &Path), observer: &dyn Observe
         done += length as u64;
         observer.on_event(Event::Advanced { done });
     }
-    Err(Error::Cancelled)
 }
 
 /// The first byte of `Content-Range: bytes FIRST-LAST/TOTAL`.
@@ -169,14 +177,15 @@ fn size_of_file(file: &Path) -> u64 {
 }
 
 /// The file's SHA-256 in lower-case hexadecimal.
-pub fn sha256_of(path: &Path) -> Result<String> {
+pub fn sha256_of(path: impl AsRef<Path>) -> Result<String> {
+    let path = path.as_ref();
     let cannot_read = |cause| Error::Read { path: path.into(), cause };
     let mut file = File::open(path).map_err(cannot_read)?;
     let mut hasher = Sha256::new();
     let mut chunk = vec![0; CHUNK_BYTES];
     loop {
         match file.read(&mut chunk).map_err(cannot_read)? {
-            0 => return Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()),
+            0 => return Ok(hex::encode(hasher.finalize())),
             length => hasher.update(&chunk[..length]),
         }
     }

@@ -46,7 +46,7 @@ pub enum Error {
     Hub { what: String, endpoint: String, cause: Box<Error> },
 
     #[error("cancelled")]
-    Cancelled,
+    Cancelled(#[from] mv_core::Cancelled),
 }
 
 fn describe(status: u16) -> String {

@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use mv_core::Observer;
 use ureq::http::HeaderMap;
 
-use crate::{Downloader, Error, Result, Snapshot};
+use crate::{Downloader, Error, Result};
 
 const ENDPOINT: &str = "https://huggingface.co";
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -70,13 +69,6 @@ impl Hub {
         }
     }
 
-    /// The files of `OWNER/NAME` at a branch, a tag or a commit.
-    ///
-    /// A commit needs no request. For any other revision the hub is asked, and if it gives no answer the cache is.
-    pub fn snapshot(&self, repository: &str, revision: &str, observer: &dyn Observer) -> Result<Snapshot> {
-        Snapshot::open(self, repository, revision, observer)
-    }
-
     pub(crate) fn url(&self, repository: &str, revision: &str, file: &str) -> String {
         format!("{}/{repository}/resolve/{}/{file}", self.endpoint.trim_end_matches('/'), revision.replace('/', "%2F"))
     }
@@ -119,7 +111,7 @@ impl Hub {
     /// Leaves out any password in the endpoint.
     pub(crate) fn failure(&self, what: String, cause: Error) -> Error {
         let endpoint = self.endpoint.rsplit('@').next().unwrap_or_default().to_owned();
-        if matches!(cause, Error::Cancelled) { cause } else { Error::Hub { what, endpoint, cause: cause.into() } }
+        if matches!(cause, Error::Cancelled(_)) { cause } else { Error::Hub { what, endpoint, cause: cause.into() } }
     }
 }
 

@@ -18,8 +18,10 @@ mod error;
 mod hub;
 mod proxy;
 mod snapshot;
+mod warning;
 
 pub use downloader::{Downloader, sha256_of};
 pub use error::{Error, Result};
 pub use hub::Hub;
 pub use snapshot::Snapshot;
+pub use warning::Warning;

@@ -3,10 +3,10 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use mv_core::{Event, Observer};
+use mv_core::Observer;
 
 use crate::hub::is_commit;
-use crate::{Error, Hub, Result};
+use crate::{Error, Hub, Result, Warning};
 
 /// Every model has it, so it serves to ask which commit a branch is at.
 const CONFIG: &str = "config.json";
@@ -20,8 +20,17 @@ pub struct Snapshot {
     commit: String,
 }
 
+impl Hub {
+    /// The files of `OWNER/NAME` at a branch, a tag or a commit.
+    ///
+    /// A commit needs no request. For any other revision the hub is asked, and if it gives no answer the cache is.
+    pub fn snapshot(&self, repository: &str, revision: &str, observer: &dyn Observer) -> Result<Snapshot> {
+        Snapshot::open(self, repository, revision, observer)
+    }
+}
+
 impl Snapshot {
-    pub(crate) fn open(hub: &Hub, repository: &str, revision: &str, observer: &dyn Observer) -> Result<Self> {
+    fn open(hub: &Hub, repository: &str, revision: &str, observer: &dyn Observer) -> Result<Self> {
         check_name(repository, 2..=2)?;
         check_name(revision, 1..=8)?;
         let (repository, revision) = (repository.to_owned(), revision.to_owned());
@@ -42,7 +51,7 @@ impl Snapshot {
         match (hub.look_up(&hub.url(repository, revision, CONFIG), cached.is_none()), cached) {
             (Ok(entry), _) => Ok(entry.commit),
             (Err(cause), Some(commit)) => {
-                observer.on_event(Event::Warning(&format!("using the cached copy of {what}, as {cause}")));
+                observer.warn(Warning::CachedCopy { model: what, cause: cause.into() });
                 Ok(commit)
             }
             (Err(cause), None) => Err(hub.failure(what, cause)),
@@ -63,7 +72,7 @@ impl Snapshot {
             if self.hub.is_offline {
                 return Err(Error::Offline { what, cache: self.hub.cache.clone() });
             }
-            observer.on_event(Event::Note(&format!("getting {what}")));
+            observer.note(&format!("getting {what}"));
             self.download(name, &path, observer).map_err(|cause| self.hub.failure(what, cause))?;
         }
         Ok(path)
