@@ -1,13 +1,17 @@
 //! What can go wrong, worded for the person who supplied the file.
 
-use std::fmt::Write;
+use std::fmt;
 use std::io;
 use std::path::{Path, PathBuf};
+
+use mv_core::Setting;
+
+use crate::wording::lines_of;
 
 /// The result of this crate's fallible functions.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// A failure to read, write or build data. Each message is complete, so no variant has a `source`.
+/// A failure to read, write or build data. Each message is complete without its sources, and ends in its remedy.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -45,6 +49,8 @@ pub enum Error {
         problem: String,
         /// What to do about it.
         remedy: String,
+        /// The settings that the remedy speaks of.
+        settings: Vec<Setting>,
     },
     /// A file's values are not valid embeddings or labels.
     #[error("{}: {cause}", path.display())]
@@ -55,12 +61,35 @@ pub enum Error {
         cause: mv_linalg::Error,
     },
     /// Some images do not decode.
-    #[error("{}: {} of its images cannot be read; replace or remove these:{}", path.display(), images.len(), list(images))]
+    #[error(
+        "{}: {} of its images cannot be read:{}\nreplace or remove them{}",
+        path.display(),
+        images.len(),
+        lines_of(images),
+        if *can_skip { ", or skip them" } else { "" }
+    )]
     UnreadableImages {
         /// The folder or archive that holds them.
         path: PathBuf,
         /// Each such image, in listing order.
         images: Vec<UnreadableImage>,
+        /// Whether loading without them would help.
+        can_skip: bool,
+    },
+    /// An id or a label is too long for a file of embeddings. [`check_names`](crate::check_names) gives the limits.
+    #[error(
+        "the {kind} {start} has {bytes} bytes, past the limit of {limit}, and a file of embeddings pads every {kind} \
+         to the longest; shorten it"
+    )]
+    LongName {
+        /// `id` or `label`.
+        kind: &'static str,
+        /// How it starts, in quotes.
+        start: String,
+        /// Its length in UTF-8.
+        bytes: usize,
+        /// The most that these rows allow.
+        limit: usize,
     },
     /// The data cannot be held in memory.
     #[error("not enough memory for {what}; use less data or a smaller size")]
@@ -73,7 +102,7 @@ pub enum Error {
     InvalidArgument(String),
     /// The observer asked for the work to stop.
     #[error("cancelled")]
-    Cancelled,
+    Cancelled(#[from] mv_core::Cancelled),
 }
 
 /// An image that does not decode.
@@ -86,7 +115,22 @@ pub struct UnreadableImage {
     pub cause: String,
 }
 
+impl fmt::Display for UnreadableImage {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}: {}", self.id, self.cause)
+    }
+}
+
 impl Error {
+    /// The settings that would remove its cause, for a front end to spell in its own way after the message.
+    pub fn settings(&self) -> Vec<Setting> {
+        match self {
+            Self::Unusable { settings, .. } => settings.clone(),
+            Self::UnreadableImages { can_skip: true, .. } => vec![Setting::named("skip_unreadable")],
+            _ => Vec::new(),
+        }
+    }
+
     pub(crate) fn reading(path: &Path, cause: io::Error) -> Self {
         use io::ErrorKind::{InvalidData, InvalidInput, NotFound, UnexpectedEof};
         match cause.kind() {
@@ -108,15 +152,19 @@ impl Error {
     }
 
     pub(crate) fn unusable(path: &Path, problem: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self::Unusable { path: path.into(), problem: problem.into(), remedy: remedy.into() }
+        Self::adjustable(path, problem, remedy, [])
     }
-}
 
-fn list(images: &[UnreadableImage]) -> String {
-    images.iter().fold(String::new(), |mut lines, image| {
-        let _ = write!(lines, "\n  {}: {}", image.id, image.cause);
-        lines
-    })
+    /// An unusable file that other settings could make usable.
+    pub(crate) fn adjustable(
+        path: &Path,
+        problem: impl Into<String>,
+        remedy: impl Into<String>,
+        settings: impl IntoIterator<Item = Setting>,
+    ) -> Self {
+        let settings = settings.into_iter().collect();
+        Self::Unusable { path: path.into(), problem: problem.into(), remedy: remedy.into(), settings }
+    }
 }
 
 /// An empty vector with room for `length` values, or an error where `with_capacity` would abort.

@@ -1,9 +1,10 @@
-//! Readers and writers for labelled images and embeddings.
+//! Readers and writers for images and embeddings.
 //!
 //! | To | Use |
 //! |---|---|
 //! | List a folder of images, a zip of one, or CIFAR-100 | [`ImageSource`] |
 //! | Decode it for a model | [`ImageSource::load`], [`ImageSpec`], [`ImageSet`] |
+//! | Make a row of each face, or of any other part | [`FindRegions`] |
 //! | Work with no data at hand | [`generate_glyphs`] |
 //! | Read a text table, or vectors in any other form | [`read_vectors`] |
 //! | Fit on more rows than memory holds | [`StreamedVectors`] |
@@ -39,11 +40,20 @@ mod images;
 mod table;
 mod text;
 mod trials;
+mod vector_options;
 mod vectors;
+mod warning;
+mod wording;
 
-pub use arrays::{StreamedVectors, check_embeddings_path, read_embeddings, write_embeddings};
+pub use arrays::{check_embeddings_path, check_names, holds_embeddings, read_embeddings, write_embeddings};
 pub use error::{Error, Result, UnreadableImage};
 pub use glyphs::generate_glyphs;
-pub use images::{CentreCut, Crop, ImageSet, ImageSource, ImageSpec, holds_images};
+/// The crate whose images [`ImageSource::from_images`] and [`FindRegions`] take.
+pub use image;
+pub use images::{
+    CentreCut, Crop, FindRegions, ImageSet, ImageSource, ImageSpec, LabelledImages, Region, RegionError, holds_images,
+};
 pub use trials::{Enrolment, JoinedPairs, PairList, ScoreList, read_enrolment, read_pairs, read_scores};
-pub use vectors::{VectorOptions, Vectors, read_vectors};
+pub use vector_options::VectorOptions;
+pub use vectors::{StreamedVectors, Vectors, read_vectors};
+pub use warning::Warning;

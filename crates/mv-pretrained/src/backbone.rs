@@ -24,27 +24,28 @@ pub struct Backbone {
     network: Box<dyn Network>,
     plan: Plan,
     preprocessing: Preprocessing,
-    origin: Pipeline,
+    pipeline: Pipeline,
 }
 
 impl Backbone {
     /// Whether `source` is for [`open`](Self::open) to open or to refuse.
-    pub fn is_named_by(source: &Path) -> bool {
+    pub fn is_named_by(source: impl AsRef<Path>) -> bool {
+        let source = source.as_ref();
         files::hub_name(source).is_some() || source.is_dir()
     }
 
     /// Opens a folder, `hf:OWNER/NAME` or `hf:OWNER/NAME@REVISION`. [`mv_download::Hub`] lists the hub's settings.
-    pub fn open(source: &Path, device: &Device, observer: &dyn Observer) -> Result<Self> {
+    pub fn open(source: impl AsRef<Path>, device: &Device, observer: &dyn Observer) -> Result<Self> {
         if device.is_cpu() {
-            Self::load(Tuned(Cpu::detect()), source, observer)
+            Self::load(Tuned(Cpu::detect()), source.as_ref(), observer)
         } else {
             Self::open_portable(source, device, observer)
         }
     }
 
     /// As [`open`](Self::open), but even the CPU runs the layers that a GPU does. That is slower, and serves to check them.
-    pub fn open_portable(source: &Path, device: &Device, observer: &dyn Observer) -> Result<Self> {
-        Self::load(Portable(device.clone()), source, observer)
+    pub fn open_portable(source: impl AsRef<Path>, device: &Device, observer: &dyn Observer) -> Result<Self> {
+        Self::load(Portable(device.clone()), source.as_ref(), observer)
     }
 
     fn load(engine: impl Engine, source: &Path, observer: &dyn Observer) -> Result<Self> {
@@ -56,19 +57,19 @@ impl Backbone {
             Plan::ResNet(plan) => Box::new(ResNet::load(engine, plan, &weights)?),
             Plan::Dinov2(plan) => Box::new(Dinov2::load(engine, plan, preprocessing.side, &weights)?),
         };
-        Ok(Self { network, plan, preprocessing, origin: files.into_origin() })
+        Ok(Self { network, plan, preprocessing, pipeline: files.into_pipeline() })
     }
 
     /// The same backbone, embedding with or without the mean over an image and its mirror image.
     #[must_use]
     pub fn with_mirror(mut self, mirror: bool) -> Self {
-        self.origin.mirror = mirror;
+        self.pipeline.mirror = mirror;
         self
     }
 
-    /// Where it is from, for what is fitted to its embeddings to remember.
-    pub fn origin(&self) -> &Pipeline {
-        &self.origin
+    /// Where it is from, and whether it mirrors. Its embeddings carry this, with their images' crop and regions.
+    pub fn pipeline(&self) -> &Pipeline {
+        &self.pipeline
     }
 
     /// `resnet18`, `resnet50` or `dinov2`.
@@ -92,7 +93,7 @@ impl Backbone {
         self.preprocessing.image_spec()
     }
 
-    /// Embeds images that were loaded with [`image_spec`](Self::image_spec), keeping their labels and ids.
+    /// Embeds images that were loaded with [`image_spec`](Self::image_spec), keeping their ids and any labels.
     ///
     /// On the CPU an image's embedding is the same, bit for bit, whatever other images come with it.
     pub fn embed(&self, images: &ImageSet, observer: &dyn Observer) -> Result<Embeddings> {
@@ -104,17 +105,15 @@ impl Backbone {
         let values = self.embed_all(images, observer);
         observer.on_event(Event::Finished);
         let embeddings = Embeddings::from_f32(&values?, self.dimensions())?;
-        Ok(embeddings.with_labels(images.labels().clone())?.with_ids(images.ids().to_vec())?)
+        Ok(images.annotate(embeddings.with_pipeline(self.pipeline.clone()))?)
     }
 
     fn embed_all(&self, images: &ImageSet, observer: &dyn Observer) -> Result<Vec<f32>> {
         let mut values = Vec::with_capacity(images.len() * self.dimensions());
         for rows in Vec::from_iter(0..images.len()).chunks(BATCH_PIXELS.div_ceil(self.preprocessing.side.pow(2))) {
-            if observer.is_cancelled() {
-                return Err(Error::Cancelled);
-            }
+            observer.check()?;
             let mut embeddings = self.forward(&self.standardised(images, rows, false)?)?;
-            if self.origin.mirror {
+            if self.pipeline.mirror {
                 let mirrored = self.forward(&self.standardised(images, rows, true)?)?;
                 embeddings.iter_mut().zip(mirrored).for_each(|(value, other)| *value = value.midpoint(other));
             }
@@ -157,6 +156,6 @@ impl Backbone {
 
 impl fmt::Debug for Backbone {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Backbone").field("origin", &self.origin).finish_non_exhaustive()
+        f.debug_struct("Backbone").field("pipeline", &self.pipeline).finish_non_exhaustive()
     }
 }

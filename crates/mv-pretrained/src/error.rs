@@ -42,17 +42,19 @@ pub enum Error {
     InputShape { expected: String, found: String },
 
     #[error("cancelled")]
-    Cancelled,
+    Cancelled(#[from] mv_core::Cancelled),
 
     #[error(transparent)]
-    Download(#[from] mv_download::Error),
+    Download(mv_download::Error),
 
     #[error(transparent)]
-    Data(#[from] mv_data::Error),
+    Data(mv_data::Error),
 
     #[error(transparent)]
-    Embeddings(#[from] mv_linalg::Error),
+    Embeddings(mv_linalg::Error),
 
     #[error(transparent)]
     Candle(#[from] candle_core::Error),
 }
+
+mv_core::wrap_errors!(Error { Download(mv_download::Error), Data(mv_data::Error), Embeddings(mv_linalg::Error) });

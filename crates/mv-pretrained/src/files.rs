@@ -62,13 +62,12 @@ impl<'a> Files<'a> {
     }
 
     /// For when the model has been read and found whole.
-    pub fn into_origin(self) -> Pipeline {
-        let mut origin =
-            Pipeline::new(self.source, self.digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect());
+    pub fn into_pipeline(self) -> Pipeline {
+        let mut pipeline = Pipeline::new(self.source, hex::encode(self.digest.finalize()));
         if let Place::Hub(snapshot) = self.place {
             snapshot.keep();
-            origin.revision = Some(snapshot.commit().into());
+            pipeline.revision = Some(snapshot.commit().into());
         }
-        origin
+        pipeline
     }
 }

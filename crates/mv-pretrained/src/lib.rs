@@ -6,8 +6,8 @@
 //! use mv_data::ImageSource;
 //! use mv_pretrained::Backbone;
 //!
-//! let backbone = Backbone::open("hf:timm/resnet18.a1_in1k".as_ref(), &Device::Cpu, &Silent)?;
-//! let images = ImageSource::open("photos".as_ref())?.load(&backbone.image_spec(), &Silent)?;
+//! let backbone = Backbone::open("hf:timm/resnet18.a1_in1k", &Device::Cpu, &Silent)?;
+//! let images = ImageSource::open("photos")?.load(&backbone.image_spec(), &Silent)?;
 //! assert_eq!(backbone.embed(&images, &Silent)?.dimensions(), 512);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```

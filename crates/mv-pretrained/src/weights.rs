@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use half::{bf16, f16};
-use safetensors::{Dtype, SafeTensors};
+use mv_core::TensorHeader;
+use safetensors::Dtype;
 
 use crate::engine::Filter;
 use crate::files::File;
@@ -11,21 +12,19 @@ use crate::{Error, Result};
 
 pub(crate) struct Weights<'a> {
     path: &'a Path,
-    tensors: SafeTensors<'a>,
+    bytes: &'a [u8],
+    header: TensorHeader,
 }
 
 impl<'a> Weights<'a> {
     pub fn new(File { path, bytes }: &'a File) -> Result<Self> {
-        let tensors = SafeTensors::deserialize(bytes).map_err(|cause| {
-            let is_pointer = bytes.starts_with(b"version https://git-lfs");
-            let reason = if is_pointer { "it is only a Git LFS pointer".into() } else { cause.to_string() };
-            Error::Damaged { path: path.clone(), reason }
-        })?;
-        Ok(Self { path, tensors })
+        let header = TensorHeader::read(&bytes[..], bytes.len() as u64)
+            .map_err(|fault| Error::Damaged { path: path.clone(), reason: fault.to_string() })?;
+        Ok(Self { path, bytes, header })
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.tensors.tensor(name).is_ok()
+        self.header.tensor(name).is_some()
     }
 
     /// Refuses a tensor of a layer that the configuration leaves out, which would give other embeddings unnoticed.
@@ -37,14 +36,15 @@ impl<'a> Weights<'a> {
     /// The values of a tensor that has this shape and is finite.
     pub fn get(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
         let (path, owned) = (self.path.to_owned(), name.to_owned());
-        let Ok(tensor) = self.tensors.tensor(name) else { return Err(Error::MissingTensor { path, name: owned }) };
+        let Some(tensor) = self.header.tensor(name) else { return Err(Error::MissingTensor { path, name: owned }) };
         let refuse = |problem| Err(Error::Tensor { path, name: owned, problem });
-        if tensor.shape() != shape {
-            return refuse(format!("has the shape {:?}, not {shape:?}", tensor.shape()));
+        if tensor.shape != shape {
+            return refuse(format!("has the shape {:?}, not {shape:?}", tensor.shape));
         }
-        let halves = tensor.data().as_chunks().0.iter();
-        let values: Vec<f32> = match tensor.dtype() {
-            Dtype::F32 => tensor.data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect(),
+        let data = &self.bytes[tensor.bytes.start as usize..tensor.bytes.end as usize];
+        let halves = data.as_chunks().0.iter();
+        let values: Vec<f32> = match tensor.dtype {
+            Dtype::F32 => data.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect(),
             Dtype::F16 => halves.map(|&bytes| f16::from_le_bytes(bytes).into()).collect(),
             Dtype::BF16 => halves.map(|&bytes| bf16::from_le_bytes(bytes).into()).collect(),
             other => return refuse(format!("is {other}, not F32, F16 or BF16")),

@@ -72,11 +72,11 @@ pub fn npy() -> Vec<Vec<u8>> {
 }
 
 pub fn npz() -> Vec<Vec<u8>> {
-    fixtures!("mv-data/tests/data": "plain.npz", "fortran_big_endian.npz", "half.npz", "integer.npz")
+    fixtures!("mv-data/tests/data": "plain.npz", "fortran_big_endian.npz", "half.npz", "integer.npz", "pipeline.npz")
 }
 
 pub fn safetensors() -> Vec<Vec<u8>> {
-    fixtures!("mv-data/tests/data": "half.safetensors", "named.safetensors")
+    fixtures!("mv-data/tests/data": "half.safetensors", "named.safetensors", "pipeline.safetensors")
 }
 
 pub fn images() -> Vec<Vec<u8>> {

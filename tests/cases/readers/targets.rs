@@ -120,7 +120,7 @@ fn sample_ids() -> [String; 6] {
 }
 
 fn pairs(folder: &Path, bytes: &[u8]) -> Outcome {
-    let (list, ids) = (mv_data::read_pairs(&put(folder, "pairs", bytes))?, sample_ids());
+    let (list, ids) = (mv_data::read_pairs(put(folder, "pairs", bytes))?, sample_ids());
     let (strict, joined) = (list.join(&ids, false), list.join(&ids, true)?);
     assert_eq!((strict.is_ok(), joined.rows.len() + joined.skipped), (joined.skipped == 0, list.len()));
     assert!(joined.rows.iter().all(|&(a, b)| a.max(b) < ids.len()));
@@ -138,7 +138,7 @@ fn enrolment(folder: &Path, bytes: &[u8]) -> Outcome {
 }
 
 fn scores(folder: &Path, bytes: &[u8]) -> Outcome {
-    let list = mv_data::read_scores(&put(folder, "scores", bytes))?;
+    let list = mv_data::read_scores(put(folder, "scores", bytes))?;
     assert!(list.scores.len() == list.same.len() && list.scores.iter().all(|score| score.is_finite()));
     Ok(())
 }
@@ -152,6 +152,7 @@ fn npy(folder: &Path, bytes: &[u8]) -> Outcome {
 
 /// What can be read whole can be streamed, with the same result.
 fn arrays(path: &Path) -> Outcome {
+    let is_recognised = mv_data::holds_embeddings(path);
     let whole = vectors(path, &options(|options| options.labels_optional = true));
     let stream = || -> Result<_, Box<dyn Error>> {
         let Some(rows) = StreamedVectors::open(path, None)? else { return Ok(None) };
@@ -160,6 +161,7 @@ fn arrays(path: &Path) -> Outcome {
         Ok(Some((values, rows.labels().cloned())))
     };
     let (streamed, whole): (Result<Option<(Vec<f64>, _)>, _>, _) = (stream(), whole?);
+    assert!(is_recognised || whole.pipeline().is_none());
     assert!(
         streamed.unwrap().is_none_or(|(values, labels)| values == whole.values() && labels.as_ref() == whole.labels())
     );
@@ -170,7 +172,7 @@ fn images(path: &Path) -> Outcome {
     let source = ImageSource::open(path)?;
     let mut spec = ImageSpec::new(4, if source.is_grey() { 1 } else { 3 });
     spec.crop = Crop::Face;
-    assert_eq!(source.load(&spec, &Silent)?.len(), source.labels().len());
+    assert_eq!(source.load(&spec, &Silent)?.len(), source.len());
     Ok(())
 }
 
@@ -195,7 +197,8 @@ fn crop(folder: &Path, bytes: &[u8]) -> Outcome {
 }
 
 fn model_file(folder: &Path, bytes: &[u8]) -> Outcome {
-    let file = ModelFile::open(&put(folder, "model", bytes))?;
+    let file = ModelFile::open(put(folder, "model", bytes))?;
+    assert_eq!(ModelFile::kind_of(folder.join("model")).unwrap(), file.kind());
     for name in ["mean", "directions", "transform"] {
         let values = file.shape(name).and_then(|shape| file.f64(name, shape)).unwrap_or_default();
         assert!(values.iter().all(|value| value.is_finite()));

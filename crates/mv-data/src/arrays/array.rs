@@ -17,6 +17,12 @@ pub(super) trait Container {
 
     /// Starts reading an array, if there is one of that name.
     fn array(&mut self, name: &'static str) -> Result<Option<Array<'_>>>;
+
+    /// Whether it has an array of embeddings, and is no model that happens to call a tensor so.
+    fn is_embeddings(&self) -> bool;
+
+    /// The JSON of its pipeline, if it has one.
+    fn pipeline(&mut self) -> Result<Option<String>>;
 }
 
 /// What a header says about the bytes that follow it.

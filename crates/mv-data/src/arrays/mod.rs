@@ -3,10 +3,14 @@
 mod array;
 mod deferred;
 mod element;
+mod format;
+mod limits;
+mod names;
 mod npy;
 mod npz;
+mod pipeline;
 mod read;
-mod stream;
+mod rows;
 mod tensors;
 
 use std::path::Path;
@@ -14,14 +18,11 @@ use std::path::Path;
 use mv_core::AtomicFile;
 use mv_linalg::Embeddings;
 
-pub use self::stream::StreamedVectors;
-use crate::file::{SharedFile, has_extension};
+use self::format::Format;
+pub use self::limits::check_names;
+use self::names::{EMBEDDINGS, LABELS};
+pub(crate) use self::rows::{Annotations, Rows};
 use crate::{Error, Result};
-
-const EMBEDDINGS: &str = "embeddings";
-const LABELS: &str = "labels";
-const IDS: &str = "ids";
-const CLASS_NAMES: &str = "class_names";
 
 /// Reads embeddings from an `.npz` or `.safetensors` file, chosen by its extension.
 ///
@@ -36,41 +37,40 @@ const CLASS_NAMES: &str = "class_names";
 /// order. Nothing is ever unpickled. Safetensors has no type for text, so there `ids` and `class_names` may be `U8`
 /// matrices, each row UTF-8 padded with zeros.
 ///
+/// Embeddings of images also have their [pipeline](mv_core::Pipeline), as JSON called `multiverse_pipeline`: in an
+/// `.npz` an array of one string, and in a `.safetensors` file a key of the metadata.
+///
 /// Headers are limited to 10,000 bytes for a NumPy array and 100 MB for safetensors, as in those libraries.
-pub fn read_embeddings(path: &Path) -> Result<Embeddings> {
+pub fn read_embeddings(path: impl AsRef<Path>) -> Result<Embeddings> {
+    let path = path.as_ref();
     if !path.try_exists().map_err(|cause| Error::reading(path, cause))? {
         return Err(Error::Missing { path: path.into() });
     }
-    match Format::of(path)? {
-        Format::Npz => read::embeddings(path, &mut npz::Npz::open(path)?),
-        Format::Safetensors => read::embeddings(path, &mut tensors::Tensors::open(path)?),
-    }
+    read::embeddings(path, &mut *Format::of(path)?.open(path)?)
 }
 
 /// Reads the rows of an `.npy` file.
 pub(crate) fn read_matrix(path: &Path) -> Result<Embeddings> {
-    read::matrix(path, open_npy(path, EMBEDDINGS)?)
+    read::matrix(path, npy::open_file(path, EMBEDDINGS)?)
 }
 
 /// Reads a flat `.npy` file of numbers or text.
 pub(crate) fn read_labels(path: &Path) -> Result<Vec<String>> {
-    let array = open_npy(path, LABELS)?;
+    let array = npy::open_file(path, LABELS)?;
     read::flat_length(path, LABELS, &array)?;
     array.into_names()
-}
-
-fn open_npy<'a>(path: &'a Path, name: &'static str) -> Result<array::Array<'a>> {
-    let file = SharedFile::open(path)?;
-    let length = file.length();
-    npy::open(path, name, file, length)
 }
 
 /// Writes embeddings as 32-bit floats, with their labels and ids, in the layout that [`read_embeddings`] describes.
 ///
 /// An `.npz` has `labels` and `ids` as Unicode arrays. A `.safetensors` file has `labels` as `I64` positions in
 /// `class_names`. The same embeddings always give the same bytes, and a failure leaves any old file as it was.
-pub fn write_embeddings(path: &Path, embeddings: &Embeddings) -> Result<()> {
+///
+/// A pipeline is written without the folders of a local model. [`check_names`] gives the limits on ids and labels.
+pub fn write_embeddings(path: impl AsRef<Path>, embeddings: &Embeddings) -> Result<()> {
+    let path = path.as_ref();
     let format = Format::of(path)?;
+    check_names(embeddings.ids(), embeddings.labels())?;
     if let Some(at) = embeddings.values().iter().position(|&value| (value as f32).is_infinite()) {
         let (row, column) = (at / embeddings.dimensions(), at % embeddings.dimensions());
         let problem = format!("row {row}, column {column} (counting from 0) is too large for a 32-bit float");
@@ -86,23 +86,12 @@ pub fn write_embeddings(path: &Path, embeddings: &Embeddings) -> Result<()> {
 }
 
 /// Refuses a path whose extension [`write_embeddings`] would refuse, so that a long job can fail at its start.
-pub fn check_embeddings_path(path: &Path) -> Result<()> {
-    Format::of(path).map(drop)
+pub fn check_embeddings_path(path: impl AsRef<Path>) -> Result<()> {
+    Format::of(path.as_ref()).map(drop)
 }
 
-enum Format {
-    Npz,
-    Safetensors,
-}
-
-impl Format {
-    fn of(path: &Path) -> Result<Self> {
-        if has_extension(path, &["npz"]) {
-            Ok(Self::Npz)
-        } else if has_extension(path, &["safetensors"]) {
-            Ok(Self::Safetensors)
-        } else {
-            Err(Error::unusable(path, "this is not the name of an embeddings file", "use .npz or .safetensors"))
-        }
-    }
+/// Whether `path` is an `.npz` or `.safetensors` file with an array called `embeddings`, judged by its headers alone.
+pub fn holds_embeddings(path: impl AsRef<Path>) -> bool {
+    let path = path.as_ref();
+    Format::of(path).and_then(|format| format.open(path)).is_ok_and(|container| container.is_embeddings())
 }

@@ -10,10 +10,18 @@ use npyz::{Endianness, TypeChar, TypeStr};
 
 use super::array::{Array, Layout};
 use super::element::Element;
+use crate::file::SharedFile;
 use crate::{Error, Result};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 const MAX_HEADER_BYTES: usize = 10_000;
+
+/// Starts reading a file that is one array.
+pub(super) fn open_file<'a>(path: &'a Path, name: &'static str) -> Result<Array<'a>> {
+    let file = SharedFile::open(path)?;
+    let length = file.length();
+    open(path, name, file, length)
+}
 
 /// Reads the header from `data`, which yields `available` bytes in all.
 pub(super) fn open<'a>(

@@ -10,7 +10,8 @@ use zip::{CompressionMethod, DateTime, System, ZipWriter};
 
 use super::array::{Array, Container};
 use super::deferred::DeferredErrors;
-use super::{EMBEDDINGS, IDS, LABELS, npy};
+use super::names::{EMBEDDINGS, IDS, LABELS, PIPELINE};
+use super::{npy, pipeline};
 use crate::archive::{self, Archive, MAX_DEFLATE_RATIO};
 use crate::file::SharedFile;
 use crate::{Error, Result};
@@ -50,6 +51,19 @@ impl Container for Npz<'_> {
         }
         npy::open(self.path, name, entry, size).map(Some)
     }
+
+    fn is_embeddings(&self) -> bool {
+        self.archive.index_for_name(&format!("{EMBEDDINGS}.npy")).is_some()
+    }
+
+    fn pipeline(&mut self) -> Result<Option<String>> {
+        let path = self.path;
+        let Some(array) = self.array(PIPELINE)? else { return Ok(None) };
+        if !array.layout.element.is_text() || !matches!(array.layout.shape[..], [] | [1]) {
+            return Err(pipeline::refusal(path, "it is not one string"));
+        }
+        Ok(array.into_names()?.pop())
+    }
 }
 
 pub(super) fn write(file: impl Write + Seek, embeddings: &Embeddings) -> io::Result<()> {
@@ -63,6 +77,10 @@ pub(super) fn write(file: impl Write + Seek, embeddings: &Embeddings) -> io::Res
     }
     if let Some(ids) = embeddings.ids() {
         write_array(&mut zip, IDS, &text_type(ids), &[rows], ids.iter().map(String::as_str))?;
+    }
+    if let Some(json) = pipeline::to_json(embeddings)? {
+        let type_code = text_type(std::slice::from_ref(&json));
+        write_array(&mut zip, PIPELINE, &type_code, &[], std::iter::once(json.as_str()))?;
     }
     zip.finish()?.finish()
 }

@@ -5,7 +5,8 @@ use std::path::Path;
 use mv_linalg::{Embeddings, Labels};
 
 use super::array::{Array, Container};
-use super::{CLASS_NAMES, EMBEDDINGS, IDS, LABELS};
+use super::names::{CLASS_NAMES, EMBEDDINGS, IDS, LABELS};
+use super::pipeline;
 use crate::error::reserve;
 use crate::{Error, Result};
 
@@ -22,7 +23,7 @@ pub(super) fn embeddings(path: &Path, container: &mut dyn Container) -> Result<E
     if let Some(ids) = column(path, container, IDS, Some(rows))? {
         embeddings = embeddings.with_ids(ids.into_names()?).map_err(invalid)?;
     }
-    Ok(embeddings)
+    Ok(embeddings.with_pipeline(pipeline::read(path, container)?))
 }
 
 pub(super) fn main_array<'a>(path: &Path, container: &'a mut dyn Container) -> Result<Array<'a>> {

@@ -1,64 +1,56 @@
 //! Safetensors files, read and written without holding the whole file in memory.
 
+use std::collections::HashMap;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use mv_core::{HeaderFault, TensorHeader};
 use mv_linalg::Embeddings;
 use safetensors::tensor::{Dtype, Metadata, TensorInfo};
 
 use super::array::{Array, Container, Layout};
 use super::element::Element;
-use super::{CLASS_NAMES, EMBEDDINGS, IDS, LABELS};
+use super::names::{CLASS_NAMES, EMBEDDINGS, IDS, LABELS, PIPELINE};
+use super::pipeline;
 use crate::file::SharedFile;
 use crate::{Error, Result};
 
 /// The header's length comes first, in this many bytes. The header is padded to a multiple of it too.
 const PREFIX: usize = 8;
-const MAX_HEADER_BYTES: u64 = 100_000_000;
 
 pub(super) struct Tensors<'a> {
     path: &'a Path,
     file: SharedFile,
-    header: Metadata,
-    data_start: u64,
+    header: TensorHeader,
 }
 
 impl<'a> Tensors<'a> {
     pub fn open(path: &'a Path) -> Result<Self> {
         let file = SharedFile::open(path)?;
-        let mut prefix = [0; PREFIX];
-        file.at(0).read_exact(&mut prefix).map_err(|cause| Error::reading(path, cause))?;
-        let length = u64::from_le_bytes(prefix);
-        if length > MAX_HEADER_BYTES {
-            let problem = "it is not a safetensors file, or its header is past the limit of 100 MB";
-            return Err(Error::unusable(path, problem, "save it with `safetensors.numpy.save_file`"));
-        }
-        let data_start = PREFIX as u64 + length;
-        let Some(held) = file.length().checked_sub(data_start) else {
-            return Err(Error::damaged(path, format!("it claims a header of {length} bytes, more than it holds")));
-        };
-        let header: Metadata = serde_json::from_reader(file.at(PREFIX as u64).take(length))
-            .map_err(|cause| Error::damaged(path, format!("its header cannot be read ({cause})")))?;
-        if header.data_len() as u64 != held {
-            let problem = format!("its header claims {} bytes of tensors, and it holds {held}", header.data_len());
-            return Err(Error::damaged(path, problem));
-        }
-        Ok(Self { path, file, header, data_start })
+        let header = TensorHeader::read(file.at(0), file.length()).map_err(|fault| match fault {
+            HeaderFault::Read(cause) => Error::reading(path, cause),
+            HeaderFault::NotSafetensors => {
+                Error::unusable(path, fault.to_string(), "save it with `safetensors.numpy.save_file`")
+            }
+            HeaderFault::LfsPointer => Error::unusable(path, fault.to_string(), "fetch the file with `git lfs pull`"),
+            other => Error::damaged(path, other.to_string()),
+        })?;
+        Ok(Self { path, file, header })
     }
 }
 
 impl Container for Tensors<'_> {
     fn names(&self) -> Vec<String> {
-        let mut names = self.header.offset_keys();
+        let mut names = self.header.names();
         names.sort();
         names
     }
 
     fn array(&mut self, name: &'static str) -> Result<Option<Array<'_>>> {
-        let Some(info) = self.header.info(name) else { return Ok(None) };
-        let mut shape = info.shape.clone();
+        let Some(info) = self.header.tensor(name) else { return Ok(None) };
+        let mut shape = info.shape.to_vec();
         let width = info.dtype.bitsize() / 8;
-        let element = match (info.dtype, &info.shape[..]) {
+        let element = match (info.dtype, info.shape) {
             // Not for labels, where a matrix of bytes is more likely one-hot.
             (Dtype::U8, &[rows, width]) if width > 0 && matches!(name, IDS | CLASS_NAMES) => {
                 shape = vec![rows];
@@ -75,11 +67,18 @@ impl Container for Tensors<'_> {
                 return Err(Error::unusable(self.path, problem, "save it as 32-bit floats"));
             }
         };
-        let (start, end) = info.data_offsets;
-        let length = (end - start) as u64;
-        let data = self.file.at(self.data_start + start as u64).take(length);
+        let length = info.bytes.end - info.bytes.start;
+        let data = self.file.at(info.bytes.start).take(length);
         let layout = Layout { element, shape, big_endian: false, column_major: false };
         Array::new(self.path, name, layout, data, length).map(Some)
+    }
+
+    fn is_embeddings(&self) -> bool {
+        self.header.tensor(EMBEDDINGS).is_some() && !self.header.is_model()
+    }
+
+    fn pipeline(&mut self) -> Result<Option<String>> {
+        Ok(self.header.metadata(PIPELINE).map(String::from))
     }
 }
 
@@ -93,7 +92,7 @@ pub(super) fn write(mut file: impl Write, embeddings: &Embeddings) -> io::Result
     let mut tensors = Vec::from_iter(labels.map(|_| (LABELS, Dtype::I64, vec![rows])));
     tensors.push((EMBEDDINGS, Dtype::F32, vec![rows, embeddings.dimensions()]));
     tensors.extend(texts.iter().map(|&(name, texts)| (name, Dtype::U8, vec![texts.len(), width(texts)])));
-    write_header(&mut file, tensors)?;
+    write_header(&mut file, tensors, pipeline::to_json(embeddings)?)?;
 
     for &class in labels.map_or(&[][..], |labels| labels.indices()) {
         file.write_all(&i64::from(class).to_le_bytes())?;
@@ -114,14 +113,19 @@ pub(super) fn write(mut file: impl Write, embeddings: &Embeddings) -> io::Result
     Ok(())
 }
 
-fn write_header(file: &mut impl Write, tensors: Vec<(&str, Dtype, Vec<usize>)>) -> io::Result<()> {
+fn write_header(
+    file: &mut impl Write,
+    tensors: Vec<(&str, Dtype, Vec<usize>)>,
+    pipeline: Option<String>,
+) -> io::Result<()> {
     let mut end = 0;
     let describe = |(name, dtype, shape): (&str, Dtype, Vec<usize>)| {
         let start = end;
         end += shape.iter().product::<usize>() * (dtype.bitsize() / 8);
         (name.to_owned(), TensorInfo { dtype, shape, data_offsets: (start, end) })
     };
-    let header = Metadata::new(None, tensors.into_iter().map(describe).collect()).map_err(io::Error::other)?;
+    let metadata = pipeline.map(|json| HashMap::from([(PIPELINE.to_owned(), json)]));
+    let header = Metadata::new(metadata, tensors.into_iter().map(describe).collect()).map_err(io::Error::other)?;
     let mut header = serde_json::to_vec(&header)?;
     header.resize(header.len().next_multiple_of(PREFIX), b' ');
     file.write_all(&(header.len() as u64).to_le_bytes())?;

@@ -7,7 +7,7 @@ mod stroke;
 use mv_linalg::Labels;
 use rayon::prelude::*;
 
-use crate::{Error, ImageSet, ImageSpec, Result};
+use crate::{Error, ImageSpec, LabelledImages, Result};
 use alphabet::Alphabet;
 
 /// Generates `per_class` grey images of `size` x `size` for each of `classes` invented characters.
@@ -24,7 +24,7 @@ pub fn generate_glyphs(
     per_class: usize,
     size: usize,
     seed: u64,
-) -> Result<ImageSet> {
+) -> Result<LabelledImages> {
     let Some(end) = first_class.checked_add(classes).filter(|_| classes > 0 && per_class > 0) else {
         return Err(Error::InvalidArgument(format!(
             "cannot generate {classes} classes of {per_class} images from class {first_class}; \
@@ -45,5 +45,5 @@ pub fn generate_glyphs(
     let names: Vec<String> = (first_class..end).map(|class| format!("glyph{class:04}")).collect();
     let ids = names.iter().flat_map(|name| (0..per_class).map(move |sample| format!("{name}/{sample:02}"))).collect();
     let labels = Labels::from_names(names.iter().flat_map(|name| std::iter::repeat_n(name, per_class)));
-    Ok(ImageSet::new(spec, pixels, labels, ids))
+    Ok(LabelledImages::new(spec, pixels, labels, ids))
 }

@@ -3,14 +3,13 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use image::metadata::Orientation;
 use image::{Rgb, RgbImage};
 use mv_linalg::Labels;
 
 use super::listing::Listing;
 use super::store::{Decoded, Opened, Store};
 use crate::file::{SharedFile, has_extension};
-use crate::{Error, Result};
+use crate::{Error, Result, Warning};
 
 pub(super) const NAMES: &str = "fine_label_names.txt";
 const FOLDER: &str = "cifar-100-binary";
@@ -60,12 +59,12 @@ pub(super) fn open(path: &Path) -> Result<Opened> {
     let warnings = OFFICIAL_RECORDS
         .iter()
         .filter(|(name, count)| path.ends_with(name) && names.len() == OFFICIAL_CLASSES && classes.len() < *count)
-        .map(|(_, count)| format!("{} holds {} images; the official file has {count}", path.display(), classes.len()))
+        .map(|&(_, official)| Warning::FewerRecords { path: path.into(), found: classes.len(), official })
         .collect();
     let labels = Labels::from_indices(classes, names).map_err(|cause| {
         Error::unusable(&path.with_file_name(NAMES), cause.to_string(), "list each class once, one on a line")
     })?;
-    Ok(Opened { store: Box::new(Records(file)), listing: Listing::numbered(labels), warnings })
+    Ok(Opened { store: Box::new(Records(file)), listing: Listing::numbered(labels.len(), Some(labels)), warnings })
 }
 
 fn read_class_names(records: &Path) -> Result<Vec<String>> {
@@ -88,6 +87,6 @@ impl Store for Records {
         let image = RgbImage::from_fn(SIDE, SIDE, |x, y| {
             Rgb(std::array::from_fn(|channel| planes[channel * PLANE + (y * SIDE + x) as usize]))
         });
-        Ok(Decoded { image: image.into(), orientation: Orientation::NoTransforms })
+        Ok(Decoded::upright(image.into()))
     }
 }

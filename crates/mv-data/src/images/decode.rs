@@ -1,4 +1,4 @@
-//! From an encoded file to an image, within the limits that [`ImageSpec`](super::ImageSpec) documents.
+//! The first stage: from an encoded file to an image, within the limits that [`ImageSpec`](super::ImageSpec) documents.
 
 use std::io::{Cursor, Read};
 
@@ -39,22 +39,28 @@ pub(super) fn decode(file: impl Read, length: u64) -> Result<Decoded, String> {
     reader.limits(limits);
     let mut decoder = reader.into_decoder().map_err(one_line)?;
     let (width, height) = decoder.dimensions();
-    let pixels = u64::from(width) * u64::from(height);
-    if pixels == 0 {
-        return Err("the image has no pixels".into());
-    }
-    if pixels > MAX_PIXELS || decoder.total_bytes() > MAX_BYTES {
-        return Err(format!("{width}x{height} is past the limit of {MAX_PIXELS} pixels and 1 GiB decoded"));
-    }
-    if width.max(height) > MAX_SIDE {
-        return Err(format!("{width}x{height} is past the limit of {MAX_SIDE} pixels a side"));
-    }
-    if pixels > most_pixels_per_byte(format, bytes).saturating_mul(bytes.len() as u64) {
+    check_size(width, height, decoder.total_bytes())?;
+    if u64::from(width) * u64::from(height) > most_pixels_per_byte(format, bytes).saturating_mul(bytes.len() as u64) {
         return Err(format!("the header claims {width}x{height} pixels, more than {} bytes can hold", bytes.len()));
     }
     // Broken metadata is no reason to refuse good pixels.
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     Ok(Decoded { image: DynamicImage::from_decoder(decoder).map_err(one_line)?, orientation })
+}
+
+/// Refuses an image that is empty, or too large for the later stages.
+pub(super) fn check_size(width: u32, height: u32, bytes: u64) -> Result<(), String> {
+    let pixels = u64::from(width) * u64::from(height);
+    if pixels == 0 {
+        return Err("the image has no pixels".into());
+    }
+    if pixels > MAX_PIXELS || bytes > MAX_BYTES {
+        return Err(format!("{width}x{height} is past the limit of {MAX_PIXELS} pixels and 1 GiB decoded"));
+    }
+    if width.max(height) > MAX_SIDE {
+        return Err(format!("{width}x{height} is past the limit of {MAX_SIDE} pixels a side"));
+    }
+    Ok(())
 }
 
 fn most_pixels_per_byte(format: ImageFormat, bytes: &[u8]) -> u64 {

@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use mv_linalg::Labels;
 use walkdir::WalkDir;
 
 use super::decode::decode;
@@ -49,15 +48,10 @@ pub(super) fn open(root: &Path) -> Result<Opened> {
     Ok(Opened { store: Box::new(Folder { files }), listing, warnings })
 }
 
-/// Single files, each a class of its own.
-pub(super) fn of_files(files: &[&Path]) -> Opened {
-    let ids = Vec::from_iter(files.iter().map(|file| file.display().to_string()));
-    let listing = Listing { entries: (0..ids.len()).collect(), labels: Labels::from_names(&ids), ids };
-    Opened {
-        store: Box::new(Folder { files: files.iter().map(PathBuf::from).collect() }),
-        listing,
-        warnings: Vec::new(),
-    }
+/// Single files, with no labels.
+pub(super) fn of_files(files: Vec<PathBuf>) -> Opened {
+    let listing = Listing::in_order(files.iter().map(|file| file.display().to_string()).collect(), None);
+    Opened { store: Box::new(Folder { files }), listing, warnings: Vec::new() }
 }
 
 impl Store for Folder {

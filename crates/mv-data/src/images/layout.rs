@@ -11,7 +11,8 @@ const OTHER_ARCHIVES: &[&str] = &["tar", "gz", "tgz", "bz2", "xz", "zst", "7z", 
 
 /// Whether `path` is for [`ImageSource`](crate::ImageSource) to open or to refuse, and not for
 /// [`read_vectors`](crate::read_vectors).
-pub fn holds_images(path: &Path) -> bool {
+pub fn holds_images(path: impl AsRef<Path>) -> bool {
+    let path = path.as_ref();
     let is_named = |extensions| has_extension(path, extensions);
     path.is_dir()
         || [&["zip", "rec", "idx", "bin"], OTHER_ARCHIVES, tree::IMAGE_EXTENSIONS].into_iter().any(is_named)

@@ -1,104 +1,68 @@
-//! From a decoded image of any size and colour mode to the pixels that a spec asks for.
+//! The pixels of a set: held while they fit the cache limit, and beyond it known by their digests.
 
-use fast_image_resize::images::{TypedImage, TypedImageRef};
-use fast_image_resize::pixels::{U8, U8x3};
-use fast_image_resize::{FilterType, PixelTrait, ResizeAlg, ResizeOptions, Resizer};
-use image::metadata::Orientation;
-use image::{DynamicImage, GrayImage, RgbImage};
+use rayon::prelude::*;
+use sha2::{Digest as _, Sha256};
 
-use super::store::Decoded;
-use super::{Crop, ImageSpec};
+use super::ImageSpec;
+use super::stages::Stages;
+use crate::Result;
 
-/// Lossy formats leave this much difference between the channels of a grey picture.
-const GREY_TOLERANCE: u8 = 6;
-
-/// Fills `out`, which is one image of `spec` long.
-pub(super) fn conform(decoded: Decoded, spec: &ImageSpec, out: &mut [u8]) -> Result<(), String> {
-    let Decoded { mut image, mut orientation } = decoded;
-    if spec.crop != Crop::None || spec.centre_cut.is_some() {
-        image.apply_orientation(std::mem::replace(&mut orientation, Orientation::NoTransforms));
-    }
-    if spec.crop != Crop::None {
-        let [left, top, width, height] = super::crop::within(spec.crop, image.width(), image.height())?;
-        image = image.crop_imm(left, top, width, height);
-    }
-    let (from, side) = ((image.width(), image.height()), spec.size as u32);
-    if spec.channels == 1 {
-        resize::<U8>(&opaque_grey(image), from, out, spec)?;
-    } else {
-        resize::<U8x3>(&opaque_colour(image), from, out, spec)?;
-    }
-    // The result is square, so turning it comes to the same as turning the far larger original.
-    if orientation != Orientation::NoTransforms {
-        let small = match spec.channels {
-            1 => GrayImage::from_raw(side, side, out.to_vec()).map(DynamicImage::from),
-            _ => RgbImage::from_raw(side, side, out.to_vec()).map(DynamicImage::from),
-        };
-        let mut small = small.ok_or("the resized image has the wrong length")?;
-        small.apply_orientation(orientation);
-        out.copy_from_slice(small.as_bytes());
-    }
-    Ok(())
+/// The images of every entry.
+pub(super) enum Pixels {
+    Held(Vec<u8>),
+    /// Too many to hold. Each was decoded once, to check it and to take its digest.
+    Streamed {
+        stages: Stages,
+        digests: Vec<Digest>,
+    },
 }
 
-/// Whether the image shows no colour, whatever mode it was saved in.
-pub(super) fn looks_grey(image: DynamicImage) -> bool {
-    let is_grey = |&[r, g, b]: &[u8; 3]| r.max(g).max(b) - r.min(g).min(b) <= GREY_TOLERANCE;
-    !image.color().has_color() || opaque_colour(image).as_chunks().0.iter().all(is_grey)
-}
+/// Enough of an image's SHA-256 to tell it from every other.
+pub(super) type Digest = [u8; 16];
 
-fn opaque_grey(image: DynamicImage) -> Vec<u8> {
-    if image.color().has_color() {
-        opaque_colour(image).as_chunks().0.iter().map(luma).collect()
-    } else if image.color().has_alpha() {
-        image.into_luma_alpha8().as_chunks().0.iter().map(|&[grey, alpha]| on_white(grey, alpha)).collect()
-    } else {
-        image.into_luma8().into_raw()
-    }
-}
-
-fn opaque_colour(image: DynamicImage) -> Vec<u8> {
-    if !image.color().has_color() {
-        opaque_grey(image).into_iter().flat_map(|grey| [grey; 3]).collect()
-    } else if image.color().has_alpha() {
-        let compose = |&[r, g, b, alpha]: &[u8; 4]| [r, g, b].map(|value| on_white(value, alpha));
-        image.into_rgba8().as_chunks().0.iter().flat_map(compose).collect()
-    } else {
-        image.into_rgb8().into_raw()
-    }
-}
-
-fn on_white(value: u8, alpha: u8) -> u8 {
-    255 - ((u32::from(255 - value) * u32::from(alpha) + 127) / 255) as u8
-}
-
-/// BT.601, which Pillow and OpenCV use too. The `image` crate's own conversion has other weights.
-fn luma(&[r, g, b]: &[u8; 3]) -> u8 {
-    ((299 * u32::from(r) + 587 * u32::from(g) + 114 * u32::from(b) + 500) / 1000) as u8
-}
-
-// Naming the pixel type keeps the resizer's other dozen out of the build.
-fn resize<P: PixelTrait>(
-    pixels: &[u8],
-    (width, height): (u32, u32),
-    out: &mut [u8],
-    spec: &ImageSpec,
-) -> Result<(), String> {
-    let side = spec.size as u32;
-    let from = TypedImageRef::<P>::from_buffer(width, height, pixels).map_err(|cause| cause.to_string())?;
-    let mut to = TypedImage::<P>::from_buffer(side, side, out).map_err(|cause| cause.to_string())?;
-    let is_bicubic = spec.centre_cut.is_some_and(|cut| cut.is_bicubic);
-    let filter = if is_bicubic { FilterType::CatmullRom } else { FilterType::Bilinear };
-    let (options, mut resizer) = (ResizeOptions::new().resize_alg(ResizeAlg::Convolution(filter)), Resizer::new());
-    let outcome = match spec.centre_cut.map(|cut| cut.within(width, height, side)) {
-        None => resizer.resize_typed(&from, &mut to, &options),
-        // Rows first, as in Pillow. The order shows at sharp edges, where each pass clips the filter's overshoot.
-        Some([(left, across), (top, down)]) => {
-            let mut narrow = TypedImage::<P>::new(side, height);
-            resizer
-                .resize_typed(&from, &mut narrow, &options.crop(left, 0.0, across, height.into()))
-                .and_then(|()| resizer.resize_typed(&narrow, &mut to, &options.crop(0.0, top, side.into(), down)))
+impl Pixels {
+    /// None yet, with room for the `expected` number of images if they can be held.
+    pub fn expecting(expected: usize, spec: &ImageSpec, stages: &Stages) -> Result<Self> {
+        if !spec.can_hold(expected) {
+            return Ok(Self::Streamed { stages: stages.clone(), digests: Vec::new() });
         }
-    };
-    outcome.map_err(|cause| cause.to_string())
+        let mut held = Vec::new();
+        held.try_reserve_exact(expected * spec.image_bytes()).map_err(|_| spec.out_of_memory(expected))?;
+        Ok(Self::Held(held))
+    }
+
+    /// Adds images. Regions can outnumber their files, and so pass the cache limit on the way.
+    pub fn extend(&mut self, images: &[Vec<u8>], spec: &ImageSpec, stages: &Stages) -> Result<()> {
+        let length = spec.image_bytes();
+        match self {
+            Self::Streamed { digests, .. } => digests.par_extend(images.par_iter().map(|image| digest(image))),
+            Self::Held(held) => {
+                let count = held.len() / length + images.len();
+                if !spec.can_hold(count) {
+                    let digests = held.par_chunks(length).map(digest).collect();
+                    *self = Self::Streamed { stages: stages.clone(), digests };
+                    return self.extend(images, spec, stages);
+                }
+                if count * length > held.capacity() {
+                    let room = count.saturating_mul(2 * length).min(spec.cache_limit);
+                    held.try_reserve_exact(room - held.len()).map_err(|_| spec.out_of_memory(count))?;
+                }
+                images.iter().for_each(|image| held.extend_from_slice(image));
+            }
+        }
+        Ok(())
+    }
+
+    /// That of one entry, in a set whose images have `length` bytes.
+    pub fn digest(&self, entry: usize, length: usize) -> Digest {
+        match self {
+            Self::Held(held) => digest(&held[entry * length..][..length]),
+            Self::Streamed { digests, .. } => digests[entry],
+        }
+    }
+}
+
+fn digest(image: &[u8]) -> Digest {
+    let whole = Sha256::digest(image);
+    std::array::from_fn(|byte| whole[byte])
 }

@@ -58,11 +58,8 @@ pub(super) fn open(path: &Path) -> Result<Opened> {
         return Err(Error::damaged(path, "it holds no images"));
     }
     let classes: Vec<Result<String>> = index.par_iter().map(|record| Ok(labels_of(record)?[0].to_string())).collect();
-    let listing = Listing {
-        entries: (0..index.len()).collect(),
-        labels: Labels::from_names(classes.into_iter().collect::<Result<Vec<_>>>()?),
-        ids: index.iter().map(|(key, _)| key.to_string()).collect(),
-    };
+    let labels = Labels::from_names(classes.into_iter().collect::<Result<Vec<_>>>()?);
+    let listing = Listing::in_order(index.iter().map(|(key, _)| key.to_string()).collect(), Some(labels));
     let offsets = index.iter().map(|&(_, offset)| offset).collect();
     Ok(Opened { store: Box::new(Records { file, offsets }), listing, warnings: Vec::new() })
 }

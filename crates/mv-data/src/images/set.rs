@@ -4,38 +4,38 @@ use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
-use mv_linalg::Labels;
+use mv_linalg::{Embeddings, Labels};
 use rayon::prelude::*;
 use sha2::{Digest as _, Sha256};
 
 use super::listing::Listing;
-use super::{ImageSource, ImageSpec};
-use crate::{Error, Result};
+use super::pixels::{Digest, Pixels};
+use super::{ImageSpec, Region};
+use crate::{Error, Result, UnreadableImage};
 
-/// Labelled images that all have the shape of one [`ImageSpec`]. Clones and selections share their pixels.
+/// Images that all have the shape of one [`ImageSpec`]. Clones and selections share their pixels.
 #[derive(Clone)]
 pub struct ImageSet {
     spec: ImageSpec,
     pixels: Arc<Pixels>,
     listing: Arc<Listing>,
+    /// One for each entry, or none if the pixels were given.
+    origins: Arc<[Origin]>,
+    regions_name: Option<String>,
 }
 
-/// The images of every entry.
-pub(super) enum Pixels {
-    Held(Vec<u8>),
-    /// Too many to hold. Each was decoded once, to check it and to take its digest.
-    Streamed {
-        source: ImageSource,
-        digests: Vec<Digest>,
-    },
+/// Where an entry's pixels came from.
+pub(super) struct Origin {
+    /// The entry of the source's store.
+    pub entry: usize,
+    /// Boxed, since millions of rows may have none.
+    pub found: Option<Box<Found>>,
+    pub is_uncropped: bool,
 }
 
-/// Enough of an image's SHA-256 to tell it from every other.
-pub(super) type Digest = [u8; 16];
-
-pub(super) fn digest(image: &[u8]) -> Digest {
-    let whole = Sha256::digest(image);
-    std::array::from_fn(|byte| whole[byte])
+pub(super) struct Found {
+    pub file_id: String,
+    pub region: Region,
 }
 
 impl ImageSet {
@@ -50,16 +50,21 @@ impl ImageSet {
                 spec.image_bytes(),
             )));
         }
-        Ok(Self { spec, pixels: Arc::new(Pixels::Held(pixels)), listing: Arc::new(Listing::numbered(labels)) })
+        Ok(Self::held(spec, pixels, Listing::numbered(labels.len(), Some(labels))))
     }
 
-    pub(crate) fn new(spec: ImageSpec, pixels: Vec<u8>, labels: Labels, ids: Vec<String>) -> Self {
-        Self::of(spec, Pixels::Held(pixels), labels, ids)
+    pub(super) fn held(spec: ImageSpec, pixels: Vec<u8>, listing: Listing) -> Self {
+        Self::loaded(spec, Pixels::Held(pixels), listing, Vec::new(), None)
     }
 
-    pub(super) fn of(spec: ImageSpec, pixels: Pixels, labels: Labels, ids: Vec<String>) -> Self {
-        let listing = Listing { entries: (0..ids.len()).collect(), labels, ids };
-        Self { spec, pixels: Arc::new(pixels), listing: Arc::new(listing) }
+    pub(super) fn loaded(
+        spec: ImageSpec,
+        pixels: Pixels,
+        listing: Listing,
+        origins: Vec<Origin>,
+        regions_name: Option<String>,
+    ) -> Self {
+        Self { spec, pixels: pixels.into(), listing: listing.into(), origins: origins.into(), regions_name }
     }
 
     /// The number of images.
@@ -77,14 +82,50 @@ impl ImageSet {
         &self.spec
     }
 
-    /// The class of each image.
-    pub fn labels(&self) -> &Labels {
-        &self.listing.labels
+    /// The class of each image, if they have labels.
+    pub fn labels(&self) -> Option<&Labels> {
+        self.listing.labels.as_ref()
     }
 
     /// The id of each image.
     pub fn ids(&self) -> &[String] {
         &self.listing.ids
+    }
+
+    /// The id in the source of the image that a row shows. It is the row's own, unless that image gave several.
+    ///
+    /// # Panics
+    /// Like slice indexing, if there is no such row.
+    pub fn file_id(&self, row: usize) -> &str {
+        self.found(row).map_or(&self.ids()[row], |found| &found.file_id)
+    }
+
+    /// The part of its image that a row shows, if regions were looked for.
+    pub fn region(&self, row: usize) -> Option<&Region> {
+        self.found(row).map(|found| &found.region)
+    }
+
+    /// The [name](crate::FindRegions::name) of what found the regions.
+    pub fn regions_name(&self) -> Option<&str> {
+        self.regions_name.as_deref()
+    }
+
+    /// How many rows are of images that [`Crop::Face`](crate::Crop::Face) left whole, as they are not 250x250.
+    pub fn uncropped(&self) -> usize {
+        (0..self.len()).filter(|&row| self.origin(row).is_some_and(|origin| origin.is_uncropped)).count()
+    }
+
+    /// Gives the embeddings of these images their ids and labels, and their pipeline, if any, the crop and the regions.
+    pub fn annotate(&self, embeddings: Embeddings) -> mv_linalg::Result<Embeddings> {
+        let mut pipeline = embeddings.pipeline().cloned();
+        if let Some(pipeline) = &mut pipeline {
+            (pipeline.crop, pipeline.regions) = (self.spec.crop, self.regions_name.clone());
+        }
+        let embeddings = embeddings.with_pipeline(pipeline).with_ids(self.ids().to_vec())?;
+        match self.labels() {
+            Some(labels) => embeddings.with_labels(labels.clone()),
+            None => Ok(embeddings),
+        }
     }
 
     /// These rows, in this order. Classes left with no image are dropped, as in [`Labels::select`].
@@ -106,8 +147,11 @@ impl ImageSet {
         }
         match &*self.pixels {
             Pixels::Held(pixels) => out.copy_from_slice(&pixels[entry * length..][..length]),
-            Pixels::Streamed { source, .. } => {
-                source.decode(entry, &self.spec, out).map_err(|image| source.refusal(vec![image]))?
+            Pixels::Streamed { stages, .. } => {
+                stages.repeat(self.origins[entry].entry, self.region(row), &self.spec, out).map_err(|cause| {
+                    let images = vec![UnreadableImage { id: self.file_id(row).into(), cause }];
+                    Error::UnreadableImages { path: stages.path.to_path_buf(), images, can_skip: false }
+                })?;
             }
         }
         Ok(())
@@ -116,20 +160,22 @@ impl ImageSet {
     /// The SHA-256, in hexadecimal, of the shape, the labels, the ids and the pixels, in row order.
     pub fn fingerprint(&self) -> String {
         let number = |value: usize| (value as u64).to_le_bytes();
-        let labels = self.labels();
+        let (names, classes) = self.labels().map(|labels| (labels.class_names(), labels.indices())).unwrap_or_default();
         let mut digest = Sha256::new();
-        for count in [self.spec.size, self.spec.channels, self.len(), labels.class_count()] {
+        for count in [self.spec.size, self.spec.channels, self.len(), names.len()] {
             digest.update(number(count));
         }
-        for name in labels.class_names().iter().chain(self.ids()) {
+        for name in names.iter().chain(self.ids()) {
             digest.update(number(name.len()));
             digest.update(name);
         }
-        for (image, class) in self.digests().iter().zip(labels.indices()) {
-            digest.update(class.to_le_bytes());
+        for (row, image) in self.digests().iter().enumerate() {
+            if let Some(class) = classes.get(row) {
+                digest.update(class.to_le_bytes());
+            }
             digest.update(image);
         }
-        digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+        hex::encode(digest.finalize())
     }
 
     /// How many of these images are, pixel for pixel, also in `other`.
@@ -140,11 +186,15 @@ impl ImageSet {
 
     fn digests(&self) -> Vec<Digest> {
         let length = self.spec.image_bytes();
-        let of_entry = |&entry: &usize| match &*self.pixels {
-            Pixels::Held(pixels) => digest(&pixels[entry * length..][..length]),
-            Pixels::Streamed { digests, .. } => digests[entry],
-        };
-        self.listing.entries.par_iter().map(of_entry).collect()
+        self.listing.entries.par_iter().map(|&entry| self.pixels.digest(entry, length)).collect()
+    }
+
+    fn origin(&self, row: usize) -> Option<&Origin> {
+        self.origins.get(*self.listing.entries.get(row)?)
+    }
+
+    fn found(&self, row: usize) -> Option<&Found> {
+        self.origin(row)?.found.as_deref()
     }
 }
 

@@ -4,20 +4,19 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use mv_core::{Event, Observer};
+use image::DynamicImage;
+use mv_core::Observer;
 use mv_linalg::Labels;
 use rayon::prelude::*;
 
 use super::listing::Listing;
-use super::set::{Pixels, digest};
-use super::store::{Opened, Store};
-use super::{ImageSet, ImageSpec, folder, layout, pixels};
-use crate::{Error, Result, UnreadableImage};
+use super::load::Loaded;
+use super::stages::Stages;
+use super::store::Opened;
+use super::{FindRegions, ImageSet, ImageSpec, fit, folder, layout, memory};
+use crate::{Error, Result, Warning, warning};
 
-/// Images decoded by each thread between two progress reports.
-const IMAGES_PER_THREAD: usize = 32;
-
-/// A listing of labelled images, in an order that does not depend on the file system. Cheap to clone.
+/// A listing of images, in an order that does not depend on the file system. Cheap to clone.
 ///
 /// | Path | Class | Id |
 /// |---|---|---|
@@ -33,32 +32,60 @@ const IMAGES_PER_THREAD: usize = 32;
 /// ```no_run
 /// use mv_data::{ImageSource, ImageSpec};
 ///
-/// let source = ImageSource::open("images_background.zip".as_ref())?;
+/// let source = ImageSource::open("images_background.zip")?;
 /// let channels = if source.is_grey() { 1 } else { 3 };
 /// let images = source.load(&ImageSpec::new(32, channels), &mv_core::Silent)?;
 /// # Ok::<(), mv_data::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct ImageSource {
-    path: Arc<Path>,
-    store: Arc<dyn Store>,
+    stages: Stages,
     listing: Arc<Listing>,
-    warnings: Arc<[String]>,
+    warnings: Arc<[Warning]>,
 }
 
 impl ImageSource {
     /// Lists the images at `path`, without decoding any.
-    pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self::of(path, layout::open(path)?))
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Ok(Self::of(path.as_ref(), layout::open(path.as_ref())?))
     }
 
-    /// Lists these image files, in this order. The path of each is its id and its class.
-    pub fn from_files(files: &[&Path]) -> Self {
-        Self::of("the list of files".as_ref(), folder::of_files(files))
+    /// Lists these image files, in this order, with no labels. The path of each is its id.
+    pub fn from_files(files: &[impl AsRef<Path>]) -> Self {
+        let files = files.iter().map(|file| file.as_ref().to_owned()).collect();
+        Self::of(Path::new("the list of files"), folder::of_files(files))
+    }
+
+    /// Lists upright images that are in memory, with no labels. Ids are the row numbers, from 0.
+    pub fn from_images(images: Vec<DynamicImage>) -> Self {
+        Self::of(Path::new("the list of images"), memory::of_images(images))
     }
 
     fn of(path: &Path, Opened { store, listing, warnings }: Opened) -> Self {
-        Self { path: path.into(), store: store.into(), listing: listing.into(), warnings: warnings.into() }
+        let stages = Stages { path: path.into(), store: store.into(), finder: None };
+        Self { stages, listing: listing.into(), warnings: warnings.into() }
+    }
+
+    /// The same images with one of these labels each, in place of any that they had.
+    pub fn with_labels(mut self, labels: Labels) -> Result<Self> {
+        if labels.len() != self.len() {
+            let (found, images) = (labels.len(), self.len());
+            return Err(Error::InvalidArgument(format!(
+                "{found} labels do not match {images} images; give one for each"
+            )));
+        }
+        Arc::make_mut(&mut self.listing).labels = Some(labels);
+        Ok(self)
+    }
+
+    /// The same images, to be loaded as a row for each region that `finder` finds in them, with its image's label.
+    ///
+    /// An image's only row keeps its id, and several are `ID#1`, `ID#2` and so on. An image with no region gives no
+    /// row, and is named in [`Warning::NoRegions`]; so the set may be empty.
+    #[must_use]
+    pub fn with_regions(mut self, finder: Arc<dyn FindRegions>) -> Self {
+        self.stages.finder = Some(finder);
+        self
     }
 
     /// The number of images.
@@ -66,14 +93,14 @@ impl ImageSource {
         self.listing.entries.len()
     }
 
-    /// Whether there are no images, which only a selection can cause.
+    /// Whether there are no images.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
-    /// The class of each image.
-    pub fn labels(&self) -> &Labels {
-        &self.listing.labels
+    /// The class of each image, if they have labels.
+    pub fn labels(&self) -> Option<&Labels> {
+        self.listing.labels.as_ref()
     }
 
     /// The id of each image.
@@ -94,7 +121,7 @@ impl ImageSource {
     /// Images that do not decode are passed over, for loading to report.
     pub fn is_grey(&self) -> bool {
         let is_grey =
-            |&entry: &usize| self.store.decode(entry).map_or(true, |decoded| pixels::looks_grey(decoded.image));
+            |&entry: &usize| self.stages.store.decode(entry).map_or(true, |decoded| fit::looks_grey(decoded.image));
         self.listing.entries.par_iter().all(is_grey)
     }
 
@@ -102,71 +129,18 @@ impl ImageSource {
     ///
     /// Beyond the spec's cache limit the pixels are not kept, and the set decodes each image again when it is read.
     pub fn load(&self, spec: &ImageSpec, observer: &dyn Observer) -> Result<ImageSet> {
-        let (images, failures) = self.decode_all(spec, observer)?;
-        if failures.is_empty() {
-            return Ok(images);
-        }
-        Err(self.refusal(failures.into_iter().map(|(_, image)| image).collect()))
+        self.run_stages(spec, observer)?.into_set(false, observer)
     }
 
-    /// Like [`load`](Self::load), but leaves out the images that do not decode and returns them, unless that is all.
-    pub fn load_skipping_unreadable(
-        &self,
-        spec: &ImageSpec,
-        observer: &dyn Observer,
-    ) -> Result<(ImageSet, Vec<UnreadableImage>)> {
-        let (images, failures) = self.decode_all(spec, observer)?;
-        let (failed_rows, skipped): (Vec<usize>, Vec<_>) = failures.into_iter().unzip();
-        let kept: Vec<usize> = (0..self.len()).filter(|row| failed_rows.binary_search(row).is_err()).collect();
-        match (kept.len(), skipped.len()) {
-            (_, 0) => Ok((images, skipped)),
-            (0, _) => Err(self.refusal(skipped)),
-            _ => Ok((images.select(&kept), skipped)),
-        }
+    /// Like [`load`](Self::load), but leaves out the images that do not decode and warns of them, unless that is all.
+    pub fn load_skipping_unreadable(&self, spec: &ImageSpec, observer: &dyn Observer) -> Result<ImageSet> {
+        self.run_stages(spec, observer)?.into_set(true, observer)
     }
 
-    /// All rows, and the ascending list of those whose pixels are missing.
-    fn decode_all(
-        &self,
-        spec: &ImageSpec,
-        observer: &dyn Observer,
-    ) -> Result<(ImageSet, Vec<(usize, UnreadableImage)>)> {
+    fn run_stages<'a>(&'a self, spec: &'a ImageSpec, observer: &dyn Observer) -> Result<Loaded<'a>> {
         spec.check()?;
-        let (length, block_rows) = (spec.image_bytes(), IMAGES_PER_THREAD * rayon::current_num_threads());
-        let is_held = self.len().saturating_mul(length) <= spec.cache_limit;
-        let mut pixels = spec.allocate(if is_held { self.len() } else { block_rows })?;
-        for warning in self.warnings.iter() {
-            observer.on_event(Event::Warning(warning));
-        }
-        observer.on_event(Event::Started { task: "Loading images", total: self.len() as u64 });
-        let (mut failures, mut digests, mut done) = (Vec::new(), Vec::new(), 0);
-        while done < self.len() && !observer.is_cancelled() {
-            let rows = done..self.len().min(done + block_rows);
-            let block = &mut pixels[if is_held { done * length } else { 0 }..][..rows.len() * length];
-            done = rows.end;
-            let images = block.par_chunks_mut(length).zip(rows);
-            failures.par_extend(images.filter_map(|(out, row)| Some((row, self.decode(row, spec, out).err()?))));
-            if !is_held {
-                digests.par_extend(block.par_chunks(length).map(digest));
-            }
-            observer.on_event(Event::Advanced { done: done as u64 });
-        }
-        observer.on_event(Event::Finished);
-        if done < self.len() {
-            return Err(Error::Cancelled);
-        }
-        let pixels = if is_held { Pixels::Held(pixels) } else { Pixels::Streamed { source: self.clone(), digests } };
-        Ok((ImageSet::of(spec.clone(), pixels, self.labels().clone(), self.ids().to_vec()), failures))
-    }
-
-    pub(super) fn decode(&self, row: usize, spec: &ImageSpec, out: &mut [u8]) -> Result<(), UnreadableImage> {
-        let outcome =
-            self.store.decode(self.listing.entries[row]).and_then(|decoded| pixels::conform(decoded, spec, out));
-        outcome.map_err(|cause| UnreadableImage { id: self.listing.ids[row].clone(), cause })
-    }
-
-    pub(super) fn refusal(&self, images: Vec<UnreadableImage>) -> Error {
-        Error::UnreadableImages { path: self.path.to_path_buf(), images }
+        warning::report(&self.warnings, observer);
+        Loaded::all(&self.stages, &self.listing, spec, observer)
     }
 }
 
@@ -174,7 +148,7 @@ impl fmt::Debug for ImageSource {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("ImageSource")
-            .field("path", &self.path)
+            .field("path", &self.stages.path)
             .field("len", &self.len())
             .finish_non_exhaustive()
     }

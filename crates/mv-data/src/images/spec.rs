@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::{CentreCut, Crop};
-use crate::error::reserve;
 use crate::{Error, Result};
 
 /// The shape of a model's input, and so of every image in an [`ImageSet`](crate::ImageSet).
@@ -17,6 +16,7 @@ use crate::{Error, Result};
 /// | Encoded image | 1 GiB |
 /// | Decoded image, before resizing | 1 GiB, 268 million (2^28) pixels, and 65,535 pixels a side |
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ImageSpec {
     /// Height and width in pixels.
@@ -24,10 +24,9 @@ pub struct ImageSpec {
     /// 1 for grey, 3 for red, green and blue.
     pub channels: usize,
     /// The part of each image that is used; all of it by default.
-    #[serde(default)]
     pub crop: Crop,
     /// Keeps the proportions and cuts out the centre, instead of stretching; none by default.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub centre_cut: Option<CentreCut>,
     /// Sets that would take more bytes than this are decoded anew whenever they are read; 1 GiB by default.
     #[serde(skip, default = "default_cache_limit")]
@@ -72,10 +71,19 @@ impl ImageSpec {
     /// Zeroed pixels for `count` images.
     pub(crate) fn allocate(&self, count: usize) -> Result<Vec<u8>> {
         self.check()?;
-        let Self { size, channels, .. } = *self;
         let length = count.saturating_mul(self.image_bytes());
-        let mut pixels = reserve(length, || format!("{count} images of {size}x{size}x{channels}"))?;
+        let mut pixels = Vec::new();
+        pixels.try_reserve_exact(length).map_err(|_| self.out_of_memory(count))?;
         pixels.resize(length, 0);
         Ok(pixels)
+    }
+
+    pub(super) fn can_hold(&self, count: usize) -> bool {
+        count.checked_mul(self.image_bytes()).is_some_and(|bytes| bytes <= self.cache_limit)
+    }
+
+    pub(super) fn out_of_memory(&self, count: usize) -> Error {
+        let Self { size, channels, .. } = self;
+        Error::OutOfMemory { what: format!("{count} images of {size}x{size}x{channels}") }
     }
 }

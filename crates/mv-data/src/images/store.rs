@@ -4,6 +4,7 @@ use image::DynamicImage;
 use image::metadata::Orientation;
 
 use super::listing::Listing;
+use crate::Warning;
 
 /// Random access to images, from any thread. A new layout implements this and gets a branch in `layout::open`.
 pub(super) trait Store: Send + Sync {
@@ -17,10 +18,21 @@ pub(super) struct Decoded {
     pub orientation: Orientation,
 }
 
+impl Decoded {
+    pub fn upright(image: DynamicImage) -> Self {
+        Self { image, orientation: Orientation::NoTransforms }
+    }
+
+    pub fn into_upright(mut self) -> DynamicImage {
+        self.image.apply_orientation(self.orientation);
+        self.image
+    }
+}
+
 /// What opening a layout yields.
 pub(super) struct Opened {
     pub store: Box<dyn Store>,
     pub listing: Listing,
     /// Oddities that are no reason to stop. They are reported on loading, when there is an observer.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
 }

@@ -6,13 +6,13 @@ use mv_linalg::Labels;
 
 use super::listing::Listing;
 use crate::file::has_extension;
-use crate::{Error, Result};
+use crate::wording::{IMAGE_FORMATS, counted};
+use crate::{Error, Result, Warning};
 
 pub(super) const IMAGE_EXTENSIONS: &[&str] =
     &["jpg", "jpeg", "jpe", "jfif", "png", "pgm", "ppm", "pbm", "pnm", "bmp", "webp"];
 /// Images that the user surely meant to include, so leaving them out deserves a word.
 const UNSUPPORTED_EXTENSIONS: &[&str] = &["gif", "tif", "tiff", "heic", "heif", "avif", "jxl", "jp2"];
-const FORMATS: &str = "JPEG, PNG, PGM, BMP or WebP";
 /// The class of images that lie beside the class folders.
 const TOP_CLASS: &str = ".";
 
@@ -52,19 +52,22 @@ impl Tree {
     }
 
     /// The sorted listing, and warnings. `root_name` names the class when no image is in a folder.
-    pub fn finish(mut self, path: &Path, root_name: &str) -> Result<(Listing, Vec<String>)> {
-        let unsupported = self.unsupported.iter().min().map(|example| {
-            format!("{} in a format that cannot be read, such as {example}", files(self.unsupported.len()))
-        });
+    pub fn finish(mut self, path: &Path, root_name: &str) -> Result<(Listing, Vec<Warning>)> {
+        let (count, unsupported) = (self.unsupported.len(), self.unsupported.into_iter().min());
         if self.images.is_empty() {
-            return Err(match unsupported {
-                Some(found) => Error::unusable(path, format!("it holds only {found}"), format!("convert to {FORMATS}")),
-                None => Error::unusable(
-                    path,
-                    "it holds no images",
-                    format!("put {FORMATS} files in one folder for each class"),
+            let (problem, remedy) = match unsupported {
+                Some(example) => (
+                    format!(
+                        "it holds only {} in a format that cannot be read, such as {example}",
+                        counted(count, "file")
+                    ),
+                    format!("convert to {IMAGE_FORMATS}"),
                 ),
-            });
+                None => {
+                    ("it holds no images".into(), format!("put {IMAGE_FORMATS} files in one folder for each class"))
+                }
+            };
+            return Err(Error::unusable(path, problem, remedy));
         }
 
         self.images.sort_by(|a, b| (&a.folder, &a.name).cmp(&(&b.folder, &b.name)));
@@ -77,20 +80,13 @@ impl Tree {
             folders.zip(&self.images).map(|(folder, image)| [folder, &image.name].concat()).collect();
 
         let mut warnings = Vec::new();
-        if let Some(found) = unsupported {
-            warnings.push(format!("{}: left out {found}; convert to {FORMATS}", path.display()));
-        }
+        warnings.extend(unsupported.map(|example| Warning::UnsupportedImages { path: path.into(), count, example }));
         let loose = classes.iter().filter(|&&class| class == TOP_CLASS).count();
         if loose > 0 {
-            warnings.push(format!(
-                "{}: found {} beside the class folders, such as {}, and made a class \"{TOP_CLASS}\" for such images",
-                path.display(),
-                files(loose),
-                ids[0],
-            ));
+            warnings.push(Warning::LooseImages { path: path.into(), count: loose, example: ids[0].clone() });
         }
         let entries = self.images.iter().map(|image| image.entry).collect();
-        Ok((Listing { entries, labels: Labels::from_names(&classes), ids }, warnings))
+        Ok((Listing { entries, labels: Some(Labels::from_names(&classes)), ids }, warnings))
     }
 }
 
@@ -99,8 +95,4 @@ fn common_folder(images: &[Image]) -> &str {
     let (Some(first), Some(last)) = (images.first(), images.last()) else { return "" };
     let pairs = first.folder.split_inclusive('/').zip(last.folder.split_inclusive('/'));
     &first.folder[..pairs.take_while(|(a, b)| a == b).map(|(shared, _)| shared.len()).sum()]
-}
-
-fn files(count: usize) -> String {
-    if count == 1 { "1 file".into() } else { format!("{count} files") }
 }

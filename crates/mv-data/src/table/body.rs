@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use mv_core::Setting;
 use mv_linalg::Embeddings;
 
 use super::columns::Columns;
 use super::header::Header;
 use super::sample::Sample;
-use crate::text::{DecimalMark, Record, Records, is_missing, is_number, quoted};
-use crate::vectors::labels_from_text;
+use crate::text::{DecimalMark, Record, Records, is_missing, is_number, labels_from_text};
+use crate::wording::quoted;
 use crate::{Error, Result};
 
 pub(super) struct Body {
@@ -98,8 +99,8 @@ impl Faults<'_> {
 
     fn bad_cell(&self, column: usize) -> Error {
         let (line, cell, number) = (self.record.line, self.record.cell(column), column + 1);
-        let fill_in = format!("fill it in, remove the row, or leave the column out with --ignore-columns {number}");
-        let (fault, remedy) = if self.continues_header() {
+        let fill_in = "fill it in, remove the row, or leave the column out";
+        let (fault, remedy, settings): (String, _, &[_]) = if self.continues_header() {
             let problem = format!("line {line} looks like a further line of the header");
             let remedy = "keep one line of names; in pandas, `df.columns = df.columns.to_flat_index()` makes one";
             return Error::unusable(self.path, problem, remedy);
@@ -107,16 +108,17 @@ impl Faults<'_> {
             let problem = format!("line {line} holds only {}", quoted(self.record.cell(0)));
             return Error::unusable(self.path, problem, "complete the row, remove it, or start it with # as a comment");
         } else if cell.is_empty() {
-            ("is empty".into(), fill_in)
+            ("is empty".into(), fill_in, &["ignore_columns"])
         } else if is_missing(cell) || cell.parse::<f64>().is_ok_and(|value| !value.is_finite()) {
-            (format!("is {}, not a finite number", quoted(cell)), fill_in)
+            (format!("is {}, not a finite number", quoted(cell)), fill_in, &["ignore_columns"])
         } else if is_number(cell) {
             let fault = format!("is {}, whose mark may be decimal or stand between thousands", quoted(cell));
-            (fault, "save the numbers with decimal points and no marks between thousands".into())
+            (fault, "save the numbers with decimal points and no marks between thousands", &[])
         } else {
-            let flags = format!("--label-column {number}, --id-column {number} or --ignore-columns {number}");
-            (format!("is {}, not a number", quoted(cell)), format!("correct it, or if this is no feature, use {flags}"))
+            let remedy = "correct it, or if this is no feature, make it the labels or the ids, or leave it out";
+            (format!("is {}, not a number", quoted(cell)), remedy, &["label_column", "id_column", "ignore_columns"])
         };
-        Error::unusable(self.path, format!("line {line}, {} {fault}", self.header.describe(column)), remedy)
+        let problem = format!("line {line}, {} {fault}", self.header.describe(column));
+        Error::adjustable(self.path, problem, remedy, settings.iter().map(|name| Setting::with_value(name, number)))
     }
 }

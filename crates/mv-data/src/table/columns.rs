@@ -3,13 +3,17 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use mv_core::Setting;
+
 use super::header::Header;
 use super::sample::Sample;
-use crate::text::{is_missing, is_number, listed, normalized, quoted};
+use crate::text::{is_label_name, is_missing, is_number, normalized};
+use crate::wording::{listed, quoted};
 use crate::{Error, Result, VectorOptions};
 
-const LABEL_NAMES: [&str; 4] = ["label", "class", "target", "y"];
-const LABEL_FLAG: &str = "--label-column";
+const LABEL: &str = "label_column";
+const ID: &str = "id_column";
+const IGNORED: &str = "ignore_columns";
 
 /// Positions, counting from 0.
 pub(super) struct Columns {
@@ -22,33 +26,24 @@ pub(super) struct Columns {
     pub blank: Vec<usize>,
 }
 
-/// Whether a column of this name holds labels or ids.
-pub(crate) fn is_reserved_name(name: &str) -> bool {
-    is_label_name(name) || name.eq_ignore_ascii_case("id")
-}
-
-pub(crate) fn is_label_name(name: &str) -> bool {
-    LABEL_NAMES.iter().any(|label| name.eq_ignore_ascii_case(label))
-}
-
 impl Columns {
     pub fn assign(path: &Path, sample: &Sample<'_>, header: &Header<'_>, options: &VectorOptions) -> Result<Self> {
         let table = Table { path, sample, header };
         let names = &header.names;
         let mut ignored = Vec::new();
-        for flag in &options.ignore_columns {
-            ignored.extend(table.select_many(flag)?);
+        for choice in &options.ignore_columns {
+            ignored.extend(table.select_many(choice)?);
         }
-        let id = options.id_column.as_ref().map(|flag| table.select(flag, "--id-column")).transpose()?;
+        let id = options.id_column.as_ref().map(|choice| table.select(choice, ID)).transpose()?;
         let mut label = match &options.label_column {
-            // Queries are read with their gallery's flags, but need not have its labels.
-            Some(flag) if options.labels_optional && table.matching(flag).is_empty() => None,
-            Some(flag) => Some(table.select(flag, LABEL_FLAG)?),
+            // Queries are read with their gallery's options, but need not have its labels.
+            Some(choice) if options.labels_optional && table.matching(choice).is_empty() => None,
+            Some(choice) => Some(table.select(choice, LABEL)?),
             None => None,
         };
         if let Some(column) = label.filter(|&column| Some(column) == id) {
             let problem = format!("{} is given as both the label and the id", header.describe(column));
-            return Err(Error::unusable(path, problem, "correct --label-column or --id-column"));
+            return Err(Error::adjustable(path, problem, "correct one of the two", [LABEL, ID].map(Setting::named)));
         }
         ignored.retain(|&column| ![label, id].contains(&Some(column)));
 
@@ -165,32 +160,33 @@ impl Table<'_> {
             }
             None => self.header.describe(column),
         };
-        Err(Error::unusable(
+        Err(Error::adjustable(
             self.path,
             format!("the label is not clear, as {problem} (candidates: {})", listed(candidates.iter().map(example))),
-            "choose it with --label-column NAME or NUMBER, and leave others out with --id-column or --ignore-columns",
+            "choose it by name or number, and make others the ids or leave them out",
+            [LABEL, ID, IGNORED].map(Setting::named),
         ))
     }
 
     /// By number, else by exact name, else by name in any letter case.
-    fn matching(&self, flag: &str) -> Vec<usize> {
-        let (flag, names) = (&normalized(flag.trim()), &self.header.names);
+    fn matching(&self, choice: &str) -> Vec<usize> {
+        let (choice, names) = (&normalized(choice.trim()), &self.header.names);
         let named = |test: &dyn Fn(&str) -> bool| {
             Vec::from_iter((0..names.len()).filter(|&column| !names[column].is_empty() && test(&names[column])))
         };
         // A number is a position even where pandas has numbered the columns from 0.
-        if let Some(column) = self.position(flag) {
+        if let Some(column) = self.position(choice) {
             return vec![column];
         }
-        let exact = named(&|name| name == flag);
-        if exact.is_empty() { named(&|name| name.to_lowercase() == flag.to_lowercase()) } else { exact }
+        let exact = named(&|name| name == choice);
+        if exact.is_empty() { named(&|name| name.to_lowercase() == choice.to_lowercase()) } else { exact }
     }
 
     fn position(&self, number: &str) -> Option<usize> {
         number.trim().parse::<usize>().ok()?.checked_sub(1).filter(|&column| column < self.header.names.len())
     }
 
-    fn select(&self, value: &str, flag: &str) -> Result<usize> {
+    fn select(&self, value: &str, setting: &'static str) -> Result<usize> {
         let names = &self.header.names;
         let problem = match self.matching(value)[..] {
             [column] => return Ok(column),
@@ -198,8 +194,9 @@ impl Table<'_> {
             [] => format!("matches no column (they are {})", listed(names.iter().map(|name| quoted(name)))),
             ref several => format!("matches the columns {}", listed(several.iter().map(|column| column + 1))),
         };
-        let problem = format!("{flag} {} {problem}", quoted(value));
-        Err(Error::unusable(self.path, problem, format!("give a column's name, or a number from 1 to {}", names.len())))
+        let problem = format!("{} {problem}", quoted(value));
+        let remedy = format!("give a column's name, or a number from 1 to {}", names.len());
+        Err(Error::adjustable(self.path, problem, remedy, [Setting::named(setting)]))
     }
 
     /// A name, a number, a range such as `1-3`, or a list of those with commas.
@@ -214,7 +211,7 @@ impl Table<'_> {
         }
         match value.split_once('-').and_then(|(first, last)| self.position(first).zip(self.position(last))) {
             Some((first, last)) if first <= last => Ok((first..=last).collect()),
-            _ => Ok(vec![self.select(value, "--ignore-columns")?]),
+            _ => Ok(vec![self.select(value, IGNORED)?]),
         }
     }
 }

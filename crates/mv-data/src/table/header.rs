@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::columns::is_reserved_name;
+use mv_core::Setting;
+
 use super::sample::Sample;
-use crate::text::{Record, Separator, is_number, normalized, quoted};
-use crate::{Error, Result, VectorOptions};
+use crate::text::{Record, Separator, is_number, is_reserved_name, normalized};
+use crate::{Error, Result, VectorOptions, wording};
 
 pub(super) struct Header<'a> {
     pub record: Option<Record<'a>>,
@@ -26,8 +27,8 @@ impl<'a> Header<'a> {
         let start = records.iter().position(|record| sample.is_data(record)).unwrap_or(records.len() - 1);
         let first = &records[start];
         let is_known = |name: &str| {
-            let mut flags = options.label_column.iter().chain(&options.id_column).chain(&options.ignore_columns);
-            is_reserved_name(name) || (!is_number(name) && flags.any(|flag| flag.eq_ignore_ascii_case(name)))
+            let mut chosen = options.label_column.iter().chain(&options.id_column).chain(&options.ignore_columns);
+            is_reserved_name(name) || (!is_number(name) && chosen.any(|choice| choice.eq_ignore_ascii_case(name)))
         };
         let above = records[..start].iter().filter_map(|record| Some((record, names_in(record, sample)?)));
         let best = above.max_by_key(|(record, names)| {
@@ -51,11 +52,8 @@ impl<'a> Header<'a> {
         if has_numbers && record.line != first.line && !header.names.iter().any(|name| is_known(name)) {
             if record.cells.len() == sample.width() {
                 let problem = format!("line {} mixes names and numbers, so it may be a header or data", record.line);
-                return Err(Error::unusable(
-                    path,
-                    problem,
-                    "correct the row, or name a column with --label-column NAME",
-                ));
+                let remedy = "correct the row, or give the name of the labels' column";
+                return Err(Error::adjustable(path, problem, remedy, [Setting::named("label_column")]));
             }
             return Ok(absent());
         }
@@ -63,7 +61,8 @@ impl<'a> Header<'a> {
             let column = header.unnamed_column(sample, options).ok_or_else(|| {
                 let (line, names, width) = (record.line, header.names.len(), sample.width());
                 let problem = format!("the header on line {line} has {names} names for {width} columns");
-                Error::unusable(path, problem, "name every column, or give the unnamed one as --label-column NUMBER")
+                let remedy = "name every column, or give the number of the unnamed one as the labels' column";
+                Error::adjustable(path, problem, remedy, [Setting::named("label_column")])
             })?;
             header.names.insert(column, String::new());
             header.omitted = Some(column);
@@ -93,10 +92,7 @@ impl<'a> Header<'a> {
 
     /// A column as a message names it.
     pub fn describe(&self, column: usize) -> String {
-        match self.names[column].as_str() {
-            "" => format!("column {}", column + 1),
-            name => format!("column {} ({})", column + 1, quoted(name)),
-        }
+        wording::column(column + 1, &self.names[column])
     }
 
     pub fn feature_names(&self, features: &[usize]) -> Option<Vec<String>> {
@@ -115,13 +111,13 @@ impl<'a> Header<'a> {
         // In `label,x` above `a,1.5,7`, the unnamed column is not the first.
         let names_the_first = !are_distinct && is_reserved_name(&self.names[0]);
         let last = sample.width() - 1;
-        let flagged = options.label_column.as_ref().and_then(|flag| flag.parse::<usize>().ok()?.checked_sub(1));
+        let chosen = options.label_column.as_ref().and_then(|choice| choice.parse::<usize>().ok()?.checked_sub(1));
         if (!sample.is_numeric[0] && !names_the_first) || has_row_names {
             Some(0)
         } else if self.names.iter().any(|name| is_reserved_name(name)) {
             None
         } else {
-            flagged.filter(|&column| column <= last).or((!sample.is_numeric[last]).then_some(last))
+            chosen.filter(|&column| column <= last).or((!sample.is_numeric[last]).then_some(last))
         }
     }
 }

@@ -8,15 +8,23 @@ mod sample;
 
 use std::path::Path;
 
+use mv_linalg::Embeddings;
+
 use self::columns::Columns;
 use self::header::Header;
 use self::sample::Sample;
-use crate::text::{DecimalMark, listed, read_text};
-use crate::{Error, Result, VectorOptions, Vectors};
+use crate::text::{DecimalMark, read_text};
+use crate::wording::listed;
+use crate::{Error, Result, VectorOptions, Warning};
 
-pub(crate) use columns::{is_label_name, is_reserved_name};
+pub(crate) struct Table {
+    pub embeddings: Embeddings,
+    pub feature_names: Option<Vec<String>>,
+    pub notes: Vec<String>,
+    pub warnings: Vec<Warning>,
+}
 
-pub(crate) fn read(path: &Path, options: &VectorOptions) -> Result<Vectors> {
+pub(crate) fn read(path: &Path, options: &VectorOptions) -> Result<Table> {
     let text = read_text(path)?;
     let sample = Sample::take(&text).ok_or_else(|| {
         let problem = if text.trim().is_empty() { "it is empty" } else { "it has no rows of numbers" };
@@ -28,9 +36,7 @@ pub(crate) fn read(path: &Path, options: &VectorOptions) -> Result<Vectors> {
     let decimal_mark = DecimalMark::of(numbers, sample.separator);
     let body = body::read(path, &text, &sample, &header, &columns, decimal_mark)?;
 
-    let mut vectors = Vectors::new(path, body.embeddings);
-    let notes = &mut vectors.notes;
-    notes.push(format!("columns are separated by {}", sample.separator.name()));
+    let mut notes = vec![format!("columns are separated by {}", sample.separator.name())];
     notes.extend((decimal_mark == DecimalMark::Comma).then(|| "numbers have decimal commas".into()));
     notes.push(match &header.record {
         Some(record) => format!("the header is on line {}", record.line),
@@ -46,7 +52,6 @@ pub(crate) fn read(path: &Path, options: &VectorOptions) -> Result<Vectors> {
     if !body.skipped_lines.is_empty() {
         notes.push(format!("lines skipped as titles, comments or repeated headers: {}", listed(&body.skipped_lines)));
     }
-    vectors.warnings = review::warnings(&vectors.embeddings, &header, &columns);
-    vectors.feature_names = header.feature_names(&columns.features);
-    Ok(vectors)
+    let warnings = review::warnings(path, &body.embeddings, &header, &columns);
+    Ok(Table { embeddings: body.embeddings, feature_names: header.feature_names(&columns.features), notes, warnings })
 }

@@ -3,9 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use mv_core::Setting;
+
 use super::join::whole;
 use super::matching::{Index, Name};
-use crate::text::{Records, Separator, listed, quoted, read_text};
+use crate::text::{Records, Separator, read_text};
+use crate::wording::{listed, quoted};
 use crate::{Error, Result};
 
 const FORM: &str = "write each line as `model id1 id2 ...`";
@@ -23,7 +26,8 @@ pub struct Enrolment {
 /// Reads lines of `model id1 id2 ...`, and finds the ids as [`PairList::join`](super::PairList::join) does.
 ///
 /// Lines with one name add up. A missing id is an error, unless `skip_missing` leaves it out of its set.
-pub fn read_enrolment(path: &Path, ids: &[String], skip_missing: bool) -> Result<Enrolment> {
+pub fn read_enrolment(path: impl AsRef<Path>, ids: &[String], skip_missing: bool) -> Result<Enrolment> {
+    let path = path.as_ref();
     let (text, index) = (read_text(path)?, Index::new(ids));
     let records = |separator| Records::new(&text, separator).filter(|record| !record.has_comment_mark());
     let splits = |&separator: &Separator| records(separator).next().is_some_and(|record| record.cells.len() > 1);
@@ -57,7 +61,12 @@ pub fn read_enrolment(path: &Path, ids: &[String], skip_missing: bool) -> Result
             missing.len(),
             listed(missing.iter().map(|id| whole(id)))
         );
-        return Err(Error::unusable(path, problem, "correct them, or leave them out with --skip-missing"));
+        return Err(Error::adjustable(
+            path,
+            problem,
+            "correct them, or leave them out",
+            [Setting::named("skip_missing")],
+        ));
     }
     if sets.is_empty() {
         return Err(Error::unusable(path, "it names no sample of the data", FORM));

@@ -5,11 +5,12 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use foldhash::fast::RandomState;
+use mv_core::Setting;
 use rayon::prelude::*;
 
 use super::PairList;
 use super::matching::{Index, Name};
-use crate::text::listed;
+use crate::wording::listed;
 use crate::{Error, Result};
 
 /// Pairs whose ids are looked up at once, among those met before.
@@ -74,12 +75,10 @@ impl PairList {
         let subject = if count == 1 { "id is" } else { "ids are" };
         let problem = format!("{count} {subject} missing from the data, in {skipped} of its {total} pairs: {shown}");
         let example = ids.first().map(|id| format!(", whose ids look like {}", whole(id))).unwrap_or_default();
-        let skipping = if skipped < total {
-            ", or leave those pairs out with --skip-missing"
-        } else {
-            "; --skip-missing would leave no pair"
-        };
-        Error::unusable(&self.path, problem, format!("check that it belongs with these data{example}{skipping}"))
+        let can_skip = skipped < total;
+        let skipping = if can_skip { ", or leave those pairs out" } else { "; skipping them would leave no pair" };
+        let remedy = format!("check that it belongs with these data{example}{skipping}");
+        Error::adjustable(&self.path, problem, remedy, can_skip.then(|| Setting::named("skip_missing")))
     }
 }
 

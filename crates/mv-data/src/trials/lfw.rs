@@ -4,7 +4,7 @@ use super::PairList;
 use super::sheet::{Header, Sheet};
 use super::truth::{truth, whole_number};
 use crate::text::Record;
-use crate::{Error, Result};
+use crate::{Error, Result, Warning};
 
 /// More changes of kind than this make are a shuffled or interleaved list, not folds.
 const MAX_INFERRED_FOLDS: usize = 20;
@@ -103,11 +103,11 @@ fn inferred_folds(same: &[bool], pairs: &mut PairList) -> Option<Vec<usize>> {
         return None;
     }
     if blocks.len() % 2 == 1 || blocks.len() > 2 * MAX_INFERRED_FOLDS || 2 * shortest <= longest {
-        pairs.warn("same and different pairs do not come in regular blocks, so the file gives no folds");
+        pairs.warnings.push(Warning::NoFolds { path: pairs.path.clone() });
         return None;
     }
     if shortest < longest {
-        pairs.warn(format_args!("its blocks hold from {shortest} to {longest} pairs, so some lines may be missing"));
+        pairs.warnings.push(Warning::UnevenFolds { path: pairs.path.clone(), shortest, longest });
     }
     Some(blocks.iter().enumerate().flat_map(|(block, &length)| std::iter::repeat_n(block / 2, length)).collect())
 }

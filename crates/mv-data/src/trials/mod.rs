@@ -4,6 +4,7 @@ mod enrolment;
 mod join;
 mod lfw;
 mod matching;
+mod pair_file;
 mod pairs;
 mod plain;
 mod scores;
@@ -12,5 +13,6 @@ mod truth;
 
 pub use enrolment::{Enrolment, read_enrolment};
 pub use join::JoinedPairs;
-pub use pairs::{PairList, read_pairs};
+pub use pair_file::read_pairs;
+pub use pairs::PairList;
 pub use scores::{ScoreList, read_scores};

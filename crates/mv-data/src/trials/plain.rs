@@ -5,8 +5,9 @@ use std::collections::{BTreeSet, HashSet};
 use super::PairList;
 use super::sheet::{Header, Sheet, plain_name};
 use super::truth::{LABEL_NAMES, Truths, truth, whole_number};
-use crate::text::{Record, Separator, quoted};
-use crate::{Error, Result};
+use crate::text::{Record, Separator};
+use crate::wording::quoted;
+use crate::{Error, Result, Warning};
 
 pub(super) const FORMS: &str = "write `id1,id2`, `id1,id2,same`, `enrol test target|nontarget`, `1|0 path1 path2` or \
                                 LFW's form on each line, or add a header that names the columns `id1`, `id2` and `same`";
@@ -97,8 +98,7 @@ pub(super) fn read<'a>(sheet: &Sheet<'a>, header: Option<Header<'a>>) -> Result<
         Ok(())
     })?;
     if let Some(header) = header.filter(|header| !pairs.is_empty() && resembles_ids(header, &columns, &pairs)) {
-        let line = header.record.line;
-        pairs.warn(format_args!("line {line} was read as a header; if it is a pair, add a header above it"));
+        pairs.warnings.push(Warning::DoubtfulHeader { path: sheet.path.into(), line: header.record.line });
     }
     pairs.same = columns.label.map(|_| same.values);
     pairs.folds = renumbered(&folds);

@@ -2,10 +2,13 @@
 
 use std::path::Path;
 
+use mv_core::Observer;
+
 use super::sheet::{Header, Sheet, plain_name};
 use super::truth::{LABEL_NAMES, Truths, truth};
-use crate::text::{DecimalMark, Record, is_missing, is_number, quoted, read_text};
-use crate::{Error, Result};
+use crate::text::{DecimalMark, Record, is_missing, is_number, read_text};
+use crate::wording::quoted;
+use crate::{Error, Result, Warning, warning};
 
 const FORMS: &str = "write `score target|nontarget` or `enrol test score label` on each line, \
                      or add a header that names the columns `score` and `label`";
@@ -19,8 +22,14 @@ pub struct ScoreList {
     pub scores: Vec<f64>,
     /// Whether each score is that of a pair of one class.
     pub same: Vec<bool>,
-    /// What the user should check, each a sentence that names the file.
-    pub warnings: Vec<String>,
+    warnings: Vec<Warning>,
+}
+
+impl ScoreList {
+    /// Warns `observer` of what the user should check in the file.
+    pub fn report_to(&self, observer: &dyn Observer) {
+        warning::report(&self.warnings, observer);
+    }
 }
 
 struct Columns {
@@ -30,7 +39,8 @@ struct Columns {
 }
 
 /// Reads lines of `score target|nontarget` or `enrol test score label`, or a table with `score` and `label` columns.
-pub fn read_scores(path: &Path) -> Result<ScoreList> {
+pub fn read_scores(path: impl AsRef<Path>) -> Result<ScoreList> {
+    let path = path.as_ref();
     let text = read_text(path)?;
     let sheet = Sheet::split(path, &text, is_header, |record, _| usize::from(has_score_and_label(record)))?;
     let header = sheet.header(is_header);

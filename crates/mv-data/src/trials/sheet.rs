@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::fmt::Display;
 use std::path::Path;
 
-use crate::text::{Record, Records, Separator, listed};
-use crate::{Error, Result};
+use crate::text::{Record, Records, Separator};
+use crate::{Error, Result, Warning};
 
 /// How many rows settle the layout. It reaches past LFW's first block of 300.
 const ROWS: usize = 1000;
@@ -119,7 +119,7 @@ impl<'a> Sheet<'a> {
         header: Option<&Header<'_>>,
         is_trial: impl Fn(&Record<'_>) -> bool,
         mut take: impl FnMut(&Record<'a>) -> Result<()>,
-    ) -> Result<Vec<String>> {
+    ) -> Result<Vec<Warning>> {
         let (mut records, mut record) = (Records::new(self.text, self.separator), Record::default());
         let (mut has_started, mut doubtful) = (false, Vec::new());
         while records.read(&mut record) {
@@ -137,12 +137,9 @@ impl<'a> Sheet<'a> {
                 doubtful.push(record.line);
             }
         }
-        let warning = format!(
-            "{}: these lines were skipped as titles, headers or comments: {}; correct any that is a pair",
-            self.path.display(),
-            listed(&doubtful)
-        );
-        Ok(Vec::from_iter((!doubtful.is_empty()).then_some(warning)))
+        Ok(Vec::from_iter(
+            (!doubtful.is_empty()).then(|| Warning::SkippedLines { path: self.path.into(), lines: doubtful }),
+        ))
     }
 
     pub fn refuse(&self, record: &Record<'_>, problem: impl Display, remedy: impl Into<String>) -> Error {

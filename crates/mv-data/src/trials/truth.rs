@@ -1,6 +1,7 @@
 //! The words with which files say whether a pair is of one class.
 
-use crate::text::{DecimalMark, quoted};
+use crate::text::DecimalMark;
+use crate::wording::quoted;
 
 const SAME: [&str; 10] = ["target", "true", "same", "yes", "tgt", "genuine", "match", "positive", "wahr", "vrai"];
 const DIFFERENT: [&str; 16] = [

@@ -5,13 +5,13 @@ use std::collections::{HashMap, HashSet};
 use mv_linalg::Embeddings;
 
 use super::Vectors;
-use crate::text::{listed, quoted};
+use crate::wording::{listed, quoted};
 use crate::{Error, Result};
 
 impl Vectors {
     /// The embeddings with the columns that a model calls `names`, in that order. Other columns are dropped.
     ///
-    /// Columns are taken by position if either side has no names.
+    /// Columns are taken by position if either side has no names. Moving or dropping one drops the pipeline.
     pub fn aligned_to(self, names: Option<&[String]>) -> Result<Embeddings> {
         let Some(wanted) = names else { return Ok(self.embeddings) };
         let (expected, found) = (wanted.len(), self.embeddings.dimensions());

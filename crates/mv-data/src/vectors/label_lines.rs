@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use crate::table::{is_label_name, is_reserved_name};
-use crate::text::{Record, Records, Separator, quoted, read_text};
+use crate::text::{Record, Records, Separator, is_label_name, is_reserved_name, read_text};
+use crate::wording::quoted;
 use crate::{Error, Result};
 
 const SEPARATORS: [Separator; 4] = [Separator::Tab, Separator::Semicolon, Separator::Comma, Separator::Spaces];

@@ -1,32 +1,18 @@
-//! Labels from text, and from a file of their own.
+//! Labels from a file of their own.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use mv_linalg::{Embeddings, Labels};
+use mv_linalg::Embeddings;
 
 use super::label_lines::LabelLines;
 use crate::file::has_extension;
-use crate::text::{listed, normalized, quoted};
+use crate::text::labels_from_text;
+use crate::wording::{listed, quoted};
 use crate::{Error, Result, arrays};
 
-/// Where every label is a whole number, `1`, `1.0` and NumPy's `1.000e+00` are one class. `01` stays as it is.
-pub(crate) fn labels_from_text(cells: &[impl AsRef<str>]) -> Labels {
-    let labels = Labels::from_names(cells);
-    let respell = |name: &String| {
-        let value = name.replace(',', ".").parse::<f64>().ok().filter(|value| value.fract() == 0.0)?;
-        Some(if name.contains(['.', ',']) { (value + 0.0).to_string() } else { name.clone() })
-    };
-    let names = labels.class_names().iter().map(respell).collect::<Option<Vec<_>>>();
-    let names = names.unwrap_or_else(|| labels.class_names().iter().map(|name| normalized(name)).collect());
-    if names == labels.class_names() {
-        return labels;
-    }
-    Labels::from_names(labels.indices().iter().map(|&class| &names[class as usize]))
-}
-
 /// Gives the `embeddings` read from `data` the labels in `file`.
-pub(crate) fn attach(file: &Path, data: &Path, mut embeddings: Embeddings) -> Result<Embeddings> {
+pub(super) fn attach(file: &Path, data: &Path, mut embeddings: Embeddings) -> Result<Embeddings> {
     let rows = embeddings.rows();
     let LabelLines { mut ids, mut labels, has_index } = if has_extension(file, &["npy"]) {
         LabelLines::in_order(arrays::read_labels(file)?)

@@ -2,7 +2,7 @@ use mv_core::Silent;
 use mv_data::{ImageSource, ImageSpec};
 use tempfile::tempdir;
 
-use crate::support::{Recorder, assert_refused, pixels_of, put};
+use crate::support::{assert_refused, pixels_of, put, warned};
 
 /// Red counts the columns, green the rows, and blue repeats the label.
 fn records(labels: &[u8]) -> Vec<u8> {
@@ -24,14 +24,14 @@ fn the_folder_its_parent_and_its_files_are_recognised() {
     let train = put(&folder, "train.bin", records(&[2, 0, 1]));
     for path in [parent.path(), &folder, &train] {
         let source = ImageSource::open(path).unwrap();
-        assert_eq!(source.labels().class_names(), ["zebra", "apple", "bee"]);
-        assert_eq!(source.labels().indices(), [2, 0, 1]);
+        assert_eq!(source.labels().unwrap().class_names(), ["zebra", "apple", "bee"]);
+        assert_eq!(source.labels().unwrap().indices(), [2, 0, 1]);
         assert_eq!(source.ids(), ["0", "1", "2"]);
         assert!(!source.is_grey());
         let images = source.load(&ImageSpec::new(32, 3), &Silent).unwrap();
         assert_eq!(pixels_of(&images, 2)[(5 * 32 + 9) * 3..][..3], [9, 5, 1]);
     }
-    assert_eq!(ImageSource::open(&put(&folder, "test.bin", records(&[1]))).unwrap().len(), 1);
+    assert_eq!(ImageSource::open(put(&folder, "test.bin", records(&[1]))).unwrap().len(), 1);
 }
 
 #[test]
@@ -39,9 +39,9 @@ fn a_cut_between_records_is_warned_of() {
     let folder = tempdir().unwrap();
     put(folder.path(), "fine_label_names.txt", (0..100).map(|class| format!("c{class}\n")).collect::<String>());
     put(folder.path(), "train.bin", records(&[0, 99]));
-    let recorder = Recorder::default();
-    ImageSource::open(folder.path()).unwrap().load(&ImageSpec::new(8, 1), &recorder).unwrap();
-    assert!(recorder.events()[0].contains("holds 2 images; the official file has 50000"));
+    let source = ImageSource::open(folder.path()).unwrap();
+    let warnings = warned(|observer| drop(source.load(&ImageSpec::new(8, 1), observer).unwrap()));
+    assert!(warnings[0].contains("holds 2 images; the official file has 50000"));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 use std::fs;
 
-use mv_data::{check_embeddings_path, read_embeddings, write_embeddings};
+use mv_data::{Error, check_embeddings_path, check_names, read_embeddings, write_embeddings};
 use mv_linalg::{Embeddings, Labels};
 use tempfile::tempdir;
 
@@ -30,7 +30,7 @@ fn files_from_numpy_are_read() {
         ("named.safetensors", halves(["é", "猫", "é"])),
         ("half.safetensors", halves(["10", "2", "10"])),
     ] {
-        assert_eq!(read_embeddings(&fixture(name)).unwrap(), expected, "{name}");
+        assert_eq!(read_embeddings(fixture(name)).unwrap(), expected, "{name}");
     }
 }
 
@@ -56,9 +56,9 @@ fn a_refused_write_leaves_the_old_file() {
     let path = put(folder.path(), "e.npz", "old");
     assert_refused(write_embeddings(&path, &Embeddings::new(vec![0.0, 1e300], 1).unwrap()), &["row 1", "32-bit"]);
     assert_eq!(fs::read(&path).unwrap(), b"old");
-    assert_refused(write_embeddings(&folder.path().join("absent/e.npz"), &halves(["a"; 3])), &["e.npz"]);
-    assert_refused(check_embeddings_path("e.csv".as_ref()), &["e.csv", ".npz or .safetensors"]);
-    assert!(check_embeddings_path("e.npz".as_ref()).is_ok());
+    assert_refused(write_embeddings(folder.path().join("absent/e.npz"), &halves(["a"; 3])), &["e.npz"]);
+    assert_refused(check_embeddings_path("e.csv"), &["e.csv", ".npz or .safetensors"]);
+    assert!(check_embeddings_path("e.npz").is_ok());
 }
 
 #[test]
@@ -70,7 +70,7 @@ fn mistakes_in_saving_are_explained() {
         ("nan.npz", "row 1, column 1", "replace"),
         ("absent.npz", "does not exist", "check the path"),
     ] {
-        assert_refused(read_embeddings(&fixture(name)), &[name, cause, remedy]);
+        assert_refused(read_embeddings(fixture(name)), &[name, cause, remedy]);
     }
 }
 
@@ -95,8 +95,32 @@ fn unusable_headers_are_refused_before_their_data_is_read() {
     for (name, bytes, phrase) in [
         ("e.npz", &b"x,y\n1,2\n"[..], "not an .npz"),
         ("e.safetensors", b"x,y\n1,2\n", "not a safetensors"),
-        ("e.safetensors", b"\0\0\0\x01\0\0\0\0{}", "more than it holds"),
+        ("e.safetensors", b"\0\0\0\x01\0\0\0\0{}", "needs at least 16777224"),
+        ("e.safetensors", b"version https://git-lfs.github.com/spec/v1", "Git LFS pointer"),
     ] {
-        assert_refused(read_embeddings(&put(folder.path(), name, bytes)), &[name, phrase]);
+        assert_refused(read_embeddings(put(folder.path(), name, bytes)), &[name, phrase]);
     }
+}
+
+#[test]
+fn a_long_id_or_label_is_refused_in_few_words() {
+    let folder = tempdir().unwrap();
+    let (longest, huge) = ("é".repeat(512), "x".repeat(200_000));
+    for path in ["e.npz", "e.safetensors"].map(|name| folder.path().join(name)) {
+        let refusal = write_embeddings(&path, &with_ids(halves(["a"; 3]), ["p", &huge, "q"])).unwrap_err().to_string();
+        assert!(refusal.contains("has 200000 bytes, past the limit of 1024") && refusal.len() < 200, "{refusal}");
+        assert_refused(write_embeddings(&path, &halves(["a", &format!("{longest}x"), "a"])), &["label", "1025 bytes"]);
+        assert!(!path.exists());
+        write_embeddings(&path, &with_ids(halves([&longest, "a", "a"]), ["p", &longest, "q"])).unwrap();
+    }
+}
+
+#[test]
+fn one_long_name_may_not_inflate_many_short_ones() {
+    let labels = |usual: usize, longest: usize| {
+        let classes = (0..1 << 20).map(|row| u32::from(row == 0)).collect();
+        Labels::from_indices(classes, vec!["a".repeat(usual), "b".repeat(longest)]).unwrap()
+    };
+    assert!(check_names(None, Some(&labels(4, 260))).is_ok() && check_names(None, Some(&labels(900, 1024))).is_ok());
+    assert!(matches!(check_names(None, Some(&labels(4, 261))), Err(Error::LongName { limit: 260, .. })));
 }

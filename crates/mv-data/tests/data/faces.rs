@@ -6,7 +6,7 @@ use image::{GrayImage, ImageFormat, Luma};
 use mv_core::Silent;
 use mv_data::{Crop, ImageSource, ImageSpec};
 
-use crate::support::{assert_refused, encode, flat_png, pixels_of, put};
+use crate::support::{assert_refused, encode, flat_png, pixels_of, put, warned};
 
 const MAGIC: [u8; 4] = [0x0a, 0x23, 0xd7, 0xce];
 
@@ -46,7 +46,7 @@ fn insightface_records_give_their_images_and_classes() {
     for path in [records.with_extension("idx"), records, folder.path().to_owned()] {
         let images = ImageSource::open(&path).unwrap().load(&ImageSpec::new(1, 1), &Silent).unwrap();
         assert_eq!(images.ids(), ["1", "2", "3"]);
-        assert_eq!([0, 1, 2].map(|row| images.labels().name_of(row)), ["10", "2", "10"]);
+        assert_eq!([0, 1, 2].map(|row| images.labels().unwrap().name_of(row)), ["10", "2", "10"]);
         assert_eq!([0, 1, 2].map(|row| pixels_of(&images, row)[0]), [1, 2, 3]);
     }
 }
@@ -56,7 +56,7 @@ fn a_first_record_with_an_image_is_one_of_the_images() {
     let folder = tempfile::tempdir().unwrap();
     let records =
         write_records(folder.path(), &[payload(0.0, &[1.0, 7.0], &flat_png(1)), payload(5.0, &[], &flat_png(2))]);
-    assert_eq!(ImageSource::open(&records).unwrap().labels().class_names(), ["1", "5"]);
+    assert_eq!(ImageSource::open(&records).unwrap().labels().unwrap().class_names(), ["1", "5"]);
 }
 
 #[test]
@@ -97,10 +97,18 @@ fn the_face_crop_cuts_its_box_from_whole_photos_only() {
     spec.crop = Crop::Face;
     let images = source.load(&spec, &Silent).unwrap();
     assert!(pixels_of(&images, 0) == [200; 120 * 120] && pixels_of(&images, 1) == [9; 120 * 120]);
+    assert_eq!([&[0, 1][..], &[0], &[1]].map(|rows| images.select(rows).uncropped()), [1, 0, 1]);
+    let warnings = warned(|observer| drop(source.load(&spec, observer)));
+    assert!(
+        warnings[0].contains("250x250 pixels, so 1 of 2 images") && warnings[0].ends_with("[crop]"),
+        "{warnings:?}"
+    );
+    assert!(warned(|observer| drop(source.select(&[0]).load(&spec, observer))).is_empty());
+    assert_eq!(source.load(&ImageSpec::new(2, 1), &Silent).unwrap().uncropped(), 0);
 
     spec.crop = "65,68,120,120".parse().unwrap();
     assert_refused(source.load(&spec, &Silent), &["b/tight.png", "5x3", "65,68,120,120"]);
-    assert_refused("1,2,3".parse::<Crop>(), &["LEFT,TOP,WIDTH,HEIGHT"]);
+    assert!("1,2,3".parse::<Crop>().unwrap_err().to_string().contains("LEFT,TOP,WIDTH,HEIGHT"));
 }
 
 #[test]

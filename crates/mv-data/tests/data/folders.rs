@@ -1,8 +1,8 @@
-use mv_core::{Observer, Silent};
+use mv_core::{Cancelled, Observer, Silent};
 use mv_data::{Error, ImageSource, ImageSpec};
 use tempfile::tempdir;
 
-use crate::support::{Recorder, assert_refused, flat_png, pixels_of, put, zip_of};
+use crate::support::{Recorder, assert_refused, flat_png, pixels_of, put, warned, zip_of};
 
 fn one_pixel() -> ImageSpec {
     ImageSpec::new(1, 1)
@@ -30,8 +30,8 @@ fn a_zip_and_its_folder_agree_at_any_level() {
     for path in [folder.path(), &folder.path().join("set"), &zip] {
         let source = ImageSource::open(path).unwrap();
         assert_eq!(source.ids(), ["greek/1.png", "latin/a/1.png", "latin/b/1.jpg", "latin/b/2.PNG"]);
-        assert_eq!(source.labels().class_names(), ["greek", "latin/a", "latin/b"]);
-        assert_eq!(source.labels().indices(), [0, 1, 2, 2]);
+        assert_eq!(source.labels().unwrap().class_names(), ["greek", "latin/a", "latin/b"]);
+        assert_eq!(source.labels().unwrap().indices(), [0, 1, 2, 2]);
         let images = source.load(&one_pixel(), &Silent).unwrap();
         assert_eq!([0, 1, 2, 3].map(|row| pixels_of(&images, row)[0]), [10, 20, 30, 40]);
     }
@@ -45,7 +45,7 @@ fn a_single_folder_names_its_class() {
     let flat = put(folder.path(), "cats.zip", zip_of(&[("./1.png", flat_png(0))]));
     for path in [folder.path(), &folder.path().join("cats"), &nested, &flat] {
         let source = ImageSource::open(path).unwrap();
-        assert_eq!((source.labels().name_of(0), source.ids()[0].as_str()), ("cats", "1.png"));
+        assert_eq!((source.labels().unwrap().name_of(0), source.ids()[0].as_str()), ("cats", "1.png"));
     }
 }
 
@@ -57,7 +57,7 @@ fn loading_reports_progress_and_oddities() {
     }
     let recorder = Recorder::default();
     let images = ImageSource::open(folder.path()).unwrap().load(&one_pixel(), &recorder).unwrap();
-    assert_eq!(images.labels().class_names(), [".", "cat"]);
+    assert_eq!(images.labels().unwrap().class_names(), [".", "cat"]);
     let events = recorder.events();
     assert!(events[0].starts_with("Warning") && events[0].contains("cat/2.HEIC"), "{events:?}");
     assert!(events[1].starts_with("Warning") && events[1].contains("cover.png"), "{events:?}");
@@ -74,7 +74,8 @@ fn loading_can_be_cancelled() {
     }
     let folder = tempdir().unwrap();
     put(folder.path(), "a/1.png", flat_png(0));
-    assert!(matches!(ImageSource::open(folder.path()).unwrap().load(&one_pixel(), &Impatient), Err(Error::Cancelled)));
+    let error = ImageSource::open(folder.path()).unwrap().load(&one_pixel(), &Impatient).unwrap_err();
+    assert!(matches!(error, Error::Cancelled(_)) && Cancelled::caused(&error));
 }
 
 #[test]
@@ -86,13 +87,19 @@ fn every_unreadable_image_is_listed_or_skipped() {
     put(folder.path(), "b/page.jpg", "<html>");
     let source = ImageSource::open(folder.path()).unwrap();
     assert!(source.is_grey());
-    assert_refused(source.load(&one_pixel(), &Silent), &["3 of its", "a/empty.png", "b/cut.png", "b/page.jpg"]);
+    assert_refused(
+        source.load(&one_pixel(), &Silent),
+        &["3 of its", "a/empty.png", "b/cut.png", "b/page.jpg", "skip them [skip_unreadable]"],
+    );
 
-    let (images, skipped) = source.load_skipping_unreadable(&one_pixel(), &Silent).unwrap();
+    let skipped = warned(|observer| drop(source.load_skipping_unreadable(&one_pixel(), observer)));
+    assert!(skipped[0].ends_with("skipped a/empty.png: the file is empty"), "{skipped:?}");
+    let images = source.load_skipping_unreadable(&one_pixel(), &Silent).unwrap();
     assert_eq!(images.ids(), ["b/good.png"]);
-    assert_eq!(images.labels().class_names(), ["b"]);
+    assert_eq!(images.labels().unwrap().class_names(), ["b"]);
     assert_eq!((pixels_of(&images, 0), skipped.len()), (vec![9], 3));
-    assert_refused(source.select(&[0]).load_skipping_unreadable(&one_pixel(), &Silent), &["a/empty.png"]);
+    let nothing_left = source.select(&[0]).load_skipping_unreadable(&one_pixel(), &Silent).unwrap_err();
+    assert!(nothing_left.to_string().contains("a/empty.png") && nothing_left.settings().is_empty());
 }
 
 #[test]
@@ -140,8 +147,8 @@ fn what_holds_no_images_is_explained() {
         ("vectors.npz", zip.clone(), "arrays, not images"),
         ("notes.txt", vec![1], "give a folder of images"),
     ] {
-        assert_refused(ImageSource::open(&put(folder.path(), name, bytes)), &[name, phrase]);
+        assert_refused(ImageSource::open(put(folder.path(), name, bytes)), &[name, phrase]);
     }
     assert_refused(ImageSource::open(folder.path()), &["no images"]);
-    assert_refused(ImageSource::open(&folder.path().join("absent")), &["absent does not exist"]);
+    assert_refused(ImageSource::open(folder.path().join("absent")), &["absent does not exist"]);
 }

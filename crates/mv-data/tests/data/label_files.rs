@@ -6,7 +6,7 @@ use crate::tables::labels;
 fn read(data: &str, labels: Option<std::path::PathBuf>) -> mv_data::Result<Vectors> {
     let mut options = VectorOptions::default();
     options.labels = labels;
-    read_vectors(&fixture(data), &options)
+    read_vectors(fixture(data), &options)
 }
 
 fn with_lines(text: &str) -> mv_data::Result<Vectors> {
@@ -45,14 +45,14 @@ fn vectors_with_ids_are_joined_to_their_labels() {
     let folder = tempfile::tempdir().unwrap();
     let mut options = VectorOptions::default();
     options.labels = Some(put(folder.path(), "labels.txt", "q b\np a\n"));
-    let read = |text| read_vectors(&put(folder.path(), "table.csv", text), &options);
+    let read = |text| read_vectors(put(folder.path(), "table.csv", text), &options);
     assert_eq!(labels(&read("id,u\np,1\nq,2\n").unwrap()), ["a", "b"]);
     assert_refused(read("id,u\np,1\nr,2\n"), &["labels.txt", "`r`"]);
 }
 
 #[test]
 fn absent_or_miscounted_labels_are_refused() {
-    assert_refused(read("matrix.npy", None), &["matrix.npy", "--labels"]);
+    assert_refused(read("matrix.npy", None), &["matrix.npy", "[labels]"]);
     assert_refused(with_lines("a\nb\n"), &["2 labels", "3 rows"]);
     assert_refused(with_lines("label\na\nb\n"), &["2 labels", "3 rows"]);
     assert_refused(with_lines("kind\na\nb\na\n"), &["4 labels", "header"]);

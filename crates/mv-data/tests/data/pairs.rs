@@ -1,6 +1,6 @@
 use mv_data::{JoinedPairs, PairList, read_pairs};
 
-use crate::support::{assert_refused, put};
+use crate::support::{assert_refused, put, warned};
 
 const FOLDED: &str = "Ada 1 2\nBob 1 12\nAda 1 Bob 1\nAda 2 Cy 3\nBob 12 1\nAda 2 1\nCy 3 Bob 1\nBob 12 Ada 1\n";
 const FACES: [&str; 5] =
@@ -8,7 +8,11 @@ const FACES: [&str; 5] =
 
 fn read(content: impl AsRef<[u8]>) -> mv_data::Result<PairList> {
     let folder = tempfile::tempdir().unwrap();
-    read_pairs(&put(folder.path(), "pairs", content))
+    read_pairs(put(folder.path(), "pairs", content))
+}
+
+fn warnings(content: impl AsRef<[u8]>) -> Vec<String> {
+    warned(|observer| read(content).unwrap().report_to(observer))
 }
 
 fn join(content: impl AsRef<[u8]>, ids: &[&str], skip_missing: bool) -> mv_data::Result<JoinedPairs> {
@@ -29,7 +33,7 @@ fn lfw_files_give_the_same_pairs_and_folds_with_any_header() {
         assert_eq!(pairs.same.unwrap(), [true, true, false, false, true, true, false, false]);
         assert_eq!(pairs.folds.unwrap(), [0, 0, 0, 0, 1, 1, 1, 1]);
         assert_eq!(read(&content).unwrap().ids_of(1), ("Bob_0001", "Bob_0012"));
-        assert!(read(&content).unwrap().warnings().is_empty());
+        assert!(warnings(&content).is_empty());
     }
 }
 
@@ -38,7 +42,7 @@ fn development_and_shuffled_lists_have_no_folds() {
     assert_eq!(join("1\nAda 1 2\nAda 1 Bob 1\n", &FACES, false).unwrap().folds, None);
     let shuffled = format!("{FOLDED}Ada 1 2\n");
     assert_eq!(join(&shuffled, &FACES, false).unwrap().folds, None);
-    assert!(read(&shuffled).unwrap().warnings()[0].contains("no folds"));
+    assert!(warnings(&shuffled)[0].contains("no folds"));
 }
 
 #[test]
@@ -59,7 +63,7 @@ fn every_labelled_form_reads_alike() {
         let pairs = join(content, &["p", "q", "r"], false).unwrap();
         assert_eq!(pairs.rows, [(0, 1), (1, 2), (0, 2)], "{content}");
         assert_eq!((pairs.same, pairs.folds), (Some(vec![true, false, false]), None), "{content}");
-        assert_eq!(read(content).unwrap().warnings(), [""; 0], "{content}");
+        assert_eq!(warnings(content), [""; 0], "{content}");
     }
 }
 
@@ -70,8 +74,8 @@ fn ids_may_look_like_labels_or_headers() {
     assert_eq!(rows("1 2 0\n0 1 2\n1 0 2\n", &["0", "1", "2"]), [(2, 0), (1, 2), (0, 2)]);
     assert_eq!(rows("img 1,img 0\nimg 0,img 1\n", &["img 0", "img 1"]), [(1, 0), (0, 1)]);
     assert_eq!(rows("img1,img2\nimg2,img3\n", &["img1", "img2", "img3"]), [(0, 1), (1, 2)]);
-    assert!(read("img1,img2\nimg3,img4\n").unwrap().warnings()[0].contains("line 1 was read as a header"));
-    assert!(read("s,t,ture\nq,r,true\np,r,false\n").unwrap().warnings()[0].contains("skipped"));
+    assert!(warnings("img1,img2\nimg3,img4\n")[0].contains("line 1 was read as a header"));
+    assert!(warnings("s,t,ture\nq,r,true\np,r,false\n")[0].contains("skipped"));
     assert_eq!(join("id1,id2\np,q\n", &["p", "q"], false).unwrap().same, None);
 }
 
@@ -109,7 +113,7 @@ fn folders_and_extensions_may_be_absent_but_never_differ() {
 
 #[test]
 fn missing_ids_are_counted_and_skipping_them_keeps_the_folds() {
-    let phrases = ["1 id is missing", "2 of its 8 pairs", "`Cy_0003`", "--skip-missing"];
+    let phrases = ["1 id is missing", "2 of its 8 pairs", "`Cy_0003`", "leave those pairs out [skip_missing]"];
     assert_refused(join(FOLDED, &FACES[1..], false), &phrases);
     let pairs = join(FOLDED, &FACES[1..], true).unwrap();
     assert_eq!((pairs.kept, pairs.skipped), (vec![0, 1, 2, 4, 5, 7], 2));

@@ -16,7 +16,7 @@ fn load_one(bytes: &[u8], spec: ImageSpec) -> Result<Vec<u8>> {
 
 #[test]
 fn every_format_and_mode_shows_the_same_picture() {
-    let source = ImageSource::open(&fixture("")).unwrap();
+    let source = ImageSource::open(fixture("")).unwrap();
     assert_eq!(source.len(), 13);
     assert!(source.is_grey());
     for channels in [1, 3] {
@@ -103,7 +103,8 @@ fn the_fingerprint_follows_pixels_and_labels() {
         ImageSet::from_pixels(ImageSpec::new(1, 1), pixels.into(), Labels::from_names(names)).unwrap().fingerprint()
     };
     let original = fingerprint([1, 2], ["a", "b"]);
-    assert_eq!(original, fingerprint([1, 2], ["a", "b"]));
+    // Checkpoints hold fingerprints, so they must never change. This one is from Python's hashlib.
+    assert_eq!(original, "d72ffb36030f8b8f052742d1dd318161117f798d8446afa07c3d0c8b2c6f57bd");
     for (pixels, names) in [([1, 3], ["a", "b"]), ([1, 2], ["b", "a"]), ([1, 2], ["a", "c"])] {
         assert_ne!(original, fingerprint(pixels, names));
     }

@@ -1,10 +1,10 @@
 use mv_data::{ScoreList, read_scores};
 
-use crate::support::{assert_refused, put};
+use crate::support::{assert_refused, put, warned};
 
 fn read(content: &str) -> mv_data::Result<ScoreList> {
     let folder = tempfile::tempdir().unwrap();
-    read_scores(&put(folder.path(), "scores", content))
+    read_scores(put(folder.path(), "scores", content))
 }
 
 #[test]
@@ -24,8 +24,8 @@ fn every_form_reads_alike() {
         "\"score\" \"label\"\n\"1\" 1.5 TRUE\n\"2\" -0.25 FALSE\n\"3\" 1 FALSE\n",
     ] {
         let list = read(content).unwrap_or_else(|error| panic!("{content}: {error}"));
+        assert_eq!(warned(|observer| list.report_to(observer)), [""; 0], "{content}");
         assert_eq!((list.scores, list.same), (vec![1.5, -0.25, 1.0], vec![true, false, false]), "{content}");
-        assert_eq!(list.warnings, [""; 0], "{content}");
     }
 }
 

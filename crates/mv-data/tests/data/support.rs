@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use image::{DynamicImage, GrayImage, ImageFormat, Luma};
-use mv_core::{Event, Observer};
+use mv_core::{Event, Observer, Setting, Warning as _, Warnings};
 use mv_data::ImageSet;
 
 pub fn fixture(name: &str) -> PathBuf {
@@ -44,9 +44,27 @@ pub fn pixels_of(images: &ImageSet, row: usize) -> Vec<u8> {
     pixels
 }
 
+/// A message with its settings after it, as in `... [id_column=2] [labels]`.
+fn with_settings(message: impl ToString, settings: Vec<Setting>) -> String {
+    let message = message.to_string();
+    assert!(!message.contains(" --"), "{message:?} names a flag");
+    settings.into_iter().fold(message, |message, Setting { name, value, .. }| match value {
+        Some(value) => format!("{message} [{name}={value}]"),
+        None => format!("{message} [{name}]"),
+    })
+}
+
+/// What `report` warns of, each with its settings.
+pub fn warned(report: impl FnOnce(&dyn Observer)) -> Vec<String> {
+    let warnings = Warnings::default();
+    report(&warnings);
+    warnings.of::<mv_data::Warning>().iter().map(|warning| with_settings(warning, warning.settings())).collect()
+}
+
 #[track_caller]
 pub fn assert_refused<T: Debug>(result: mv_data::Result<T>, phrases: &[&str]) {
-    let message = result.unwrap_err().to_string();
+    let error = result.unwrap_err();
+    let message = with_settings(&error, error.settings());
     for phrase in phrases {
         assert!(message.contains(phrase), "{phrase:?} is not in {message:?}");
     }

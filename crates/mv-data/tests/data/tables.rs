@@ -1,6 +1,6 @@
 use mv_data::{VectorOptions, Vectors, read_vectors};
 
-use crate::support::{assert_refused, fixture, put};
+use crate::support::{assert_refused, fixture, put, warned};
 
 /// `flags` is a list such as `label=1 ignore=2-3 optional`.
 fn read(content: impl AsRef<[u8]>, flags: &str) -> mv_data::Result<Vectors> {
@@ -14,7 +14,11 @@ fn read(content: impl AsRef<[u8]>, flags: &str) -> mv_data::Result<Vectors> {
         }
     }
     let folder = tempfile::tempdir().unwrap();
-    read_vectors(&put(folder.path(), "table.csv", content), &options)
+    read_vectors(put(folder.path(), "table.csv", content), &options)
+}
+
+fn warnings(vectors: &Vectors) -> Vec<String> {
+    warned(|observer| vectors.report_to(observer))
 }
 
 pub fn labels(vectors: &Vectors) -> Vec<&str> {
@@ -87,19 +91,27 @@ fn what_is_faulty_or_ambiguous_is_refused_with_its_place_and_a_way_out() {
         ("", "", &["empty"][..]),
         ("PK\x03\x04\0\0", "", &["not a text file"]),
         ("u,v,label\n", "", &["no rows"]),
-        ("1,2.5\n2,3.5\n", "", &["column 1 with `1` on line 1", "--label-column"]),
-        ("a,p,1\nb,q,2\n", "", &["several columns hold text", "column 2", "--label-column"]),
-        ("x,y,class\n1,2,3\n", "", &["`y`", "`class`", "--label-column"]),
-        ("12%,1\n13%,2\n", "", &["`12%`", "--label-column"]),
-        ("u,v,label\r\n1,2,a\r\n\r\n3,,b\r\n5,6,b\r\n", "", &["line 4, column 2 (`v`) is empty"]),
+        ("1,2.5\n2,3.5\n", "", &["column 1 with `1` on line 1", "[label_column]"]),
+        ("a,p,1\nb,q,2\n", "", &["several columns hold text", "column 2", "[label_column]"]),
+        ("x,y,class\n1,2,3\n", "", &["`y`", "`class`", "[label_column]"]),
+        ("12%,1\n13%,2\n", "", &["`12%`", "[label_column]"]),
+        (
+            "u,v,label\r\n1,2,a\r\n\r\n3,,b\r\n5,6,b\r\n",
+            "",
+            &["line 4, column 2 (`v`) is empty", "leave the column out [ignore_columns=2]"],
+        ),
         ("a,1,2\nb,NaN,4\n", "", &["line 2, column 2 is `NaN`"]),
         ("a,?,?\nb,3,4\n", "", &["line 1, column 2 is `?`"]),
-        ("a,1,x\nb,3,4\nb,5,6\n", "", &["line 1, column 3 is `x`", "--ignore-columns 3"]),
+        (
+            "a,1,x\nb,3,4\nb,5,6\n",
+            "",
+            &["line 1, column 3 is `x`", "[label_column=3] [id_column=3] [ignore_columns=3]"],
+        ),
         ("a,1,2\nb,3,4,5\nb,6,7\n", "", &["line 2 has 4 values"]),
         ("1,2,a\n3,4,b\n5,6\n", "", &["line 3, column 3 is empty"]),
         ("a\t1,234\t2\nb\t3\t4\n", "", &["line 1", "`1,234`", "thousands"]),
         ("a;1,5;2\nb;1.234;4\n", "", &["line 2", "`1.234`", "thousands"]),
-        ("u,v\n1,2\n", "label=3", &["--label-column `3`", "`u`, `v`", "1 to 2"]),
+        ("u,v\n1,2\n", "label=3", &["`3` matches no column", "[label_column]", "`u`, `v`", "1 to 2"]),
         ("u,v\n1,2\n", "label=1 ignore=2", &["no column is left"]),
     ] {
         assert_refused(read(text, flags), &[&["table.csv"], phrases].concat());
@@ -110,8 +122,8 @@ fn what_is_faulty_or_ambiguous_is_refused_with_its_place_and_a_way_out() {
 fn notes_and_warnings_tell_how_it_was_read() {
     let rows: String = (1..=20).map(|row| format!("{row};0,5;{}\n", ["pear", "Pear"][row % 2])).collect();
     let vectors = read(format!("Title\nn;u;kind\n{rows}21;10;Total\n"), "").unwrap();
-    let said = [vectors.notes, vectors.warnings].concat().join("\n");
-    for phrase in ["semicolons", "line 2", "column 3 (`kind`)", "headers: 1", "--id-column 1", "`Pear`", "`Total`"] {
+    let said = [warnings(&vectors), vectors.notes].concat().join("\n");
+    for phrase in ["semicolons", "line 2", "column 3 (`kind`)", "headers: 1", "[id_column=1]", "`Pear`", "`Total`"] {
         assert!(said.contains(phrase), "{phrase} is not in {said}");
     }
 }
@@ -154,18 +166,26 @@ fn tables_from_pandas_and_numpy_are_read() {
         ("pandas_column_levels.csv", text, numbered),
         ("savetxt.txt", ["10", "2", "10"], numbered),
     ] {
-        let vectors = read_vectors(&fixture(name), &VectorOptions::default()).unwrap();
+        let vectors = read_vectors(fixture(name), &VectorOptions::default()).unwrap();
         assert_eq!(vectors.embeddings.values(), [0.5, -1.0, 1.5, 2.0, -2.5, 3.0], "{name}");
         assert_eq!(vectors.embeddings.ids().unwrap(), ids, "{name}");
         assert_eq!(vectors.feature_names.as_ref().unwrap(), &["w", "h"], "{name}");
-        assert_eq!((labels(&vectors), &vectors.warnings), (expected.into(), &Vec::new()), "{name}");
+        assert_eq!((labels(&vectors), warnings(&vectors)), (expected.into(), Vec::new()), "{name}");
     }
 }
 
 #[test]
 fn what_pandas_leaves_unclear_gets_a_message() {
     assert_refused(read(",a,a,label\n,0,1,\n0,1.5,2.5,p\n1,3.5,4.5,q\n", ""), &["line 2", "to_flat_index"]);
-    assert_refused(read(",w,h\np,1.5,2.5\nq,3.5,4.5\np,5.5,6.5\n", ""), &["column 1 with `p`", "--label-column"]);
+    assert_refused(read(",w,h\np,1.5,2.5\nq,3.5,4.5\np,5.5,6.5\n", ""), &["column 1 with `p`", "[label_column]"]);
     assert_refused(read("label,w,h,\np,1.5,2.5,0\nq,3.5,4.5,1\np,5.5,6.5,2\n", ""), &["3 names for 4 columns"]);
-    assert!(read("index,w,label\n7,1.5,p\n2,3.5,q\n", "").unwrap().warnings[0].contains("--id-column 1"));
+    assert!(warnings(&read("index,w,label\n7,1.5,p\n2,3.5,q\n", "").unwrap())[0].contains("[id_column=1]"));
+}
+
+#[test]
+fn a_choice_of_columns_in_arrays_is_warned_of() {
+    let mut options = VectorOptions::default();
+    options.id_column = Some("1".into());
+    let warnings = warnings(&read_vectors(fixture("plain.npz"), &options).unwrap());
+    assert!(warnings[0].contains("plain.npz") && warnings[0].ends_with("out [id_column]"), "{warnings:?}");
 }

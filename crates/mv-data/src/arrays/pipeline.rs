@@ -1,0 +1,28 @@
+//! The pipeline of a file of embeddings, as JSON.
+
+use std::io;
+use std::path::Path;
+
+use mv_core::Pipeline;
+use mv_linalg::Embeddings;
+
+use super::array::Container;
+use super::names::PIPELINE;
+use crate::{Error, Result};
+
+pub(super) fn to_json(embeddings: &Embeddings) -> io::Result<Option<String>> {
+    Ok(embeddings.pipeline().map(|pipeline| serde_json::to_string(&pipeline.without_folders())).transpose()?)
+}
+
+pub(super) fn read(path: &Path, container: &mut dyn Container) -> Result<Option<Pipeline>> {
+    let parse = |json: String| serde_json::from_str(&json).map_err(|cause| refusal(path, &cause.to_string()));
+    container.pipeline()?.map(parse).transpose()
+}
+
+pub(super) fn refusal(path: &Path, cause: &str) -> Error {
+    Error::unusable(
+        path,
+        format!("`{PIPELINE}`, which says how the embeddings were made, is not as this version writes it ({cause})"),
+        "upgrade multiverse if a newer one wrote the file, or embed the images again",
+    )
+}

@@ -1,0 +1,88 @@
+//! A matrix that stays in its file, and is read a block at a time.
+
+use std::path::{Path, PathBuf};
+
+use mv_core::Pipeline;
+use mv_linalg::{BLOCK_ROWS, Labels};
+
+use super::array::{Array, Container};
+use super::format::Format;
+use super::names::{EMBEDDINGS, IDS};
+use super::{npy, pipeline, read};
+use crate::error::reserve;
+use crate::file::has_extension;
+use crate::{Error, Result};
+
+#[derive(Debug)]
+pub(crate) struct Rows {
+    path: PathBuf,
+    pub shape: (usize, usize),
+}
+
+/// What a file holds beside its matrix.
+#[derive(Default)]
+pub(crate) struct Annotations {
+    pub labels: Option<Labels>,
+    pub ids: Option<Vec<String>>,
+    pub pipeline: Option<Pipeline>,
+}
+
+impl Rows {
+    /// Reads the header. `None` unless the file is one of arrays, with its matrix in row-major order.
+    pub fn open(path: &Path) -> Result<Option<Self>> {
+        if !has_extension(path, &["npz", "safetensors", "npy"]) {
+            return Ok(None);
+        }
+        with_matrix(path, |array| {
+            let shape = read::shape(path, &array)?;
+            Ok((!array.layout.column_major).then(|| Self { path: path.into(), shape }))
+        })
+    }
+
+    /// The ids are always counted, but read only on request.
+    pub fn annotations(&self, with_ids: bool) -> Result<Annotations> {
+        let (path, rows) = (self.path.as_path(), self.shape.0);
+        let Some(mut container) = container(path)? else { return Ok(Annotations::default()) };
+        let labels = read::labels(path, &mut *container, rows)?;
+        let ids = read::column(path, &mut *container, IDS, Some(rows))?;
+        let ids = ids.filter(|_| with_ids).map(Array::into_names).transpose()?;
+        Ok(Annotations { labels, ids, pipeline: pipeline::read(path, &mut *container)? })
+    }
+
+    pub fn for_each_block(&self, visit: &mut dyn FnMut(&[f64])) -> Result<()> {
+        let (path, (rows, dimensions)) = (self.path.as_path(), self.shape);
+        with_matrix(path, |mut array| {
+            if read::shape(path, &array)? != self.shape || array.layout.column_major {
+                return Err(Error::unusable(path, "it changed while it was being read", "run the command again"));
+            }
+            let length = BLOCK_ROWS.min(rows) * dimensions;
+            let mut block = reserve(length, || format!("a block of rows of {}", path.display()))?;
+            for first_row in (0..rows).step_by(BLOCK_ROWS) {
+                block.clear();
+                array.read_numbers(length, &mut block)?;
+                // A fold has no early exit, and so is vectorised.
+                if !block.iter().fold(true, |finite, value| finite & value.is_finite())
+                    && let Some(at) = block.iter().position(|value| !value.is_finite())
+                {
+                    let (row, column) = (first_row + at / dimensions, at % dimensions);
+                    let cause = mv_linalg::Error::NonFinite { row, column, value: block[at] };
+                    return Err(Error::Invalid { path: path.into(), cause });
+                }
+                visit(&block);
+            }
+            Ok(())
+        })
+    }
+}
+
+/// `None` for an `.npy`, which holds the matrix alone.
+fn container(path: &Path) -> Result<Option<Box<dyn Container + '_>>> {
+    Format::of(path).ok().map(|format| format.open(path)).transpose()
+}
+
+fn with_matrix<T>(path: &Path, read: impl FnOnce(Array<'_>) -> Result<T>) -> Result<T> {
+    match container(path)? {
+        Some(mut container) => read(read::main_array(path, &mut *container)?),
+        None => read(npy::open_file(path, EMBEDDINGS)?),
+    }
+}

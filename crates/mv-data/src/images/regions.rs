@@ -1,0 +1,74 @@
+//! The second stage: the parts of an image that become rows.
+
+use image::DynamicImage;
+use mv_core::Crop;
+
+use super::{ImageSpec, crop};
+
+/// Why a [`FindRegions`] could not work on an image, which then counts as unreadable.
+pub type RegionError = Box<dyn std::error::Error + Send + Sync>;
+
+/// Finds the parts of an image that a model should see, such as each face. Every part becomes a row.
+///
+/// ```
+/// use std::sync::Arc;
+///
+/// use mv_data::image::DynamicImage;
+/// use mv_data::{FindRegions, ImageSource, ImageSpec, Region, RegionError};
+///
+/// struct Pages;
+///
+/// impl FindRegions for Pages {
+///     fn name(&self) -> String {
+///         "pages".into()
+///     }
+///
+///     fn find(&self, book: &DynamicImage) -> Result<Vec<Region>, RegionError> {
+///         let half = book.width() / 2;
+///         Ok(vec![Region::new([0, 0, half, book.height()]), Region::new([half, 0, half, book.height()])])
+///     }
+/// }
+///
+/// let books = ImageSource::from_images(vec![DynamicImage::new_luma8(60, 40)]).with_regions(Arc::new(Pages));
+/// assert_eq!(books.load(&ImageSpec::new(16, 1), &mv_core::Silent)?.ids(), ["0#1", "0#2"]);
+/// # Ok::<(), mv_data::Error>(())
+/// ```
+pub trait FindRegions: Send + Sync {
+    /// What [a pipeline](mv_core::Pipeline::regions) calls it. Finders that give different pixels need different names.
+    fn name(&self) -> String;
+
+    /// The regions of an image at its full size, upright, and cut to the spec's crop. Called once for each image.
+    fn find(&self, upright: &DynamicImage) -> Result<Vec<Region>, RegionError>;
+
+    /// The picture of one region, which is then fitted to `spec`. By default it is what lies within the bounds.
+    ///
+    /// A finder that aligns warps the region's landmarks onto its template here. A set beyond the cache limit calls
+    /// this again whenever a row is read, so it must always give the same pixels.
+    fn cut(&self, upright: &DynamicImage, region: &Region, spec: &ImageSpec) -> Result<DynamicImage, RegionError> {
+        let _ = spec;
+        Ok(crop::apply(Crop::Box(region.bounds), upright)?)
+    }
+}
+
+/// A part of an image, in pixels of what [`FindRegions::find`] was given.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Region {
+    /// Left, top, width and height.
+    pub bounds: [u32; 4],
+    /// The x and y of points to align by, such as the eyes. They may lie outside the bounds.
+    pub landmarks: Vec<[f32; 2]>,
+}
+
+impl Region {
+    /// The region with this left, top, width and height, and no landmarks.
+    pub fn new(bounds: [u32; 4]) -> Self {
+        Self { bounds, landmarks: Vec::new() }
+    }
+
+    /// The same region with these landmarks.
+    #[must_use]
+    pub fn with_landmarks(self, landmarks: Vec<[f32; 2]>) -> Self {
+        Self { landmarks, ..self }
+    }
+}

@@ -1,0 +1,81 @@
+//! One image's way through the stages: decoded at full size, cropped, split into regions, and fitted to a spec.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use mv_core::Crop;
+
+use super::regions::{FindRegions, Region};
+use super::store::{Decoded, Store};
+use super::{ImageSpec, crop, decode, fit};
+
+/// Where the images are, and what finds their regions. An error is a cause, to be shown after the image's id.
+#[derive(Clone)]
+pub(super) struct Stages {
+    /// For messages.
+    pub path: Arc<Path>,
+    pub store: Arc<dyn Store>,
+    pub finder: Option<Arc<dyn FindRegions>>,
+}
+
+/// What one image gives.
+pub(super) struct Fitted {
+    /// The region and the pixels of each row. Without a finder there is one row, with no region.
+    pub rows: Vec<(Option<Region>, Vec<u8>)>,
+    pub is_uncropped: bool,
+}
+
+impl Stages {
+    pub fn run(&self, entry: usize, spec: &ImageSpec) -> Result<Fitted, String> {
+        let decoded = self.store.decode(entry)?;
+        let is_uncropped = crop::passes_over(spec.crop, &decoded.image);
+        let part = cropped(decoded, spec.crop)?;
+        let fitted = |picture| {
+            let mut pixels = vec![0; spec.image_bytes()];
+            fit::into(picture, spec, &mut pixels).map(|()| pixels)
+        };
+        let Some(finder) = &self.finder else {
+            return Ok(Fitted { rows: vec![(None, fitted(part)?)], is_uncropped });
+        };
+        let upright = part.into_upright();
+        let mut rows = Vec::new();
+        for region in finder.find(&upright).map_err(|cause| cause.to_string())? {
+            let pixels = fitted(cut(&**finder, &upright, &region, spec)?)?;
+            rows.push((Some(region), pixels));
+        }
+        Ok(Fitted { rows, is_uncropped })
+    }
+
+    /// Fills `out` with a row that [`run`](Self::run) gave, without searching for its region again.
+    pub fn repeat(
+        &self,
+        entry: usize,
+        region: Option<&Region>,
+        spec: &ImageSpec,
+        out: &mut [u8],
+    ) -> Result<(), String> {
+        let mut picture = cropped(self.store.decode(entry)?, spec.crop)?;
+        if let Some((finder, region)) = self.finder.as_deref().zip(region) {
+            picture = cut(finder, &picture.into_upright(), region, spec)?;
+        }
+        fit::into(picture, spec, out)
+    }
+}
+
+fn cropped(decoded: Decoded, crop: Crop) -> Result<Decoded, String> {
+    if crop == Crop::None {
+        return Ok(decoded);
+    }
+    crop::apply(crop, &decoded.into_upright()).map(Decoded::upright)
+}
+
+fn cut(
+    finder: &dyn FindRegions,
+    upright: &image::DynamicImage,
+    region: &Region,
+    spec: &ImageSpec,
+) -> Result<Decoded, String> {
+    let picture = finder.cut(upright, region, spec).map_err(|cause| cause.to_string())?;
+    decode::check_size(picture.width(), picture.height(), picture.as_bytes().len() as u64)?;
+    Ok(Decoded::upright(picture))
+}

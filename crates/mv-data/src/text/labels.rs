@@ -1,0 +1,20 @@
+//! Labels from the cells of a text file.
+
+use mv_linalg::Labels;
+
+use super::names::normalized;
+
+/// Where every label is a whole number, `1`, `1.0` and NumPy's `1.000e+00` are one class. `01` stays as it is.
+pub(crate) fn labels_from_text(cells: &[impl AsRef<str>]) -> Labels {
+    let labels = Labels::from_names(cells);
+    let respell = |name: &String| {
+        let value = name.replace(',', ".").parse::<f64>().ok().filter(|value| value.fract() == 0.0)?;
+        Some(if name.contains(['.', ',']) { (value + 0.0).to_string() } else { name.clone() })
+    };
+    let names = labels.class_names().iter().map(respell).collect::<Option<Vec<_>>>();
+    let names = names.unwrap_or_else(|| labels.class_names().iter().map(|name| normalized(name)).collect());
+    if names == labels.class_names() {
+        return labels;
+    }
+    Labels::from_names(labels.indices().iter().map(|&class| &names[class as usize]))
+}

@@ -1,0 +1,19 @@
+//! The names of columns and classes.
+
+use unicode_normalization::UnicodeNormalization;
+
+const LABEL_NAMES: [&str; 4] = ["label", "class", "target", "y"];
+
+/// One spelling for names that look the same: accents composed, and no-break spaces made plain.
+pub(crate) fn normalized(name: &str) -> String {
+    name.nfc().map(|letter| if matches!(letter, '\u{a0}' | '\u{202f}') { ' ' } else { letter }).collect()
+}
+
+/// Whether a column of this name holds labels or ids.
+pub(crate) fn is_reserved_name(name: &str) -> bool {
+    is_label_name(name) || name.eq_ignore_ascii_case("id")
+}
+
+pub(crate) fn is_label_name(name: &str) -> bool {
+    LABEL_NAMES.iter().any(|label| name.eq_ignore_ascii_case(label))
+}

@@ -1,0 +1,39 @@
+//! Telling the forms of pair files apart.
+
+use std::path::Path;
+
+use super::sheet::Sheet;
+use super::{PairList, lfw, plain};
+use crate::text::read_text;
+use crate::{Error, Result};
+
+/// Reads LFW's pair files, Kaldi or VoxCeleb trials, or lines of `id1,id2[,same]`. The content decides which.
+///
+/// ```
+/// let folder = tempfile::tempdir()?;
+/// let path = folder.path().join("pairs.txt");
+/// std::fs::write(&path, "1\nAda 1 2\nAda 1 Bob 1\n")?;
+///
+/// let ids = ["Bob/Bob_0001.jpg", "Ada/Ada_0001.jpg", "Ada/Ada_0002.jpg"].map(String::from);
+/// let pairs = mv_data::read_pairs(&path)?.join(&ids, false)?;
+/// assert_eq!(pairs.rows, [(1, 2), (1, 0)]);
+/// assert_eq!(pairs.same, Some(vec![true, false]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn read_pairs(path: impl AsRef<Path>) -> Result<PairList> {
+    let path = path.as_ref();
+    let text = read_text(path)?;
+    let sheet = Sheet::split(
+        path,
+        &text,
+        |header| lfw::is_header(header) || plain::is_header(header),
+        |record, separator| plain::weight(record, separator).max(2 * usize::from(lfw::is_pair(record))),
+    )?;
+    let header = plain::header(&sheet);
+    let pairs =
+        if header.is_none() && lfw::describes(&sheet) { lfw::read(&sheet) } else { plain::read(&sheet, header) }?;
+    if pairs.is_empty() {
+        return Err(Error::unusable(path, "it has no pairs", plain::FORMS));
+    }
+    Ok(pairs)
+}

@@ -1,0 +1,19 @@
+//! The user's choices in reading vectors.
+
+use std::path::PathBuf;
+
+/// What [`read_vectors`](crate::read_vectors) cannot tell from the file. A column is given by its name, or by its number from 1.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct VectorOptions {
+    /// A table's labels. By default the column called `label`, `class`, `target` or `y`, else the only one of text.
+    pub label_column: Option<String>,
+    /// A table's ids. By default the column called `id`, else an unnamed index.
+    pub id_column: Option<String>,
+    /// Columns to leave out: names, numbers, or ranges such as `1-3`.
+    pub ignore_columns: Vec<String>,
+    /// A file of labels, which an `.npy` needs: another `.npy`, one label a line, or `id label` lines.
+    pub labels: Option<PathBuf>,
+    /// Accept a file without labels, as queries may be.
+    pub labels_optional: bool,
+}

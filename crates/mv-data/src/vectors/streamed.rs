@@ -1,0 +1,67 @@
+//! Embeddings that stay in their file, and are read a block at a time.
+
+use std::path::Path;
+
+use mv_core::Pipeline;
+use mv_linalg::{Embeddings, Labels, RowSource};
+
+use super::labels;
+use crate::arrays::{Annotations, Rows};
+use crate::error::reserve;
+use crate::{Error, Result};
+
+/// The rows of an `.npz`, `.safetensors` or `.npy` file. Only their labels are held in memory.
+#[derive(Debug)]
+pub struct StreamedVectors {
+    rows: Rows,
+    labels: Option<Labels>,
+    pipeline: Option<Pipeline>,
+}
+
+impl StreamedVectors {
+    /// Reads the header and the labels, from `labels_file` if there is one. The rows are checked as they are read.
+    ///
+    /// Text tables and arrays in Fortran order give `None`: [`read_vectors`](crate::read_vectors) reads them whole.
+    pub fn open(path: impl AsRef<Path>, labels_file: Option<&Path>) -> Result<Option<Self>> {
+        let path = path.as_ref();
+        let Some(rows) = Rows::open(path)? else { return Ok(None) };
+        // Ids matter here only for joining a file of labels on them.
+        let Annotations { mut labels, ids, pipeline } = rows.annotations(labels_file.is_some())?;
+        if let Some(file) = labels_file {
+            labels = labels::attach(file, path, blank_rows(path, rows.shape.0, ids)?)?.labels().cloned();
+        }
+        Ok(Some(Self { rows, labels, pipeline }))
+    }
+
+    /// How the rows were made from images, if the file says.
+    pub fn pipeline(&self) -> Option<&Pipeline> {
+        self.pipeline.as_ref()
+    }
+}
+
+impl RowSource for StreamedVectors {
+    fn rows(&self) -> usize {
+        self.rows.shape.0
+    }
+
+    fn dimensions(&self) -> usize {
+        self.rows.shape.1
+    }
+
+    fn labels(&self) -> Option<&Labels> {
+        self.labels.as_ref()
+    }
+
+    fn for_each_block(&self, visit: &mut dyn FnMut(&[f64])) -> mv_linalg::Result<()> {
+        self.rows.for_each_block(visit).map_err(|error| mv_linalg::Error::Unreadable { message: error.to_string() })
+    }
+}
+
+/// Stand-ins for the rows, of one number each, for labels to be joined to.
+fn blank_rows(path: &Path, rows: usize, ids: Option<Vec<String>>) -> Result<Embeddings> {
+    let mut zeros = reserve(rows, || format!("the labels of {}", path.display()))?;
+    zeros.resize(rows, 0.0);
+    let blank = Embeddings::new(zeros, 1);
+    let blank = if let Some(ids) = ids { blank.and_then(|blank| blank.with_ids(ids)) } else { blank };
+    blank.map_err(|cause| Error::Invalid { path: path.into(), cause })
+}
