@@ -35,6 +35,27 @@ impl Embeddings {
         Self::new(values.iter().copied().map(f64::from).collect(), dimensions)
     }
 
+    /// Copies vectors of `f32` or `f64`. There must be at least one, and all must have the same length.
+    ///
+    /// ```
+    /// let embeddings = mv_linalg::Embeddings::from_rows([vec![1.0_f32, 2.0], vec![3.0, 4.0]])?;
+    /// assert_eq!(embeddings.row(1), [3.0, 4.0]);
+    /// assert_eq!(embeddings.to_f32(), [1.0, 2.0, 3.0, 4.0]);
+    /// # Ok::<(), mv_linalg::Error>(())
+    /// ```
+    pub fn from_rows<T: Copy + Into<f64>>(rows: impl IntoIterator<Item = impl AsRef<[T]>>) -> Result<Self> {
+        let (mut values, mut dimensions) = (Vec::new(), None);
+        for (row, vector) in rows.into_iter().enumerate() {
+            let found = vector.as_ref().len();
+            let expected = *dimensions.get_or_insert(found);
+            if found != expected {
+                return Err(Error::UnevenRow { row, expected, found });
+            }
+            values.extend(vector.as_ref().iter().map(|&value| value.into()));
+        }
+        Self::new(values, dimensions.ok_or(Error::NoRows)?)
+    }
+
     /// Attaches one label per row.
     pub fn with_labels(self, labels: Labels) -> Result<Self> {
         self.expect_one_per_row("labels", labels.len())?;
@@ -79,6 +100,11 @@ impl Embeddings {
     /// All vectors, one after another.
     pub fn values(&self) -> &[f64] {
         &self.values
+    }
+
+    /// A copy of [`values`](Self::values) in single precision. A value beyond its range becomes infinite.
+    pub fn to_f32(&self) -> Vec<f32> {
+        self.values.iter().map(|&value| value as f32).collect()
     }
 
     /// All vectors, as the rows of a matrix.

@@ -17,6 +17,11 @@ pub enum Error {
     #[error("{values} values do not fill rows of {dimensions}; give every row the same length")]
     Ragged { values: usize, dimensions: usize },
 
+    #[error(
+        "row {row} (counting from 0) has {found} values, and the first has {expected}; give every row the same length"
+    )]
+    UnevenRow { row: usize, expected: usize, found: usize },
+
     #[error("row {row}, column {column} (counting from 0) is {value}; remove the row or replace the value")]
     NonFinite { row: usize, column: usize, value: f64 },
 
@@ -65,7 +70,7 @@ pub enum Error {
     #[error("the eigenvalue solver did not converge; rescale the features to similar sizes")]
     NoConvergence,
 
-    /// A [`RowSource`](crate::RowSource) failed to deliver its rows.
+    /// A [`RowSource`](crate::RowSource) failed to deliver its rows. The message says where they were to come from.
     #[error("{message}")]
     Unreadable { message: String },
 
@@ -87,6 +92,11 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether the message says which file is at fault. If not, a caller who knows the file should add it.
+    pub fn names_its_file(&self) -> bool {
+        matches!(self, Self::Unreadable { .. })
+    }
+
     /// A value computed from finite input is non-finite by overflow, and its position would mislead.
     pub(crate) fn of_computed_values(self) -> Self {
         if matches!(self, Self::NonFinite { .. }) { Self::Overflow } else { self }

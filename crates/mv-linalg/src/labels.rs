@@ -54,6 +54,13 @@ impl Labels {
         self.names.len()
     }
 
+    /// The number of classes with two rows or more.
+    pub fn repeated_classes(&self) -> usize {
+        let mut sizes = vec![0_usize; self.names.len()];
+        self.indices.iter().for_each(|&class| sizes[class as usize] += 1);
+        sizes.into_iter().filter(|&size| size > 1).count()
+    }
+
     /// Each row's position in [`class_names`](Self::class_names).
     pub fn indices(&self) -> &[u32] {
         &self.indices

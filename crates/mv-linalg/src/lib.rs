@@ -20,6 +20,8 @@
 //! # Ok::<(), mv_linalg::Error>(())
 //! ```
 
+#[cfg(feature = "ndarray")]
+mod arrays;
 // Shared with the other multiverse crates, but no part of the stable interface.
 #[doc(hidden)]
 pub mod dense;
@@ -46,6 +48,9 @@ pub use error::{Error, Result};
 pub use faer::{Mat, MatRef};
 pub use generalized::GeneralizedEigen;
 pub use labels::Labels;
+pub use mv_core::Pipeline;
+#[cfg(feature = "ndarray")]
+pub use ndarray;
 pub use orthogonal_heads::OrthogonalHeads;
 pub use projection::Projection;
 #[doc(hidden)]

@@ -5,6 +5,8 @@ use faer::Mat;
 use crate::{ClassStatistics, Embeddings, Result, SymmetricEigen};
 
 const EFFECTIVE_VARIANCE_SHARE: f64 = 0.99;
+/// A ratio that would be infinite is capped a little above this.
+const UNBOUNDED_FISHER_RATIO: f64 = 1e9;
 
 /// The spectra of labelled embeddings. Each has one entry per dimension, descends and is never negative.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +32,11 @@ impl Spectra {
         fisher.resize(statistics.dimensions(), 0.0);
         let effective_rank = effective_rank(&spectrum(&statistics.total())?);
         Ok(Self { kernel: spectrum(&kernel(statistics))?, fisher, effective_rank })
+    }
+
+    /// The sum of the Fisher ratios, unless there are too few rows for the classes to vary in every direction.
+    pub fn fisher_sum(&self) -> Option<f64> {
+        Some(self.fisher.iter().sum()).filter(|&sum| sum < UNBOUNDED_FISHER_RATIO)
     }
 }
 

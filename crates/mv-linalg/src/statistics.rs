@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use faer::{Mat, MatMut, MatRef};
 
-use crate::{Embeddings, Error, Result, RowSource, Tally, dense};
+use crate::{Error, Result, dense};
 
 /// The most dimensions that covariances are formed for. One such matrix takes 512 MiB.
 pub const MAX_DIMENSIONS: usize = 8192;
@@ -32,14 +32,6 @@ pub struct ClassStatistics {
 }
 
 impl ClassStatistics {
-    /// The statistics of labelled rows, or of a first shard of them, from one pass.
-    pub fn of(rows: &dyn RowSource) -> Result<Self> {
-        let labels = rows.labels().ok_or(Error::Unlabelled)?;
-        let mut tally = Tally::new(labels.class_names(), rows.dimensions())?;
-        rows.for_each_row(&mut |row, values| tally.push(labels.indices()[row] as usize, values))?;
-        tally.finish()
-    }
-
     pub(crate) fn from_parts(
         names: Vec<String>,
         counts: Vec<usize>,
@@ -67,11 +59,6 @@ impl ClassStatistics {
         dense::product_into(MatMut::from_row_major_slice_mut(&mut means, classes, outputs), self.class_means(), basis);
         let scatter = dense::congruence(self.scatter.as_ref(), basis);
         Self::from_parts(self.names.clone(), self.counts.clone(), means, scatter)
-    }
-
-    /// Takes in another shard of rows.
-    pub fn add(&mut self, shard: &Embeddings) -> Result<()> {
-        self.merge(&Self::of(shard)?)
     }
 
     /// Takes in the statistics of other rows.

@@ -2,11 +2,26 @@
 
 use faer::Mat;
 
-use crate::{ClassStatistics, Error, MAX_DIMENSIONS, Result, dense};
+use crate::{ClassStatistics, Embeddings, Error, MAX_DIMENSIONS, Result, RowSource, dense};
 
 /// Residuals wait until there are this many, enough for several threads, or until they fill 64 MiB.
 const PENDING_ROWS: usize = 8192;
 const PENDING_VALUES: usize = 1 << 23;
+
+impl ClassStatistics {
+    /// The statistics of labelled rows, or of a first shard of them, from one pass.
+    pub fn of(rows: &dyn RowSource) -> Result<Self> {
+        let labels = rows.labels().ok_or(Error::Unlabelled)?;
+        let mut tally = Tally::new(labels.class_names(), rows.dimensions())?;
+        rows.for_each_row(&mut |row, values| tally.push(labels.indices()[row] as usize, values))?;
+        tally.finish()
+    }
+
+    /// Takes in another shard of rows.
+    pub fn add(&mut self, shard: &Embeddings) -> Result<()> {
+        self.merge(&Self::of(shard)?)
+    }
+}
 
 /// [`ClassStatistics`] in the making.
 pub struct Tally<'a> {

@@ -6,6 +6,7 @@ use crate::support::*;
 fn spectra_match_the_reference_values() {
     let spectra = Spectra::of(&reference()).unwrap();
     assert_close(&spectra.fisher, &[5.591299586964, 4.929533746369], 1e-11);
+    assert_close(&[spectra.fisher_sum().unwrap()], &[10.520833333333], 1e-11);
     // The sum of x x' is [[19, 9], [9, 16]].
     let half_gap = 1.5_f64.hypot(9.0);
     assert_close(&spectra.kernel, &[17.5 + half_gap, 17.5 - half_gap], 1e-13);
@@ -34,6 +35,7 @@ fn degenerate_data_gives_finite_spectra() {
     let wide = Spectra::of(&clusters(7, 8, 3, 40)).unwrap();
     assert!(wide.fisher.iter().chain(&wide.kernel).all(|value| value.is_finite() && *value >= 0.0));
     assert!(wide.fisher[1] > 1e9 && wide.fisher[2] < 1e-6);
+    assert_eq!(wide.fisher_sum(), None);
 
     let collapsed = Spectra::of(&labelled(vec![0.1; 14], 2, [0, 0, 0, 1, 1, 1, 1])).unwrap();
     assert_eq!((collapsed.fisher, collapsed.effective_rank), (vec![0.0; 2], 0));
