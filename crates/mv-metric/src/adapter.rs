@@ -4,8 +4,8 @@ use mv_core::ModelFile;
 use mv_linalg::{Embeddings, Projection};
 
 use crate::geometry::same_dimensions;
-use crate::saved::{read_matrix, write_matrix};
 use crate::scorer::delegate_scorer;
+use crate::tensors::{read_matrix, write_matrix};
 use crate::{Cosine, Result};
 
 const LAYERS: [&str; 2] = ["hidden", "output"];

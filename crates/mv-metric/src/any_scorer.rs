@@ -2,7 +2,7 @@
 
 use crate::geometry::{Curvature, Metric};
 use crate::scorer::delegate_scorer;
-use crate::{Adapter, Cosine, JointBayesian, LearnedMetric, Scorer};
+use crate::{Adapter, Cosine, Geometry, JointBayesian, LearnedMetric, Scorer, ScorerKind};
 
 /// Any scorer that can be saved.
 #[derive(Clone, Debug)]
@@ -20,21 +20,25 @@ pub enum AnyScorer {
 }
 
 impl AnyScorer {
-    /// `cosine`, `euclidean`, `joint-bayesian`, `lmnn-flat`, `lmnn-elliptic`, `lmnn-hyperbolic`, `lmnn-mixture`
-    /// or `adapter`.
-    pub fn name(&self) -> &'static str {
+    /// Which kind it is.
+    pub fn kind(&self) -> ScorerKind {
         match self {
-            Self::Cosine(_) => "cosine",
-            Self::Adapter(_) => "adapter",
-            Self::JointBayesian(_) => "joint-bayesian",
-            Self::Learned(learned) if learned.is_euclidean => "euclidean",
-            Self::Learned(learned) => match learned.metric() {
-                Metric::Flat(_) => "lmnn-flat",
-                Metric::Curved(metric) if metric.curvature() == Curvature::Elliptic => "lmnn-elliptic",
-                Metric::Curved(_) => "lmnn-hyperbolic",
-                Metric::Mixture(_) => "lmnn-mixture",
-            },
+            Self::Cosine(_) => ScorerKind::Cosine,
+            Self::Adapter(_) => ScorerKind::Adapter,
+            Self::JointBayesian(_) => ScorerKind::JointBayesian,
+            Self::Learned(learned) if learned.is_euclidean => ScorerKind::Euclidean,
+            Self::Learned(learned) => ScorerKind::Lmnn(match learned.metric() {
+                Metric::Flat(_) => Geometry::Flat,
+                Metric::Curved(metric) if metric.curvature() == Curvature::Elliptic => Geometry::Elliptic,
+                Metric::Curved(_) => Geometry::Hyperbolic,
+                Metric::Mixture(_) => Geometry::Mixture,
+            }),
         }
+    }
+
+    /// The [name](ScorerKind::name) of its kind.
+    pub fn name(&self) -> &'static str {
+        self.kind().name()
     }
 
     /// The length of the embeddings that it scores, unless any will do.

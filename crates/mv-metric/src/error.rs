@@ -1,5 +1,7 @@
 //! What can go wrong in fitting or using a scorer.
 
+use mv_core::{Cancelled, Setting};
+
 /// A result whose error is this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -10,11 +12,11 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// The embeddings cannot be used.
     #[error(transparent)]
-    Data(#[from] mv_linalg::Error),
+    Data(mv_linalg::Error),
 
     /// A saved scorer cannot be read or written.
     #[error(transparent)]
-    File(#[from] mv_core::Error),
+    File(mv_core::Error),
 
     #[error("{name} is {value}; it must be {requirement}")]
     InvalidSetting { name: &'static str, value: f64, requirement: &'static str },
@@ -73,6 +75,37 @@ pub enum Error {
     #[error("there are no {missing} pairs to calibrate on; give pairs of both kinds")]
     OneKindOfPair { missing: &'static str },
 
-    #[error("the work was cancelled")]
-    Cancelled,
+    #[error(
+        "{k} neighbours cannot vote where there are {rows} rows to vote; ask for at most {rows}, or give more rows"
+    )]
+    TooFewVoters { k: usize, rows: usize },
+
+    #[error("there is no {what} named `{found}`; choose one of {}", known.join(", "))]
+    UnknownName { what: &'static str, found: String, known: Vec<&'static str> },
+
+    #[error("{model} has a tensor {name:?}, which this version does not know in such a scorer; upgrade to open it")]
+    UnknownTensor { model: String, name: String },
+
+    #[error("cancelled")]
+    Cancelled(#[from] Cancelled),
+}
+
+mv_core::wrap_errors!(Error { Data(mv_linalg::Error), File(mv_core::Error) });
+
+impl Error {
+    /// The settings that would remove its cause.
+    pub fn settings(&self) -> Vec<Setting> {
+        match self {
+            Self::TooFewVoters { .. } => vec![Setting::named("k")],
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether the message says which file is at fault. If not, a caller who knows the file should add it.
+    pub fn names_its_file(&self) -> bool {
+        match self {
+            Self::Data(error) => error.names_its_file(),
+            _ => matches!(self, Self::File(_) | Self::UnknownTensor { .. }),
+        }
+    }
 }

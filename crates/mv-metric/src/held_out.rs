@@ -23,11 +23,6 @@ pub struct HeldOut {
     random: Stream,
 }
 
-/// The number of classes with two rows or more.
-pub fn repeated_classes(labels: &Labels) -> usize {
-    labels.rows_by_class().iter().filter(|rows| rows.len() > 1).count()
-}
-
 impl HeldOut {
     /// Draws `wanted` classes, or as many as a sample of `max_rows` has room for.
     pub fn draw(labels: &Labels, wanted: usize, max_rows: usize, seed: u64, purpose: &str) -> Self {

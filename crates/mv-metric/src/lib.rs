@@ -30,12 +30,17 @@ pub mod held_out;
 mod joint_bayesian;
 mod learned;
 mod lmnn;
+mod names;
 mod neighbours;
 mod prepared;
 mod preprocessing;
 mod report;
 mod saved;
+mod score_vectors;
 mod scorer;
+mod scorer_kind;
+mod tensors;
+mod warning;
 
 use mv_linalg::vector;
 
@@ -49,11 +54,16 @@ pub use joint_bayesian::{JointBayesian, JointBayesianSettings};
 pub use learned::LearnedMetric;
 pub use lmnn::{Geometry, LmnnSettings, Optimiser, Start};
 // Re-exported so that fitting and scoring take this one dependency.
-pub use mv_core::{Event, Observer, Pipeline, Silent};
-pub use mv_linalg::{Embeddings, Labels, RowSource};
+pub use mv_core::{self, Cancelled, Event, ModelFile, Muted, Observer, Pipeline, Setting, Silent, Warnings};
+#[cfg(feature = "ndarray")]
+pub use mv_linalg::ndarray;
+pub use mv_linalg::{self, Embeddings, Labels, Mat, MatRef, Projection, RowSource};
 pub use neighbours::{Classification, Gallery, KnnClassifier, Neighbour, Search};
 pub use prepared::{Prepared, PreparedBlock, PreparedRow};
 pub use preprocessing::PreprocessingSettings;
 pub use report::{FitReport, StopReason};
 pub use saved::SavedScorer;
+pub use score_vectors::ScoreVectors;
 pub use scorer::Scorer;
+pub use scorer_kind::ScorerKind;
+pub use warning::Warning;

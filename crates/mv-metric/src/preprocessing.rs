@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::geometry::same_dimensions;
-use crate::saved::{read_matrix, write_matrix};
+use crate::tensors::{read_matrix, write_matrix};
 use crate::vector::normalise;
 
 const CENTRE: &str = "preprocessing.centre";
@@ -89,11 +89,10 @@ pub(crate) struct Preprocessing {
 }
 
 /// Which steps apply, as a saved scorer records them. Skipping an unknown step would give wrong scores.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Steps {
     centre: bool,
-    #[serde(default)]
     project: bool,
     normalise_length: bool,
 }

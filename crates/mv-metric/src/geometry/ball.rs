@@ -5,8 +5,9 @@ use std::f64::consts::FRAC_PI_2;
 use faer::{Mat, MatRef};
 use mv_linalg::dense;
 
-use super::lift::Outside;
-use super::{BilinearForm, CayleyKlein, Curvature, Mahalanobis, checks, difference, points, times};
+use super::cayley_klein::Outside;
+use super::coordinates::{difference, points, times};
+use super::{BilinearForm, CayleyKlein, Curvature, Mahalanobis, checks};
 use crate::Result;
 use crate::vector::dot;
 

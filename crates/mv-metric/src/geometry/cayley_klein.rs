@@ -4,8 +4,8 @@ use faer::{Mat, MatRef};
 use mv_linalg::{Embeddings, dense};
 use serde::{Deserialize, Serialize};
 
-use super::lift::Outside;
-use super::{BilinearForm, checks, distance_by, points};
+use super::coordinates::{distance_by, points};
+use super::{BilinearForm, checks};
 use crate::scorer::check_sides;
 use crate::vector::dot;
 use crate::{Error, Prepared, PreparedBlock, PreparedRow, Result, Scorer};
@@ -40,6 +40,13 @@ impl Curvature {
         let (rows, columns) = matrix.shape();
         Mat::from_fn(rows, columns, |i, j| if i + 1 < rows { self.sign() * matrix[(i, j)] } else { matrix[(i, j)] })
     }
+}
+
+/// What to do with a row outside the domain.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Outside {
+    Refuse,
+    Move,
 }
 
 /// A metric of constant curvature `s / R^2` whose shortest paths are straight lines.

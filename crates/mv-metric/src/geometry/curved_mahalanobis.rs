@@ -3,7 +3,8 @@
 use faer::{Mat, MatRef};
 use mv_linalg::dense;
 
-use super::{BilinearForm, CayleyKlein, Curvature, Mahalanobis, checks, points, times};
+use super::coordinates::{points, times};
+use super::{BilinearForm, CayleyKlein, Curvature, Mahalanobis, checks};
 use crate::{Error, Result};
 
 /// The parameters for which `p~'G q~` is proportional to `1 + s kappa^2 (p - mu)' sigma (q - mu)`.

@@ -2,7 +2,8 @@
 
 use faer::MatRef;
 
-use super::{BilinearForm, CayleyKlein, Mahalanobis, length, points, times};
+use super::coordinates::{length, points, times};
+use super::{BilinearForm, CayleyKlein, Mahalanobis};
 use crate::vector::dot;
 use crate::{Error, Result};
 

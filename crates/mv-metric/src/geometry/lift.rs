@@ -3,19 +3,14 @@
 use faer::MatMut;
 use mv_linalg::{Embeddings, dense};
 
-use super::{CayleyKlein, Curvature, DIFFERENCE_LIMIT, PRODUCT_LIMIT, checks, difference, length, times};
+use super::cayley_klein::Outside;
+use super::coordinates::{DIFFERENCE_LIMIT, PRODUCT_LIMIT, difference, length, times};
+use super::{CayleyKlein, Curvature, checks};
 use crate::scorer::inner_products;
 use crate::{Error, PreparedBlock, Result};
 
 /// How far inside the cone a moved row is put, as a share of its height.
 const MARGIN: f64 = 1e-6;
-
-/// What to do with a row outside the domain.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Outside {
-    Refuse,
-    Move,
-}
 
 /// The parts of a lifted row, in the order in which they are stored.
 #[derive(Clone, Copy)]

@@ -3,7 +3,8 @@
 use faer::{Mat, MatMut, MatRef};
 use mv_linalg::{Embeddings, dense};
 
-use super::{BilinearForm, DIFFERENCE_LIMIT, PRODUCT_LIMIT, checks, difference, distance_by, length, times};
+use super::coordinates::{DIFFERENCE_LIMIT, PRODUCT_LIMIT, difference, distance_by, length, times};
+use super::{BilinearForm, checks};
 use crate::scorer::{check_sides, inner_products};
 use crate::vector::dot;
 use crate::{Error, Prepared, PreparedBlock, PreparedRow, Result, Scorer};

@@ -1,6 +1,7 @@
 //! A metric whose geometry is chosen at run time.
 
-use super::{CayleyKlein, Mahalanobis, Mixture, distance_by};
+use super::coordinates::distance_by;
+use super::{CayleyKlein, Mahalanobis, Mixture};
 use crate::scorer::delegate_scorer;
 use crate::{Result, Scorer};
 

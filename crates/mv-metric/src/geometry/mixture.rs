@@ -2,8 +2,9 @@
 
 use mv_linalg::Embeddings;
 
-use super::lift::Outside;
-use super::{CayleyKlein, Curvature, checks, distance_by};
+use super::cayley_klein::Outside;
+use super::coordinates::distance_by;
+use super::{CayleyKlein, Curvature, checks};
 use crate::scorer::check_sides;
 use crate::{Error, Prepared, PreparedBlock, PreparedRow, Result, Scorer};
 

@@ -2,8 +2,9 @@
 
 use mv_linalg::Embeddings;
 
-use super::lift::Outside;
-use super::{CayleyKlein, Hyperplane, Mahalanobis, checks, difference, points, times};
+use super::cayley_klein::Outside;
+use super::coordinates::{difference, points, times};
+use super::{CayleyKlein, Hyperplane, Mahalanobis, checks};
 use crate::vector::dot;
 use crate::{Error, Result};
 

@@ -5,7 +5,7 @@ use mv_core::ModelFile;
 use super::JointBayesian;
 use crate::geometry::same_dimensions;
 use crate::preprocessing::{Preprocessing, Steps};
-use crate::saved::{read_projection, write_projection};
+use crate::tensors::{read_projection, write_projection};
 use crate::{Error, Result};
 
 const BETWEEN_VARIANCES: &str = "between_variances";

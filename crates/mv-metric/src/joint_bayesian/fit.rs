@@ -10,7 +10,7 @@ use super::em::{Estimate, Parameters, diagonalise};
 use super::evidence::Evidence;
 use super::shrinkage::{Rehearsal, shrunk_between, shrunk_within};
 use crate::preprocessing::Preprocessing;
-use crate::{Error, FitReport, PreprocessingSettings, Result, StopReason};
+use crate::{Error, FitReport, PreprocessingSettings, Result, StopReason, Warning};
 
 /// How to fit a [`JointBayesian`] scorer by maximum likelihood.
 ///
@@ -150,9 +150,7 @@ impl JointBayesianSettings {
             }
         }
         for iteration in 1..=self.max_iterations {
-            if observer.is_cancelled() {
-                return Err(Error::Cancelled);
-            }
+            observer.check()?;
             let next = Estimate::new(estimate.step(evidence, self.accelerate)?, evidence)?;
             let gain = next.log_likelihood_per_sample - estimate.log_likelihood_per_sample;
             estimate = next;
@@ -163,10 +161,7 @@ impl JointBayesianSettings {
             }
         }
         if self.max_iterations > 0 {
-            observer.on_event(Event::Warning(&format!(
-                "Joint Bayesian was still improving after {} iterations; allow more for the best fit",
-                self.max_iterations
-            )));
+            observer.warn(Warning::StillImproving { iterations: self.max_iterations });
         }
         Ok((estimate, objective, StopReason::IterationLimit))
     }
@@ -174,21 +169,14 @@ impl JointBayesianSettings {
     fn least_shrinkage(&self, statistics: &ClassStatistics, rank: usize, observer: &dyn Observer) -> f64 {
         let (rows, classes) = (statistics.rows(), statistics.class_counts().len());
         if self.shrinkage == 0.0 && rows - classes < rank {
-            observer.on_event(Event::Warning(&format!(
-                "{rows} rows in {classes} classes cannot show how classes vary in {rank} dimensions, so without \
-                 shrinkage the scores may be far off; shrink by about 0.1, or keep fewer dimensions"
-            )));
+            observer.warn(Warning::NeedsShrinkage { rows, classes, rank });
         }
         if self.shrinkage == 0.0 || (rows - classes) as f64 >= self.shrink_below * rank as f64 {
             return 0.0;
         }
         // A caller who asked for shrinkage at any size needs no warning.
         if self.shrink_below.is_finite() {
-            observer.on_event(Event::Warning(&format!(
-                "{rows} rows in {classes} classes are too few to estimate how classes vary in {rank} dimensions, \
-                 so Joint Bayesian shrinks that estimate by at least {}; more samples per class would score better",
-                self.shrinkage
-            )));
+            observer.warn(Warning::Shrunk { rows, classes, rank, shrinkage: self.shrinkage });
         }
         self.shrinkage
     }

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::JointBayesian;
 use super::em::diagonalise;
 use crate::Result;
-use crate::held_out::{HeldOut, MIN_CLASSES, Trials, repeated_classes};
+use crate::held_out::{HeldOut, MIN_CLASSES, Trials};
 use crate::preprocessing::Preprocessing;
 
 /// The strongest comes first, and so wins a tie.
@@ -49,7 +49,7 @@ impl Rehearsal {
     /// The statistics of all rows and, if there are enough classes, a rehearsal, from a single pass.
     pub(super) fn gather(rows: &dyn RowSource) -> Result<(ClassStatistics, Option<Self>)> {
         let labels = rows.labels().ok_or(mv_linalg::Error::Unlabelled)?;
-        let repeated = repeated_classes(labels);
+        let repeated = labels.repeated_classes();
         if repeated < MIN_REPEATED_CLASSES {
             return Ok((ClassStatistics::of(rows)?, None));
         }

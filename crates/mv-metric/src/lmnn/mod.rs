@@ -1,5 +1,6 @@
 //! LMNN: from labelled rows to a learned metric.
 
+mod choices;
 mod descent;
 mod impostors;
 mod lists;
@@ -19,12 +20,13 @@ use faer::Mat;
 use mv_core::{Event, Observer};
 use mv_linalg::Embeddings;
 
+pub use self::choices::{Geometry, Optimiser, Start};
 use self::objective::Objective;
 use self::points::{Points, Rows, Space, last_row_stiffness};
-pub use self::settings::{Geometry, LmnnSettings, Optimiser, Start};
+pub use self::settings::LmnnSettings;
 use self::standardise::standardisation;
 use crate::geometry::{CayleyKlein, Curvature, Mahalanobis, Metric, Mixture};
-use crate::{FitReport, LearnedMetric, Result, StopReason};
+use crate::{FitReport, LearnedMetric, Result, StopReason, Warning};
 
 /// The radius over the longest row. Much smaller ones leave margins unmet, and new rows outside the domain.
 const ELLIPTIC_RADIUS: f64 = 1.5;
@@ -90,12 +92,7 @@ impl LmnnSettings {
         }
         let (small, single) = (count(&|rows| (1..=self.targets).contains(&rows)), count(&|rows| rows == 1));
         if small > 0 {
-            observer.on_event(Event::Warning(&format!(
-                "{small} of {} classes have too few samples for {} target neighbours, and use those they have; \
-                 {single} have a single sample, which serves only as an impostor",
-                by_class.len(),
-                self.targets
-            )));
+            observer.warn(Warning::FewTargets { small, classes: by_class.len(), targets: self.targets, single });
         }
         Ok(())
     }

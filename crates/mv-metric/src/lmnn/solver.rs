@@ -12,7 +12,7 @@ use super::descent::{Descent, Iterate};
 use super::impostors::{Search, WorkingSet};
 use super::objective::{Evaluation, Impostors, Objective};
 use super::points::Points;
-use crate::{Error, Result, StopReason};
+use crate::{Result, StopReason};
 
 const LONGEST_RUN: usize = 32;
 /// Steps in a row that must gain less than the tolerance. One may just have met a kink.
@@ -115,9 +115,8 @@ pub(super) fn minimise(
     let is_idle = |gain: f64, loss: f64| gain <= settings.tolerance * loss;
 
     let stop_reason = loop {
-        if observer.is_cancelled() {
-            return Err(Error::Cancelled);
-        } else if idle_steps >= PATIENCE || current.gradient.iter().all(|&slope| slope == 0.0) {
+        observer.check()?;
+        if idle_steps >= PATIENCE || current.gradient.iter().all(|&slope| slope == 0.0) {
             break StopReason::Converged;
         } else if iterations >= settings.max_iterations {
             break StopReason::IterationLimit;

@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 use mv_core::Observer;
 use mv_linalg::{Embeddings, Labels};
 
-use super::Gallery;
 use super::search::check_neighbour_count;
-use crate::{Result, Scorer};
+use super::{Gallery, Neighbour};
+use crate::{Error, Result, Scorer};
 
 /// Gives each query the most frequent class among its `k` nearest training rows. A tied vote goes to the tied class
 /// with the nearest member.
@@ -18,33 +18,43 @@ pub struct KnnClassifier<'a> {
 }
 
 /// What a [`KnnClassifier`] decided.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Classification {
     /// The class of each query, with the class names of the training rows.
     pub labels: Labels,
+    /// For each query, the nearest of the training rows that voted for that class.
+    pub nearest_voters: Vec<Neighbour>,
     /// How many queries had to be moved into a hyperbolic metric's domain.
     pub outside_domain: usize,
 }
 
 impl<'a> KnnClassifier<'a> {
-    /// Prepares labelled training rows. If there are fewer than `k`, all of them vote.
+    /// Prepares labelled training rows, of which there must be at least `k`.
     pub fn new(scorer: &'a dyn Scorer, training: &Embeddings, k: usize) -> Result<Self> {
         check_neighbour_count(k)?;
-        Ok(Self { labels: training.require_labels()?.clone(), gallery: Gallery::new(scorer, training)?, k })
+        let (labels, gallery) = (training.require_labels()?.clone(), Gallery::new(scorer, training)?);
+        if k > labels.len() {
+            return Err(Error::TooFewVoters { k, rows: labels.len() });
+        }
+        Ok(Self { labels, gallery, k })
     }
 
     /// Classifies queries, whose own labels play no part.
     pub fn classify(&self, queries: &Embeddings, observer: &dyn Observer) -> Result<Classification> {
         let search = self.gallery.search(queries, self.k, observer)?;
         let outside_domain = search.outside_domain();
-        let mut classes = Vec::with_capacity(queries.rows());
-        for neighbours in search {
-            let votes: Vec<u32> = neighbours?.iter().map(|neighbour| self.labels.indices()[neighbour.row]).collect();
-            classes.push(majority(&votes).ok_or(mv_linalg::Error::NoRows)?);
+        let class_of = |voter: &Neighbour| self.labels.indices()[voter.row];
+        let mut nearest_voters = Vec::with_capacity(queries.rows());
+        for voters in search {
+            let voters = voters?;
+            let winner = majority(&voters.iter().map(class_of).collect::<Vec<_>>());
+            let nearest = voters.into_iter().find(|voter| Some(class_of(voter)) == winner);
+            nearest_voters.push(nearest.ok_or(mv_linalg::Error::NoRows)?);
         }
+        let classes = nearest_voters.iter().map(class_of).collect();
         let labels = Labels::from_indices(classes, self.labels.class_names().to_vec())?;
-        Ok(Classification { labels, outside_domain })
+        Ok(Classification { labels, nearest_voters, outside_domain })
     }
 }
 

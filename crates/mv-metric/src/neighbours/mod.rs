@@ -6,4 +6,5 @@ mod search;
 
 pub(crate) use classifier::majority;
 pub use classifier::{Classification, KnnClassifier};
-pub use search::{Gallery, Neighbour, Search};
+pub use scan::Neighbour;
+pub use search::{Gallery, Search};

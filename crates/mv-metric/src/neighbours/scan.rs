@@ -6,7 +6,6 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use super::Neighbour;
 use crate::vector::dot;
 use crate::{Prepared, PreparedRow, Result, Scorer};
 
@@ -15,6 +14,16 @@ const GALLERY_BLOCK: usize = 512;
 pub(super) const QUERY_BLOCK: usize = 64;
 /// The relative error that [`Scorer::score_block`] may have, besides the rounding of an inner product.
 const RELATIVE_ERROR: f64 = 1e-6;
+
+/// A gallery row that is near a query.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Neighbour {
+    /// Its row in the gallery.
+    pub row: usize,
+    /// Its [`Scorer::score`] against the query.
+    pub score: f64,
+}
 
 pub(super) struct Scan<'a> {
     pub(super) scorer: &'a dyn Scorer,

@@ -6,23 +6,13 @@ use mv_core::{Event, Observer};
 use mv_linalg::Embeddings;
 use rayon::prelude::*;
 
-use super::scan::{QUERY_BLOCK, Scan, block_lengths};
+use super::scan::{Neighbour, QUERY_BLOCK, Scan, block_lengths};
 use crate::{Error, Prepared, Result, Scorer};
 
 /// The neighbours found in one parallel batch, which bounds the memory however many each query asks for.
 const BATCH_NEIGHBOURS: usize = 1 << 21;
 /// The most queries in a batch, so that progress is reported and cancellation noticed.
 const BATCH_QUERIES: usize = 4096;
-
-/// A gallery row that is near a query.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Neighbour {
-    /// Its row in the gallery.
-    pub row: usize,
-    /// Its [`Scorer::score`] against the query.
-    pub score: f64,
-}
 
 /// Rows prepared for exact neighbour search. Tied scores go to the lower row.
 ///
@@ -117,9 +107,7 @@ impl<'a> Search<'a> {
     }
 
     fn next_batch(&mut self) -> Result<Vec<Vec<Neighbour>>> {
-        if self.observer.is_cancelled() {
-            return Err(Error::Cancelled);
-        }
+        self.observer.check()?;
         let scan = Scan {
             scorer: self.gallery.scorer,
             gallery: &self.gallery.rows,

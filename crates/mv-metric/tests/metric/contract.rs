@@ -1,6 +1,8 @@
 //! What every scorer must do.
 
-use mv_metric::{Cosine, Embeddings, Error, JointBayesianSettings, Prepared, PreparedRow, Result, Scorer};
+use mv_metric::{
+    Cosine, Embeddings, Error, JointBayesianSettings, Prepared, PreparedRow, Result, ScoreVectors, Scorer,
+};
 
 use crate::support::*;
 
@@ -60,6 +62,20 @@ fn missing_rows_and_mixed_sides_are_errors() {
         let block = scorer.score_block(prepared.block(0..1), stranger.block(0..1), &mut Vec::new());
         assert!(matches!(block, Err(Error::MismatchedSides { .. })));
         assert_eq!(scorer.prepare(&Embeddings::new(vec![], BETWEEN.len()).unwrap()).unwrap().rows(), 0);
+    }
+}
+
+#[test]
+fn two_slices_of_either_precision_score_as_prepared_rows_do() {
+    let single = sample(4, &[2], &BETWEEN).to_f32();
+    let (rows, (a, b)) = (Embeddings::from_f32(&single, BETWEEN.len()).unwrap(), single.split_at(BETWEEN.len()));
+    for scorer in scorers() {
+        let expected = all_scores(&*scorer, &rows)[1];
+        assert_eq!(scorer.score_vectors(a, b).unwrap(), expected);
+        assert_eq!(scorer.score_vectors(rows.row(0), rows.row(1)).unwrap(), expected);
+        for unusable in [&b[1..], &[f32::NAN; 11], &[]] {
+            assert!(matches!(scorer.score_vectors(a, unusable), Err(Error::Data(_))));
+        }
     }
 }
 

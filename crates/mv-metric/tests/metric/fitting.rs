@@ -1,5 +1,5 @@
 use mv_linalg::{ClassStatistics, Error as DataError};
-use mv_metric::{Cosine, Embeddings, Error, JointBayesianSettings, Observer, Scorer, Silent, StopReason};
+use mv_metric::{Cosine, Embeddings, Error, JointBayesianSettings, Scorer, Silent, StopReason, Warning, Warnings};
 use proptest::prelude::*;
 
 use crate::support::*;
@@ -115,7 +115,7 @@ fn scarce_samples_are_shrunk_with_a_warning_and_still_score_well() {
         let training = sample(8, &vec![2; classes], &between);
         let (scorer, report) = JointBayesianSettings::default().fit(&training, &warnings).unwrap();
         assert!(report.shrinkage >= 0.1);
-        assert!(warnings.0.lock().unwrap()[0].contains("too few"));
+        assert!(matches!(warnings.of()[0], Warning::Shrunk { rank: 40, .. }));
 
         let unshrunk = fit(
             &with(JointBayesianSettings::default(), |s| (s.shrinkage, s.choose_shrinkage) = (0.0, false)),
@@ -160,19 +160,13 @@ fn the_fit_does_not_depend_on_the_thread_count() {
 
 #[test]
 fn stopping_early_is_reported() {
-    struct Cancelled;
-    impl Observer for Cancelled {
-        fn is_cancelled(&self) -> bool {
-            true
-        }
-    }
     let embeddings = sample(14, &[2; 30], &[1.0; 3]);
-    assert!(matches!(JointBayesianSettings::default().fit(&embeddings, &Cancelled), Err(Error::Cancelled)));
+    assert!(matches!(JointBayesianSettings::default().fit(&embeddings, &Cancelling), Err(Error::Cancelled(_))));
 
     let warnings = Warnings::default();
     let (_, report) = with(JointBayesianSettings::raw(), |s| s.max_iterations = 1).fit(&embeddings, &warnings).unwrap();
     assert_eq!((report.iterations, report.stop_reason), (1, StopReason::IterationLimit));
-    assert!(warnings.0.lock().unwrap()[0].contains("still improving"));
+    assert_eq!(warnings.of::<Warning>(), [Warning::StillImproving { iterations: 1 }]);
 }
 
 #[test]

@@ -1,14 +1,9 @@
 //! LMNN as a user meets it: useful on ordinary data, and on every awkward kind.
 
-use std::sync::Mutex;
-
 use mv_metric::{
-    Embeddings, Event, Geometry, Labels, LearnedMetric, LmnnSettings, Observer, Optimiser, Scorer, Silent, Start,
-    StopReason,
+    Embeddings, Geometry, Labels, LearnedMetric, LmnnSettings, Optimiser, Scorer, Silent, Start, StopReason, Warnings,
 };
 use rand::Rng;
-
-const GEOMETRIES: [Geometry; 4] = [Geometry::Flat, Geometry::Elliptic, Geometry::Hyperbolic, Geometry::Mixture];
 
 type Samples = Vec<(usize, Vec<f64>)>;
 
@@ -51,7 +46,7 @@ fn accuracy(metric: &LearnedMetric, training: &Samples, test: &Samples) -> f64 {
 fn every_geometry_optimiser_and_start_finds_the_signal() {
     let (training, test) = (samples(120, 15, 1), samples(150, 15, 2));
     assert!(accuracy(&LearnedMetric::euclidean(&embeddings(&training)).unwrap(), &training, &test) < 0.85);
-    for geometry in GEOMETRIES {
+    for geometry in Geometry::ALL {
         for (optimiser, start, passes) in [
             (Optimiser::Lbfgs, Start::Identity, 1),
             (Optimiser::Lbfgs, Start::Precision, 2),
@@ -99,7 +94,7 @@ fn awkward_data_gives_a_finite_useful_model() {
         ),
     ];
     for (name, (training, test), rank) in cases {
-        for geometry in GEOMETRIES {
+        for geometry in Geometry::ALL {
             let (metric, report) = settings(geometry).fit(&embeddings(&training), &Silent).unwrap();
             assert!(
                 report.rank == rank && report.objective.iter().all(|loss| loss.is_finite()),
@@ -127,18 +122,9 @@ fn the_result_does_not_depend_on_the_threads() {
 
 #[test]
 fn small_classes_get_a_warning_and_hopeless_input_an_error() {
-    #[derive(Default)]
-    struct Warnings(Mutex<String>);
-    impl Observer for Warnings {
-        fn on_event(&self, event: Event<'_>) {
-            if let Event::Warning(text) = event {
-                self.0.lock().unwrap().push_str(text);
-            }
-        }
-    }
     let warnings = Warnings::default();
     settings(Geometry::Flat).fit(&embeddings(&samples(10, 1, 1)), &warnings).unwrap();
-    assert!(warnings.0.lock().unwrap().starts_with("2 of 3 classes have too few samples"));
+    assert!(warnings.messages()[0].starts_with("2 of 3 classes have too few samples"));
 
     let refusal = |settings: LmnnSettings, samples: Samples| {
         settings.fit(&embeddings(&samples), &Silent).unwrap_err().to_string()

@@ -7,6 +7,7 @@ mod fitting;
 mod geometry;
 mod likelihood_ratio;
 mod lmnn;
+mod names;
 mod neighbours;
 mod saving;
 mod support;

@@ -2,10 +2,10 @@
 
 use mv_metric::{
     AnyScorer, Cosine, Embeddings, Error, Gallery, Geometry, JointBayesianSettings, KnnClassifier, LearnedMetric,
-    LmnnSettings, Observer, Scorer, Search, Silent,
+    LmnnSettings, Scorer, Search, Silent,
 };
 
-use crate::support::{fit, labelled, mapped, sample};
+use crate::support::{Cancelling, fit, labelled, mapped, sample};
 
 fn every_scorer() -> Vec<AnyScorer> {
     let training = sample(1, &[12; 4], &[4.0, 2.0, 1.0, 0.5, 0.1]);
@@ -80,8 +80,10 @@ fn a_tied_vote_goes_to_the_class_with_the_nearest_member() {
     let metric = LearnedMetric::euclidean(&training).unwrap();
     let origin = Embeddings::new(vec![0.0], 1).unwrap();
     let winner = |k| KnnClassifier::new(&metric, &training, k).unwrap().classify(&origin, &Silent).unwrap();
-    let winners = [1, 2, 3, 4, 5, 6, 99].map(|k| winner(k).labels.name_of(0).to_owned());
-    assert_eq!(winners, ["0", "0", "0", "1", "2", "1", "1"]);
+    let winners = [1, 2, 3, 4, 5, 6].map(|k| winner(k).labels.name_of(0).to_owned());
+    assert_eq!(winners, ["0", "0", "0", "1", "2", "1"]);
+    assert_eq!([3, 4, 5].map(|k| winner(k).nearest_voters[0].row), [0, 2, 1]);
+    assert!(matches!(KnnClassifier::new(&metric, &training, 7), Err(Error::TooFewVoters { k: 7, rows: 6 })));
 }
 
 #[test]
@@ -97,17 +99,14 @@ fn queries_outside_the_hyperbolic_domain_are_classified_and_counted() {
 
 #[test]
 fn searches_that_cannot_run_say_why() {
-    struct Cancelling;
-    impl Observer for Cancelling {
-        fn is_cancelled(&self) -> bool {
-            true
-        }
-    }
     let (cosine, rows) = (Cosine::default(), sample(7, &[2; 2], &[1.0; 3]));
     let gallery = Gallery::new(&cosine, &rows).unwrap();
     let message = |search: Result<Search<'_>, Error>| search.err().unwrap().to_string();
     assert!(message(gallery.leave_one_out(0, &Silent)).contains("at least 1"));
     assert!(message(gallery.search(&sample(7, &[2], &[1.0; 2]), 1, &Silent)).contains("expected 3 dimensions"));
     assert!(Gallery::new(&cosine, &rows.select(&[])).is_err());
-    assert!(matches!(gallery.leave_one_out(1, &Cancelling).unwrap().collect::<Vec<_>>()[..], [Err(Error::Cancelled)]));
+    assert!(matches!(
+        gallery.leave_one_out(1, &Cancelling).unwrap().collect::<Vec<_>>()[..],
+        [Err(Error::Cancelled(_))]
+    ));
 }

@@ -3,7 +3,9 @@ use std::path::{Path, PathBuf};
 use mv_core::ModelFile;
 use mv_linalg::{Mat, MatRef, Projection};
 use mv_metric::geometry::{CayleyKlein, Curvature, Mahalanobis, Metric, Mixture};
-use mv_metric::{AnyScorer, Cosine, Embeddings, Error, JointBayesianSettings, LearnedMetric, SavedScorer, Scorer};
+use mv_metric::{
+    AnyScorer, Cosine, Embeddings, Error, JointBayesianSettings, LearnedMetric, SavedScorer, Scorer, ScorerKind,
+};
 use serde_json::json;
 
 use crate::support::*;
@@ -35,7 +37,7 @@ fn scorers() -> Vec<AnyScorer> {
         .extend([JointBayesianSettings::raw(), Default::default()].map(|settings| fit(&settings, &deficient).into()));
     scorers.extend(metrics.map(|metric| LearnedMetric::new(projection.clone(), metric).unwrap().into()));
     scorers.push(LearnedMetric::euclidean(&deficient).unwrap().into());
-    scorers.push(SavedScorer::open(&fixture("adapter")).unwrap().scorer);
+    scorers.push(SavedScorer::open(fixture("adapter")).unwrap().scorer);
     scorers
 }
 
@@ -59,7 +61,8 @@ fn a_saved_scorer_keeps_its_preprocessing_names_and_scores() {
 fn scorers_of_format_version_1_open_and_score_as_they_did() {
     for (name, expected) in [
         ("cosine", [0.080257235391, -0.369800130817]),
-        ("joint-bayesian", [1.068659493351, 1.022473498618]),
+        ("projected-cosine", [-0.453245601846, -0.866656977972]),
+        ("joint-bayesian", [-22.143223167483, -44.144087662481]),
         ("adapter", [0.619445413171, -0.370967062618]),
         ("euclidean", [-0.565961571134, -0.664384113296]),
         ("lmnn-flat", [-0.265625, -0.34375]),
@@ -67,8 +70,8 @@ fn scorers_of_format_version_1_open_and_score_as_they_did() {
         ("lmnn-hyperbolic", [-1.171344085703, -1.752322814233]),
         ("lmnn-mixture", [-0.98805224675, -1.477251841133]),
     ] {
-        let saved = SavedScorer::open(&fixture(name)).unwrap();
-        assert_eq!((saved.scorer.name(), saved.dimensions), (name, 3));
+        let saved = SavedScorer::open(fixture(name)).unwrap();
+        assert_eq!((saved.scorer.name(), saved.dimensions), (name.trim_start_matches("projected-"), 3));
         assert_eq!(saved.feature_names.as_ref().unwrap(), &["a", "b", "c"]);
         assert_close(&all_scores(&saved, &queries())[1..3], &expected, 1e-10);
     }
@@ -77,7 +80,7 @@ fn scorers_of_format_version_1_open_and_score_as_they_did() {
 /// The expected values were computed from the file's tensors and settings with NumPy.
 #[test]
 fn a_calibrated_scorer_with_a_projection_opens_and_decides_as_it_did() {
-    let saved = SavedScorer::open(&fixture("calibrated")).unwrap();
+    let saved = SavedScorer::open(fixture("calibrated")).unwrap();
     let (scores, calibration) = (all_scores(&saved, &queries()), saved.calibration.unwrap());
     assert_close(
         &[scores[1], calibration.probability(scores[1]), calibration.threshold()],
@@ -113,6 +116,8 @@ fn files_that_hold_no_usable_scorer_are_named_with_the_reason() {
         ("network", json!({}), [2, 2], "is of kind `network`, not `scorer`"),
         ("scorer", json!({ "dimensions": 1, "scorer": { "name": "novel" } }), [2, 2], "`novel`"),
         ("scorer", json!({ "dimensions": 1, "scorer": elliptic(1.0), "cohort": 1 }), [2, 2], "`cohort`"),
+        ("scorer", json!({ "dimensions": 1, "scorer": { "name": "lmnn-elliptic" } }), [2, 2], "missing field `radius`"),
+        ("scorer", json!({ "dimensions": 1, "scorer": { "name": "lmnn-flat", "alpha": 1 } }), [4, 1], "does not apply"),
         ("scorer", json!({ "dimensions": 1, "scorer": elliptic(-1.0) }), [2, 2], "damaged: the radius"),
         ("scorer", json!({ "dimensions": 2, "scorer": elliptic(1.0) }), [2, 2], "damaged: expected 1 dimensions"),
         ("scorer", json!({ "dimensions": 1, "scorer": elliptic(1.0) }), [1, 4], "damaged: the transform is a 1 x 4"),
@@ -125,4 +130,20 @@ fn files_that_hold_no_usable_scorer_are_named_with_the_reason() {
         let message = SavedScorer::open(&path).unwrap_err().to_string();
         assert!(message.contains("model.safetensors") && message.contains(reason), "{message}");
     }
+}
+
+#[test]
+fn every_kind_is_written_as_the_first_release_wrote_it_and_refused_with_a_further_tensor() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("scorer.safetensors");
+    for name in ScorerKind::ALL.map(ScorerKind::name).into_iter().chain(["calibrated", "projected-cosine"]) {
+        let mut file = ModelFile::open(fixture(name)).unwrap();
+        SavedScorer::from_file(&file).unwrap().save(&path).unwrap();
+        assert!(std::fs::read(&path).unwrap() == std::fs::read(fixture(name)).unwrap(), "{name}");
+
+        file.insert_f64("cohort", &[1], &[0.0]).unwrap();
+        let refusal = SavedScorer::from_file(&file).unwrap_err();
+        assert!(matches!(&refusal, Error::UnknownTensor { name, .. } if name == "cohort"), "{refusal}");
+    }
+    assert_eq!(SavedScorer::open(fixture("adapter")).unwrap().pipeline.unwrap().source, "hf:owner/name");
 }

@@ -1,7 +1,5 @@
-use std::sync::Mutex;
-
 use mv_core::stream;
-use mv_metric::{Embeddings, Event, JointBayesian, JointBayesianSettings, Labels, Observer, Scorer, Silent};
+use mv_metric::{Embeddings, JointBayesian, JointBayesianSettings, Labels, Observer, Scorer, Silent};
 use proptest::test_runner::{Config, RngSeed};
 use rand::Rng;
 use rand_distr::StandardNormal;
@@ -64,14 +62,11 @@ pub fn area_under_roc(scorer: &dyn Scorer, embeddings: &Embeddings) -> f64 {
     wins as f64 / (same.len() * different.len()) as f64
 }
 
-#[derive(Default)]
-pub struct Warnings(pub Mutex<Vec<String>>);
+pub struct Cancelling;
 
-impl Observer for Warnings {
-    fn on_event(&self, event: Event<'_>) {
-        if let Event::Warning(text) = event {
-            self.0.lock().unwrap().push(text.to_owned());
-        }
+impl Observer for Cancelling {
+    fn is_cancelled(&self) -> bool {
+        true
     }
 }
 

@@ -1,0 +1,142 @@
+//! The file that holds a scorer of any kind, with its preprocessing.
+
+mod parameters;
+
+use std::path::Path;
+
+use mv_core::{ModelFile, Pipeline};
+use mv_linalg::Embeddings;
+use serde::{Deserialize, Serialize};
+
+use self::parameters::{Parameters, model_name, write_tensors};
+use crate::geometry::same_dimensions;
+use crate::scorer::delegate_scorer;
+use crate::{AnyScorer, Calibration, Error, Result};
+
+/// A scorer and what it expects of its input, as they are kept in a file.
+///
+/// It is a [`Scorer`](crate::Scorer) itself, which refuses embeddings of other dimensions even if `scorer` is a cosine.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SavedScorer {
+    /// The scorer, with its preprocessing.
+    pub scorer: AnyScorer,
+    /// The length of the embeddings that it was fitted on.
+    pub dimensions: usize,
+    /// The name of each dimension, if the data had names.
+    pub feature_names: Option<Vec<String>>,
+    /// What this scorer's scores mean, if it was calibrated.
+    pub calibration: Option<Calibration>,
+    /// How the embeddings that it was fitted on were made from images, if that is known.
+    pub pipeline: Option<Pipeline>,
+}
+
+/// An unknown field may be something that changes the scores, so it is refused and not skipped.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Settings {
+    dimensions: usize,
+    feature_names: Option<Vec<String>>,
+    scorer: Parameters,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    calibration: Option<Calibration>,
+    #[serde(rename = "origin", skip_serializing_if = "Option::is_none")]
+    pipeline: Option<Pipeline>,
+}
+
+impl SavedScorer {
+    /// The [kind](ModelFile::kind) of the model files that hold scorers.
+    pub const FILE_KIND: &str = "scorer";
+
+    /// A scorer of embeddings of this length, with no feature names, calibration or pipeline.
+    pub fn new(scorer: impl Into<AnyScorer>, dimensions: usize) -> Self {
+        Self { scorer: scorer.into(), dimensions, feature_names: None, calibration: None, pipeline: None }
+    }
+
+    /// Writes a model file of kind `scorer`, atomically.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        Ok(self.to_file()?.save(path)?)
+    }
+
+    /// Reads what [`save`](Self::save) wrote.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::from_file(&ModelFile::open(path)?)
+    }
+
+    /// The model file that [`save`](Self::save) writes.
+    pub fn to_file(&self) -> Result<ModelFile> {
+        self.check()?;
+        let settings = Settings {
+            dimensions: self.dimensions,
+            feature_names: self.feature_names.clone(),
+            scorer: Parameters::of(&self.scorer),
+            calibration: self.calibration,
+            pipeline: self.pipeline.clone(),
+        };
+        let mut file = ModelFile::new(Self::FILE_KIND, &settings)?;
+        write_tensors(&self.scorer, &mut file)?;
+        Ok(file)
+    }
+
+    /// The scorer in a model file that is already open. A setting or a tensor that this version does not know may
+    /// change the scores, and is refused.
+    pub fn from_file(file: &ModelFile) -> Result<Self> {
+        file.expect_kind(Self::FILE_KIND)?;
+        Self::read(file).map_err(|error| match file.path() {
+            Some(path) if !error.names_its_file() => {
+                mv_core::Error::Damaged { path: path.to_owned(), reason: damage(&error) }.into()
+            }
+            _ => error,
+        })
+    }
+
+    fn read(file: &ModelFile) -> Result<Self> {
+        let Settings { dimensions, feature_names, scorer, calibration, pipeline } = file.settings()?;
+        let saved = Self { scorer: scorer.read(file, dimensions)?, dimensions, feature_names, calibration, pipeline };
+        // Whatever would not be written again was not understood.
+        let understood = saved.to_file()?;
+        match file.tensor_names().find(|&name| understood.tensor_names().all(|known| known != name)) {
+            Some(name) => Err(Error::UnknownTensor { model: model_name(file), name: name.to_owned() }),
+            None => Ok(saved),
+        }
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.dimensions == 0 {
+            return Err(mv_linalg::Error::NoDimensions.into());
+        }
+        same_dimensions(self.scorer.dimensions().unwrap_or(self.dimensions), self.dimensions)?;
+        match self.feature_names.as_ref().map(Vec::len) {
+            Some(found) if found != self.dimensions => Err(Error::FeatureNames { found, dimensions: self.dimensions }),
+            _ => Ok(()),
+        }
+    }
+
+    fn inner(&self) -> &AnyScorer {
+        &self.scorer
+    }
+
+    fn checked<'a>(&self, embeddings: &'a Embeddings) -> Result<&'a Embeddings> {
+        same_dimensions(self.dimensions, embeddings.dimensions()).map(|()| embeddings)
+    }
+}
+
+delegate_scorer!(SavedScorer, checked);
+
+/// Why the values of a file make no scorer. The error's own message would advise someone who builds one.
+fn damage(error: &Error) -> String {
+    match error {
+        Error::Data(mv_linalg::Error::NoDimensions) => "it has no dimensions".into(),
+        Error::Data(mv_linalg::Error::DimensionMismatch { expected, found }) => {
+            format!("expected {expected} dimensions but found {found}")
+        }
+        Error::InvalidSetting { name, value, .. } => format!("{name} is {value}"),
+        Error::InvalidMatrix { name, rows, columns, .. } => {
+            format!("{name} is a {rows} x {columns} matrix that cannot be used")
+        }
+        Error::FeatureNames { found, dimensions } => {
+            format!("there are {found} feature names for {dimensions} dimensions")
+        }
+        _ => error.to_string(),
+    }
+}

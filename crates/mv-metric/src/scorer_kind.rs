@@ -1,0 +1,78 @@
+//! The one list of the kinds of scorer.
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::Geometry;
+use crate::names::spell_by_name;
+
+/// A kind of scorer that can be saved. It is shown, parsed and serialised by its [name](Self::name).
+///
+/// ```
+/// use mv_metric::{Geometry, ScorerKind};
+///
+/// let kind: ScorerKind = "lmnn-elliptic".parse()?;
+/// assert_eq!((kind, kind.family()), (ScorerKind::Lmnn(Geometry::Elliptic), "lmnn"));
+/// # Ok::<(), mv_metric::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ScorerKind {
+    /// The cosine of the angle.
+    Cosine,
+    /// The distance between standardised features.
+    Euclidean,
+    /// The likelihood ratio of one class to two, also called PLDA.
+    JointBayesian,
+    /// A distance learned for nearest-neighbour classification.
+    Lmnn(Geometry),
+    /// The cosine after a small network.
+    Adapter,
+}
+
+impl ScorerKind {
+    /// Every kind.
+    pub const ALL: [Self; 8] = [
+        Self::Cosine,
+        Self::Euclidean,
+        Self::JointBayesian,
+        Self::Lmnn(Geometry::Flat),
+        Self::Lmnn(Geometry::Elliptic),
+        Self::Lmnn(Geometry::Hyperbolic),
+        Self::Lmnn(Geometry::Mixture),
+        Self::Adapter,
+    ];
+
+    /// Its name, in saved files as elsewhere.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cosine => "cosine",
+            Self::Euclidean => "euclidean",
+            Self::JointBayesian => "joint-bayesian",
+            Self::Lmnn(Geometry::Flat) => "lmnn-flat",
+            Self::Lmnn(Geometry::Elliptic) => "lmnn-elliptic",
+            Self::Lmnn(Geometry::Hyperbolic) => "lmnn-hyperbolic",
+            Self::Lmnn(Geometry::Mixture) => "lmnn-mixture",
+            Self::Adapter => "adapter",
+        }
+    }
+
+    /// Its name without the geometry.
+    pub fn family(self) -> &'static str {
+        if matches!(self, Self::Lmnn(_)) { "lmnn" } else { self.name() }
+    }
+}
+
+spell_by_name!(ScorerKind, "scorer");
+
+impl Serialize for ScorerKind {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+impl<'de> Deserialize<'de> for ScorerKind {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        name.parse().map_err(|_| D::Error::custom(format_args!("unknown kind of scorer `{name}`")))
+    }
+}
