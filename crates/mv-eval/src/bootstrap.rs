@@ -6,19 +6,21 @@ use mv_core::stream;
 use mv_linalg::Embeddings;
 use rand::Rng;
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::classes::row_classes;
 use crate::pairs::check_scores;
-use crate::{Error, PairSet, Result, Roc, Verification};
+use crate::{Error, Estimate, Interval, PairSet, Result, Roc, Verification, verify_scores};
 
-/// The share of the resamples that falls beyond each end of an interval.
-const TAIL: f64 = 0.025;
+/// With fewer classes than this, a [`Bootstrap`]'s intervals are known to be too narrow.
+pub const ENOUGH_CLASSES: usize = 20;
+/// By default a bootstrap visits about this many pairs in all, which takes a second or two.
+const RESAMPLED_PAIRS: usize = 400_000_000;
 /// Fewer resamples put none in a tail.
 const LEAST_RESAMPLES: usize = 40;
 const MOST_RESAMPLES: usize = 1_000_000;
 /// Fewer classes allow only a handful of different resamples.
-const LEAST_CLASSES: usize = 5;
+pub(crate) const LEAST_CLASSES: usize = 5;
 
 /// Resamples of the classes of a pair set. Every system gets the same ones, so that systems can be compared.
 ///
@@ -41,18 +43,8 @@ pub struct Resampled {
     figures: Vec<Option<[f64; 3]>>,
 }
 
-/// The middle 95% of a figure's resampled values.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Interval {
-    /// The lower end.
-    pub low: f64,
-    /// The upper end.
-    pub high: f64,
-}
-
 /// The intervals of one system's figures, or of the differences between two systems'.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Intervals {
     /// Of the accuracy, with the shares of same and not-same pairs held as they are.
@@ -91,6 +83,11 @@ impl<'a> Bootstrap<'a> {
         let mut pair_classes: Vec<[u32; 2]> = pairs.rows().iter().map(|&(a, b)| [number(a), number(b)]).collect();
         pair_classes.iter_mut().filter(|[a, b]| a == b).for_each(|pair| pair[1] = classes);
         Ok(Self { pairs, pair_classes, classes: classes as usize, resamples, seed })
+    }
+
+    /// A thousand resamples, or down to a hundred where there are so many pairs that more would be slow.
+    pub fn default_resamples(pairs: &PairSet) -> usize {
+        (RESAMPLED_PAIRS / pairs.len()).clamp(100, 1000)
     }
 
     /// The number of classes that are resampled.
@@ -161,7 +158,8 @@ impl Resampled {
         if usable.is_empty() || 2 * usable.len() < self.figures.len() {
             return None;
         }
-        let [accuracy, auc, eer] = [0, 1, 2].map(|figure| middle(usable.iter().map(|all| all[figure]).collect()));
+        let [accuracy, auc, eer] =
+            [0, 1, 2].map(|figure| Interval::middle(usable.iter().map(|all| all[figure]).collect()));
         Some(Intervals { accuracy, auc, eer })
     }
 
@@ -184,16 +182,27 @@ impl Resampled {
     }
 }
 
-fn middle(mut values: Vec<f64>) -> Interval {
-    values.sort_unstable_by(f64::total_cmp);
-    let beyond = (TAIL * (values.len() - 1) as f64).round() as usize;
-    Interval { low: values[beyond], high: values[values.len() - 1 - beyond] }
+impl Verification {
+    /// The accuracy, with its interval from this system's resamples.
+    pub fn estimate(&self, resampled: &Resampled) -> Estimate {
+        Estimate::new(self.accuracy, resampled.intervals().map(|all| all.accuracy))
+    }
+}
+
+/// Intervals for scores whose classes are not known, unless [`Roc::new`] refuses them or there are too few.
+///
+/// Each pair is resampled as a class of its own, so where pairs do share classes the intervals are too narrow.
+pub fn score_intervals(scores: &[f64], same: &[bool], seed: u64) -> Option<Intervals> {
+    let pairs = PairSet::dealt((0..scores.len()).map(|pair| (pair, pair)).collect(), same.to_vec(), 2, seed).ok()?;
+    let rows = Embeddings::new(scores.to_vec(), 1).ok()?;
+    let bootstrap = Bootstrap::new(&rows, &pairs, Bootstrap::default_resamples(&pairs), seed).ok()?;
+    bootstrap.resample(&verify_scores(scores, same, pairs.folds()).ok()?).ok()?.intervals()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{sample_pairs, verify_scores};
+    use crate::sample_pairs;
 
     #[test]
     fn a_resample_equals_listing_the_pairs_of_the_drawn_classes() {

@@ -2,12 +2,12 @@
 
 use std::cell::OnceCell;
 
-use mv_core::{Event, Observer};
+use mv_core::Observer;
 use mv_linalg::{Embeddings, Labels, RowSource};
-use mv_metric::held_out::{HeldOut, MIN_CLASSES, repeated_classes};
+use mv_metric::held_out::{HeldOut, MIN_CLASSES};
 use mv_metric::{Calibration, Scorer};
 
-use crate::Result;
+use crate::{Error, Result, Roc, Warning};
 
 /// One class in this many is held out.
 const ONE_IN: usize = 5;
@@ -48,21 +48,21 @@ impl CalibrationSettings {
     /// Fits on all but a fifth of the classes that have two rows, or all but 1,024, and calibrates on those.
     ///
     /// `fit` returns the scorer and anything else, such as a report. With under 20 such classes it gets all rows,
-    /// and there is a warning and no calibration.
-    pub fn fit<S: Scorer, T>(
+    /// and there is a warning and no calibration. It may fail with any error that this crate's converts to.
+    pub fn fit<S: Scorer, T, E: From<Error>>(
         &self,
         rows: &dyn RowSource,
-        fit: impl FnOnce(&dyn RowSource) -> mv_metric::Result<(S, T)>,
+        fit: impl FnOnce(&dyn RowSource) -> Result<(S, T), E>,
         observer: &dyn Observer,
-    ) -> Result<(S, T, Option<Calibrated>)> {
-        let labels = rows.labels().ok_or(mv_linalg::Error::Unlabelled)?;
-        let repeated = repeated_classes(labels);
+    ) -> Result<(S, T, Option<Calibrated>), E> {
+        let labels = rows.labels().ok_or(Error::Data(mv_linalg::Error::Unlabelled))?;
+        let repeated = labels.repeated_classes();
         if repeated < ONE_IN * MIN_CLASSES {
             let (scorer, extra) = fit(rows)?;
-            warn_of_few_classes(repeated, ONE_IN * MIN_CLASSES, observer);
+            observer.warn(Warning::TooFewClassesToCalibrate { found: repeated, least: ONE_IN * MIN_CLASSES });
             return Ok((scorer, extra, None));
         }
-        let others = Others::new(rows, labels, self.draw(labels, repeated / ONE_IN));
+        let others = Others::new(rows, labels, self.draw(labels, repeated / ONE_IN, SAMPLE_ROWS));
         let (scorer, extra) = fit(&others)?;
         let calibrated = self.calibrate_on(&scorer, &others, observer)?;
         Ok((scorer, extra, calibrated.map(|it| Calibrated { held_out_rows: rows.rows() - others.rows(), ..it })))
@@ -77,16 +77,24 @@ impl CalibrationSettings {
         observer: &dyn Observer,
     ) -> Result<Option<Calibrated>> {
         let labels = rows.labels().ok_or(mv_linalg::Error::Unlabelled)?;
-        let repeated = repeated_classes(labels);
+        let repeated = labels.repeated_classes();
         if repeated < MIN_CLASSES {
-            warn_of_few_classes(repeated, MIN_CLASSES, observer);
+            observer.warn(Warning::TooFewClassesToCalibrate { found: repeated, least: MIN_CLASSES });
             return Ok(None);
         }
-        self.calibrate_on(scorer, &Others::new(rows, labels, self.draw(labels, repeated)), observer)
+        self.calibrate_on(scorer, &Others::new(rows, labels, self.draw(labels, repeated, SAMPLE_ROWS)), observer)
     }
 
-    fn draw(&self, labels: &Labels, classes: usize) -> HeldOut {
-        HeldOut::draw(labels, classes, SAMPLE_ROWS, self.seed, "calibration")
+    /// The rows to fit on, and the rows to [calibrate](Self::calibrate) on, for a caller who does both itself.
+    ///
+    /// It holds out a fifth of the classes that have two rows, and at least four if there are so many.
+    pub fn split(&self, labels: &Labels) -> (Vec<usize>, Vec<usize>) {
+        let is_held = self.draw(labels, MIN_CLASSES.max(labels.repeated_classes() / ONE_IN), usize::MAX).classes;
+        (0..labels.len()).partition(|&row| !is_held[labels.indices()[row] as usize])
+    }
+
+    fn draw(&self, labels: &Labels, classes: usize, max_rows: usize) -> HeldOut {
+        HeldOut::draw(labels, classes, max_rows, self.seed, "calibration")
     }
 
     fn calibrate_on(
@@ -97,6 +105,7 @@ impl CalibrationSettings {
     ) -> Result<Option<Calibrated>> {
         let sample = others.held_out_sample()?;
         let scored = |not_same: usize| {
+            observer.check()?;
             let trials = others.held.trials(not_same);
             let scores = trials.scores(scorer, &sample)?;
             let same: Vec<bool> = (0..scores.len()).map(|pair| pair < trials.same).collect();
@@ -108,11 +117,8 @@ impl CalibrationSettings {
         // By chance the AUC is a mean of uniform ranks, of which about one for each row is independent.
         let chance_error = (12.0 * same_pairs.min(sample.rows()) as f64).sqrt().recip();
         let is_flat = calibration.log_likelihood_ratio(f64::MAX) == calibration.log_likelihood_ratio(f64::MIN);
-        if is_flat || crate::Roc::new(&scores, &same)?.auc() < 0.5 + 2.5 * chance_error {
-            observer.on_event(Event::Warning(
-                &"the scorer is not calibrated, as it does no better than chance on classes that it has not seen; \
-                 check that the labels belong to the rows".to_string(),
-            ));
+        if is_flat || Roc::new(&scores, &same)?.auc() < 0.5 + 2.5 * chance_error {
+            observer.warn(Warning::NoBetterThanChance);
             return Ok(None);
         }
         if let Some(rate) = self.false_accept_rate {
@@ -120,10 +126,7 @@ impl CalibrationSettings {
             calibration = calibration.at_false_accept_rate(rate, &scores, &same)?;
             let pairs = scores.len() - same_pairs;
             if rate * (pairs as f64) < FEW_FALSE_ACCEPTS {
-                observer.on_event(Event::Warning(&format!(
-                    "{pairs} not-same pairs are too few to place a threshold at a false-accept rate of {rate}; \
-                     give more classes, or ask for a higher rate"
-                )));
+                observer.warn(Warning::TooFewPairsForThreshold { pairs, rate });
             }
         }
         let (classes, not_same_pairs) =
@@ -132,11 +135,10 @@ impl CalibrationSettings {
     }
 }
 
-fn warn_of_few_classes(found: usize, least: usize, observer: &dyn Observer) {
-    observer.on_event(Event::Warning(&format!(
-        "the scorer is not calibrated, and gives scores but no probability or decision: calibration takes {least} \
-         classes of two rows or more, and there are {found}"
-    )));
+/// The share of pairs that a calibration's own threshold decides rightly. Each list has one entry per pair.
+pub fn accuracy_at(calibration: &Calibration, scores: &[f64], same: &[bool]) -> f64 {
+    let right = scores.iter().zip(same).filter(|&(&score, &same)| calibration.is_same(score) == same);
+    right.count() as f64 / same.len() as f64
 }
 
 /// The rows of the classes that are not held out. Reading them collects the held-out sample, which saves a pass.

@@ -2,7 +2,7 @@
 
 use mv_linalg::Embeddings;
 
-use crate::{PairSet, Result};
+use crate::{Error, PairSet, Result};
 
 /// The class of each row, named by the lowest row in it.
 ///
@@ -23,8 +23,23 @@ pub(crate) fn row_classes(embeddings: &Embeddings, pairs: &PairSet) -> Result<Ve
     Ok((0..rows).map(|row| groups.lowest(row)).collect())
 }
 
+/// The one fold that names each row's class, if any does.
+pub(crate) fn row_folds(embeddings: &Embeddings, pairs: &PairSet) -> Result<Vec<Option<usize>>> {
+    let class_of = row_classes(embeddings, pairs)?;
+    let mut fold_of_class = vec![None; class_of.len()];
+    for (&(a, b), &fold) in pairs.rows().iter().zip(pairs.folds()) {
+        for row in [a, b] {
+            let first = *fold_of_class[class_of[row]].get_or_insert(fold);
+            if first != fold {
+                return Err(Error::SharedClass { class: describe_class(embeddings, row), first, second: fold });
+            }
+        }
+    }
+    Ok(class_of.iter().map(|&class| fold_of_class[class]).collect())
+}
+
 /// What to call the class of a row in a message.
-pub(crate) fn describe_class(embeddings: &Embeddings, row: usize) -> String {
+fn describe_class(embeddings: &Embeddings, row: usize) -> String {
     match (embeddings.labels(), embeddings.ids()) {
         (Some(labels), _) => format!("the class {:?}", labels.name_of(row)),
         (None, Some(ids)) => format!("the class of {:?}", ids[row]),

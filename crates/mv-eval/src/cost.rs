@@ -41,7 +41,7 @@ impl DetectionCost {
             ("the ratio of the weighted costs", miss.max(false_accept) / least, f64::INFINITY, positive),
         ] {
             if !(value > 0.0 && value < limit) {
-                return Err(Error::InvalidSetting { name, value, requirement });
+                return Err(Error::InvalidCost { name, value, requirement });
             }
         }
         Ok((miss / least, false_accept / least))

@@ -1,21 +1,22 @@
 //! Nearest-neighbour accuracy by repeated stratified cross-validation.
 
-use mv_core::{Event, Observer, Silent, stream};
+use mv_core::{Event, Muted, Observer, stream};
 use mv_linalg::{Embeddings, Labels};
 use mv_metric::Scorer;
 use rand::seq::SliceRandom;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use crate::error::FitError;
 use crate::summary::mean_and_standard_error;
 use crate::within_fold::WithinFold;
-use crate::{Error, Result, knn_accuracy};
+use crate::{Error, Result, Vote, Warning, knn_accuracy};
 
 /// How to cross-validate a k-NN classifier. The folds depend on the labels and the seed alone, so two scorers can be
 /// compared fold by fold.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct CrossValidation {
-    /// The number of neighbours that vote; 3 by default.
+    /// The number of neighbours that vote, at most the rows outside any one fold; 3 by default.
     pub k: usize,
     /// The number of parts that the rows are split into, from 2 to the number of rows; 5 by default.
     pub folds: usize,
@@ -26,7 +27,7 @@ pub struct CrossValidation {
 }
 
 /// The outcome of a [`CrossValidation`]. Rates are fractions.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CrossValidated {
     /// The mean of the folds' accuracies.
@@ -39,6 +40,9 @@ pub struct CrossValidated {
     pub rows: usize,
     /// How many tested rows, over all repeats, had to be moved into a hyperbolic metric's domain.
     pub outside_domain: usize,
+    /// What became of each row in the first repeat, in order. Voters are numbered among all rows too.
+    #[serde(skip)]
+    pub votes: Vec<Vote>,
 }
 
 impl Default for CrossValidation {
@@ -51,39 +55,53 @@ impl CrossValidation {
     /// Tests each fold with a scorer that `fit` makes from the other folds' rows, and with those rows as neighbours.
     ///
     /// `fit` gets an observer that passes on cancellation, and each distinct warning once.
-    pub fn run<S: Scorer>(
+    pub fn run<S: Scorer, E: Into<Box<dyn std::error::Error + Send + Sync>>>(
         &self,
         embeddings: &Embeddings,
-        mut fit: impl FnMut(&Embeddings, &dyn Observer) -> mv_metric::Result<S>,
+        fit: impl FnMut(&Embeddings, &dyn Observer) -> Result<S, E>,
         observer: &dyn Observer,
     ) -> Result<CrossValidated> {
-        let (labels, rows) = (embeddings.require_labels()?, embeddings.rows());
-        self.check(rows)?;
+        let labels = embeddings.require_labels()?;
+        self.check(labels.len())?;
         warn_of_single_rows(labels, observer);
-        let within_fold = WithinFold::new(observer);
-        let (mut fold_accuracies, mut outside_domain) = (Vec::new(), 0);
-        observer.on_event(Event::Started {
-            task: "Cross-validating",
-            total: self.folds.saturating_mul(self.repeats) as u64,
-        });
+        let total = self.folds.saturating_mul(self.repeats) as u64;
+        observer.on_event(Event::Started { task: "Cross-validating", total });
+        let outcome = self.test_folds(embeddings, fit, observer);
+        observer.on_event(Event::Finished);
+        outcome
+    }
+
+    fn test_folds<S: Scorer, E: Into<FitError>>(
+        &self,
+        embeddings: &Embeddings,
+        mut fit: impl FnMut(&Embeddings, &dyn Observer) -> Result<S, E>,
+        observer: &dyn Observer,
+    ) -> Result<CrossValidated> {
+        let (labels, rows, within_fold) = (embeddings.require_labels()?, embeddings.rows(), WithinFold::new(observer));
+        let (mut fold_accuracies, mut outside_domain, mut votes) = (Vec::new(), 0, Vec::new());
         for repeat in 0..self.repeats {
             let fold_of = self.deal(labels, repeat);
             for fold in 0..self.folds {
-                if observer.is_cancelled() {
-                    return Err(mv_metric::Error::Cancelled.into());
-                }
-                let (test, training): (Vec<usize>, Vec<usize>) = (0..rows).partition(|&row| fold_of[row] == fold);
-                let training = embeddings.select(&training);
-                let scorer = fit(&training, &within_fold).map_err(|source| Error::FoldFit { fold, source })?;
-                let result = knn_accuracy(&scorer, &training, &embeddings.select(&test), self.k, &Silent)?;
+                observer.check()?;
+                let (test, voters): (Vec<usize>, Vec<usize>) = (0..rows).partition(|&row| fold_of[row] == fold);
+                let training = embeddings.select(&voters);
+                let scorer = fit(&training, &within_fold).map_err(|source| within_fold.failure(fold, source.into()))?;
+                let result = knn_accuracy(&scorer, &training, &embeddings.select(&test), self.k, &Muted(observer))?;
                 fold_accuracies.push(result.accuracy);
                 outside_domain += result.outside_domain;
+                if repeat == 0 {
+                    votes.extend(result.votes.into_iter().map(|Vote { row, given, nearest }| Vote {
+                        row: test[row],
+                        given,
+                        nearest: nearest.map(|(voter, score)| (voters[voter], score)),
+                    }));
+                }
                 observer.on_event(Event::Advanced { done: fold_accuracies.len() as u64 });
             }
         }
-        observer.on_event(Event::Finished);
+        votes.sort_unstable_by_key(|vote| vote.row);
         let (accuracy, standard_error) = mean_and_standard_error(&fold_accuracies, self.folds);
-        Ok(CrossValidated { accuracy, standard_error, fold_accuracies, rows, outside_domain })
+        Ok(CrossValidated { accuracy, standard_error, fold_accuracies, rows, outside_domain, votes })
     }
 
     fn check(&self, rows: usize) -> Result<()> {
@@ -93,7 +111,14 @@ impl CrossValidation {
                 return Err(Error::TooFew { name, found, least });
             }
         }
-        if rows < self.folds { Err(Error::TooFewRows { rows, folds: self.folds }) } else { Ok(()) }
+        if rows < self.folds {
+            return Err(Error::TooFewRows { rows, folds: self.folds });
+        }
+        let fewest_voters = rows - rows.div_ceil(self.folds);
+        if self.k > fewest_voters {
+            return Err(mv_metric::Error::TooFewVoters { k: self.k, rows: fewest_voters }.into());
+        }
+        Ok(())
     }
 
     /// The fold of each row. Each class is dealt on from the fold where the last one stopped, so both the folds and
@@ -114,7 +139,6 @@ impl CrossValidation {
 fn warn_of_single_rows(labels: &Labels, observer: &dyn Observer) {
     let single = labels.rows_by_class().iter().filter(|rows| rows.len() == 1).count();
     if single > 0 {
-        let text = format!("{single} class(es) have a single row, which cannot be classified rightly when held out");
-        observer.on_event(Event::Warning(&text));
+        observer.warn(Warning::SingleRows { classes: single });
     }
 }

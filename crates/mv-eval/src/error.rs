@@ -1,5 +1,10 @@
 //! What can go wrong in making pairs or running a protocol.
 
+use mv_core::{Cancelled, Setting};
+
+/// Any error of a caller's own fitting function.
+pub(crate) type FitError = Box<dyn std::error::Error + Send + Sync>;
+
 /// A result whose error is this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -10,14 +15,14 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// The scorer could not score the rows.
     #[error(transparent)]
-    Scoring(#[from] mv_metric::Error),
+    Scoring(mv_metric::Error),
 
     /// The embeddings cannot be used.
     #[error(transparent)]
-    Data(#[from] mv_linalg::Error),
+    Data(mv_linalg::Error),
 
     #[error("fitting without the rows of fold {fold} (counting from 0) failed: {source}")]
-    FoldFit { fold: usize, source: mv_metric::Error },
+    FoldFit { fold: usize, source: Box<dyn std::error::Error + Send + Sync> },
 
     #[error("the number of {name} is {found}; it must be at least {least}")]
     TooFew { name: &'static str, found: usize, least: usize },
@@ -84,4 +89,41 @@ pub enum Error {
 
     #[error("the score of pair {pair} (counting from 0) is {score}; give finite scores")]
     NonFiniteScore { pair: usize, score: f64 },
+
+    #[error("{name} is {value}; it must be {requirement}")]
+    InvalidCost { name: &'static str, value: f64, requirement: &'static str },
+
+    #[error("the false-accept target is {target}; it must be from 0 to 1")]
+    InvalidTarget { target: f64 },
+
+    #[error("{ours} outcomes cannot be paired with {theirs}; give those of the same folds or rows, and at least two")]
+    Unpaired { ours: usize, theirs: usize },
+
+    #[error("cancelled")]
+    Cancelled(#[from] Cancelled),
+}
+
+mv_core::wrap_errors!(Error { Scoring(mv_metric::Error), Data(mv_linalg::Error) });
+
+impl Error {
+    /// The settings that would remove its cause.
+    pub fn settings(&self) -> Vec<Setting> {
+        match self {
+            Self::Scoring(error) => error.settings(),
+            Self::FoldFit { source, .. } => source.downcast_ref().map(mv_metric::Error::settings).unwrap_or_default(),
+            Self::TooFewRows { .. } => vec![Setting::named("folds")],
+            Self::InvalidCost { .. } => ["p_target", "cost_miss", "cost_false_accept"].map(Setting::named).to_vec(),
+            Self::InvalidTarget { .. } => vec![Setting::named("far")],
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether the message says which file is at fault. If not, a caller who knows the file should add it.
+    pub fn names_its_file(&self) -> bool {
+        match self {
+            Self::Scoring(error) => error.names_its_file(),
+            Self::Data(error) => error.names_its_file(),
+            _ => false,
+        }
+    }
 }

@@ -38,8 +38,8 @@ impl PairSet {
         Self::new(rows, same, fold_of)
     }
 
-    /// The same pairs in at most `folds` new folds that share no class, as [`verify_fitted`](crate::verify_fitted)
-    /// needs.
+    /// The same pairs in at most `folds` new folds that share no class, as
+    /// [`Protocol::fitted`](crate::Protocol::fitted) needs.
     ///
     /// Classes that a chain of pairs connects must stay together, so there are fewer folds where such a group is
     /// large, and an error where one holds more than three quarters of the pairs.

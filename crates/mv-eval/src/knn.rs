@@ -2,15 +2,15 @@
 
 use std::collections::HashSet;
 
-use mv_core::{Event, Observer};
+use mv_core::Observer;
 use mv_linalg::{Embeddings, Labels};
 use mv_metric::{KnnClassifier, Scorer};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::Result;
+use crate::{Result, Warning};
 
 /// How well test rows were classified. Rates are fractions.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct KnnAccuracy {
     /// The share of rows that got their own class.
@@ -23,9 +23,31 @@ pub struct KnnAccuracy {
     pub rows: usize,
     /// How many of them had to be moved into a hyperbolic metric's domain.
     pub outside_domain: usize,
+    /// What became of each test row, in order.
+    #[serde(skip)]
+    pub votes: Vec<Vote>,
 }
 
-/// Classifies each test row by its `k` nearest training rows.
+/// The class that its neighbours gave to a tested row.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Vote {
+    /// The tested row.
+    pub row: usize,
+    /// The name of the class that it got.
+    pub given: String,
+    /// If that is not its own: the nearest training row that voted for it, and their score.
+    pub nearest: Option<(usize, f64)>,
+}
+
+impl KnnAccuracy {
+    /// 1 for each test row that got its own class and 0 for the others, for a
+    /// [`PairedDifference`](crate::PairedDifference).
+    pub fn outcomes(&self) -> Vec<f64> {
+        (0..self.rows).map(|row| f64::from(self.wrong_rows.binary_search(&row).is_err())).collect()
+    }
+}
+
+/// Classifies each test row by its `k` nearest training rows, of which there must be that many.
 ///
 /// Classes are matched by name. A row of a class that training lacks counts as wrong, with a warning.
 pub fn knn_accuracy(
@@ -41,20 +63,21 @@ pub fn knn_accuracy(
     }
     warn_of_unseen_classes(training.require_labels()?, truth, observer);
     let found = KnnClassifier::new(scorer, training, k)?.classify(test, observer)?;
-    let wrong_rows: Vec<usize> = (0..rows).filter(|&row| found.labels.name_of(row) != truth.name_of(row)).collect();
+    let vote = |row: usize| {
+        let (given, voter) = (found.labels.name_of(row), found.nearest_voters[row]);
+        Vote { row, given: given.into(), nearest: (given != truth.name_of(row)).then_some((voter.row, voter.score)) }
+    };
+    let votes: Vec<Vote> = (0..rows).map(vote).collect();
+    let wrong_rows: Vec<usize> = votes.iter().filter(|vote| vote.nearest.is_some()).map(|vote| vote.row).collect();
     let accuracy = (rows - wrong_rows.len()) as f64 / rows as f64;
     let standard_error = (accuracy * (1.0 - accuracy) / rows as f64).sqrt();
-    Ok(KnnAccuracy { accuracy, standard_error, wrong_rows, rows, outside_domain: found.outside_domain })
+    Ok(KnnAccuracy { accuracy, standard_error, wrong_rows, rows, outside_domain: found.outside_domain, votes })
 }
 
 fn warn_of_unseen_classes(training: &Labels, test: &Labels, observer: &dyn Observer) {
     let known: HashSet<&str> = (0..training.len()).map(|row| training.name_of(row)).collect();
     let mut unseen = (0..test.len()).map(|row| test.name_of(row)).filter(|name| !known.contains(name));
     if let Some(example) = unseen.next() {
-        observer.on_event(Event::Warning(&format!(
-            "{} of {} test rows are of classes that no training row has, such as `{example}`, and count as wrong",
-            1 + unseen.count(),
-            test.len()
-        )));
+        observer.warn(Warning::UnseenClasses { unseen: 1 + unseen.count(), rows: test.len(), example: example.into() });
     }
 }

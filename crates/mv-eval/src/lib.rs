@@ -16,35 +16,49 @@
 //! ```
 
 mod bootstrap;
-mod calibrated;
 mod calibration;
 mod classes;
 mod cost;
 mod cross_validation;
+mod difference;
 mod error;
 mod estimate;
-mod fitted;
+mod figures;
 mod folds;
+mod interval;
 mod knn;
 mod pairs;
+mod protocol;
 mod retrieval;
 mod roc;
 mod sampling;
 mod summary;
 mod verification;
+mod warning;
 mod within_fold;
 
-pub use bootstrap::{Bootstrap, Interval, Intervals, Resampled};
-pub use calibrated::{verify_calibrated, verify_calibrated_fixed};
-pub use calibration::{Calibrated, CalibrationSettings};
+pub use bootstrap::{Bootstrap, ENOUGH_CLASSES, Intervals, Resampled, score_intervals};
+pub use calibration::{Calibrated, CalibrationSettings, accuracy_at};
 pub use cost::{DetectionCost, cllr};
 pub use cross_validation::{CrossValidated, CrossValidation};
+pub use difference::{Difference, PairedDifference};
 pub use error::{Error, Result};
-pub use estimate::Estimate;
-pub use fitted::{verify_fitted, verify_fitted_with};
-pub use knn::{KnnAccuracy, knn_accuracy};
+pub use estimate::{Estimate, Verdict};
+pub use figures::{AtTarget, FigureSettings, Figures};
+pub use interval::Interval;
+pub use knn::{KnnAccuracy, Vote, knn_accuracy};
+#[cfg(feature = "ndarray")]
+pub use mv_metric::ndarray;
+// Re-exported so that evaluating takes this one dependency.
+pub use mv_metric::{
+    self, Calibration, Cancelled, Embeddings, Event, Labels, Muted, Observer, RowSource, Scorer, Setting, Silent,
+    Warnings, mv_core, mv_linalg,
+};
 pub use pairs::PairSet;
-pub use retrieval::{Retrieval, retrieval};
+pub use protocol::{Protocol, Threshold, verify, verify_fitted};
+pub use retrieval::{Nearest, QueryFigures, Retrieval, RetrievalEstimates, retrieval};
 pub use roc::{OperatingPoint, Roc};
 pub use sampling::{sample_disjoint_pairs, sample_pairs};
-pub use verification::{FoldResult, Verification, verify, verify_scores};
+pub use summary::{mean, median, probit, range};
+pub use verification::{FoldResult, Verification, verify_scores};
+pub use warning::Warning;

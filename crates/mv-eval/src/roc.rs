@@ -1,7 +1,7 @@
 //! The trade between the two kinds of error, and the figures that are read from it.
 
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::pairs::check_scores;
 use crate::{DetectionCost, Error, Result};
@@ -28,7 +28,7 @@ struct Corner {
 }
 
 /// One threshold and its rates. A DET curve shows one minus the true-accept rate.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct OperatingPoint {
     /// The lowest score that is accepted, unless none is.
@@ -112,10 +112,7 @@ impl Roc {
 
     /// The strictest threshold with the best true-accept rate among those whose false-accept rate is within `target`.
     pub fn at_false_accept_rate(&self, target: f64) -> Result<OperatingPoint> {
-        if !(0.0..=1.0).contains(&target) {
-            let (name, requirement) = ("the false-accept target", "from 0 to 1");
-            return Err(Error::InvalidSetting { name, value: target, requirement });
-        }
+        check_target(target)?;
         let within = self.corners.partition_point(|corner| self.point(corner).false_accept_rate <= target);
         let best = self.corners[within - 1].true_accepts;
         Ok(self.point(&self.corners[self.corners.partition_point(|corner| corner.true_accepts < best)]))
@@ -136,4 +133,8 @@ impl Roc {
             true_accept_rate: corner.true_accepts as f64 / self.same_pairs() as f64,
         }
     }
+}
+
+pub(crate) fn check_target(target: f64) -> Result<()> {
+    if (0.0..=1.0).contains(&target) { Ok(()) } else { Err(Error::InvalidTarget { target }) }
 }

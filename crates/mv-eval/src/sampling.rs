@@ -41,8 +41,8 @@ pub fn sample_pairs(labels: &Labels, per_kind: usize, folds: usize, seed: u64) -
     PairSet::new(rows, same, fold_of)
 }
 
-/// Deals the classes into folds first, and then draws pairs within each, as [`verify_fitted`](crate::verify_fitted)
-/// needs.
+/// Deals the classes into folds first, and then draws pairs within each, as
+/// [`Protocol::fitted`](crate::Protocol::fitted) needs.
 ///
 /// A fold needs two classes, one of them with two rows, so there may be fewer than `folds`. Each gets its share of
 /// `per_kind` pairs of each kind, or as many of both as its rarer kind has.

@@ -1,16 +1,14 @@
 //! Same/not-same accuracy, with the threshold chosen by cross-validation.
 
-use mv_linalg::Embeddings;
-use mv_metric::Scorer;
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use crate::Result;
 use crate::pairs::{check_scores, checked_folds};
 use crate::summary::mean_and_standard_error;
-use crate::{PairSet, Result};
 
 /// The outcome of the verification protocol. Rates are fractions.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Verification {
     /// The mean of the folds' accuracies.
@@ -31,20 +29,22 @@ pub struct Verification {
 }
 
 /// The outcome on one held-out fold.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct FoldResult {
-    /// The threshold that was most accurate on the other folds.
+    /// The threshold, which was chosen without this fold.
     pub threshold: f64,
     /// The share of this fold's pairs that it decides rightly.
     pub accuracy: f64,
 }
 
-/// Scores pairs of rows of `embeddings`, and runs [`verify_scores`] on them.
-pub fn verify(scorer: &dyn Scorer, embeddings: &Embeddings, pairs: &PairSet) -> Result<Verification> {
-    let (prepared, outside_domain) = scorer.prepare_for_search(embeddings)?;
-    let scores = scorer.score_pairs(&prepared, &prepared, pairs.rows())?;
-    Ok(Verification { outside_domain, ..verify_scores(&scores, pairs.same(), pairs.folds())? })
+impl Verification {
+    /// One threshold to stand for those of all folds: the middle one, or the higher of the two in the middle.
+    pub fn median_threshold(&self) -> Option<f64> {
+        let mut thresholds: Vec<f64> = self.folds.iter().map(|fold| fold.threshold).collect();
+        thresholds.sort_unstable_by(f64::total_cmp);
+        thresholds.get(thresholds.len() / 2).copied()
+    }
 }
 
 /// Tests each fold with the threshold that is most accurate on all the others. Each list has one entry per pair.
@@ -53,16 +53,11 @@ pub fn verify(scorer: &dyn Scorer, embeddings: &Embeddings, pairs: &PairSet) -> 
 /// and so is rejecting them all; of equally good thresholds the lowest wins.
 pub fn verify_scores(scores: &[f64], same: &[bool], folds: &[usize]) -> Result<Verification> {
     let distinct_folds = checked_folds(scores.len(), same, folds)?;
-    let trials = ascending_trials(scores, same, folds)?;
-    let without = |&fold: &usize| best_threshold(trials.iter().filter(|trial| trial.fold != fold));
+    check_scores(scores, same)?;
+    let ranking = Ranking::new(scores, same, folds);
+    let without = |&fold: &usize| ranking.most_accurate(|own| own != fold);
     let thresholds: Vec<f64> = distinct_folds.par_iter().map(without).collect();
     Ok(tested(scores.to_vec(), same, folds, &distinct_folds, &thresholds))
-}
-
-/// The threshold that is most accurate on the pairs of all other folds.
-pub(crate) fn threshold_without(fold: usize, scores: &[f64], pairs: &PairSet) -> Result<f64> {
-    let trials = ascending_trials(scores, pairs.same(), pairs.folds())?;
-    Ok(best_threshold(trials.iter().filter(|trial| trial.fold != fold)))
 }
 
 /// Decides each pair by the threshold of its fold. `distinct_folds` ascend, and each has a threshold.
@@ -92,25 +87,31 @@ struct Trial {
     fold: usize,
 }
 
-fn ascending_trials(scores: &[f64], same: &[bool], folds: &[usize]) -> Result<Vec<Trial>> {
-    check_scores(scores, same)?;
-    let mut trials: Vec<Trial> =
-        (0..scores.len()).map(|pair| Trial { score: scores[pair], same: same[pair], fold: folds[pair] }).collect();
-    trials.par_sort_unstable_by(|a, b| a.score.total_cmp(&b.score));
-    Ok(trials)
-}
+/// Pairs in ascending order of score.
+pub(crate) struct Ranking(Vec<Trial>);
 
-fn best_threshold<'a>(ascending: impl Iterator<Item = &'a Trial>) -> f64 {
-    // The gain is in right decisions over accepting everything, had all trials so far been rejected.
-    let (mut gain, mut previous) = (0_i64, f64::NEG_INFINITY);
-    let (mut best_gain, mut best) = (i64::MIN, previous);
-    for trial in ascending {
-        // A threshold cannot fall among tied scores.
-        if trial.score > previous && gain > best_gain {
-            (best_gain, best) = (gain, trial.score);
-        }
-        gain += if trial.same { -1 } else { 1 };
-        previous = trial.score;
+impl Ranking {
+    /// Each list has one entry per pair.
+    pub fn new(scores: &[f64], same: &[bool], folds: &[usize]) -> Self {
+        let mut trials: Vec<Trial> =
+            (0..scores.len()).map(|pair| Trial { score: scores[pair], same: same[pair], fold: folds[pair] }).collect();
+        trials.par_sort_unstable_by(|a, b| a.score.total_cmp(&b.score));
+        Self(trials)
     }
-    if gain > best_gain { previous.next_up().min(f64::MAX) } else { best }
+
+    /// The threshold that is most accurate on the pairs of the chosen folds.
+    pub fn most_accurate(&self, is_chosen: impl Fn(usize) -> bool) -> f64 {
+        // The gain is in right decisions over accepting everything, had all trials so far been rejected.
+        let (mut gain, mut previous) = (0_i64, f64::NEG_INFINITY);
+        let (mut best_gain, mut best) = (i64::MIN, previous);
+        for trial in self.0.iter().filter(|trial| is_chosen(trial.fold)) {
+            // A threshold cannot fall among tied scores.
+            if trial.score > previous && gain > best_gain {
+                (best_gain, best) = (gain, trial.score);
+            }
+            gain += if trial.same { -1 } else { 1 };
+            previous = trial.score;
+        }
+        if gain > best_gain { previous.next_up().min(f64::MAX) } else { best }
+    }
 }

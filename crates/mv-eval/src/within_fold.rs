@@ -1,9 +1,12 @@
-//! The observer of a fit that a protocol repeats.
+//! A fit that a protocol repeats for each fold.
 
 use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 
-use mv_core::{Event, Observer};
+use mv_core::{Cancelled, Event, Observer};
+
+use crate::Error;
+use crate::error::FitError;
 
 /// Keeps a fit's progress from replacing that of the folds, and its warnings from coming once for each.
 pub(crate) struct WithinFold<'a> {
@@ -15,12 +18,21 @@ impl<'a> WithinFold<'a> {
     pub fn new(outer: &'a dyn Observer) -> Self {
         Self { outer, warned: Mutex::default() }
     }
+
+    /// The error of a fold whose fit failed. The observer is asked too, as a foreign error may hide its cause.
+    pub fn failure(&self, fold: usize, source: FitError) -> Error {
+        if Cancelled::caused(&*source) || self.is_cancelled() {
+            Cancelled.into()
+        } else {
+            Error::FoldFit { fold, source }
+        }
+    }
 }
 
 impl Observer for WithinFold<'_> {
     fn on_event(&self, event: Event<'_>) {
-        if let Event::Warning(text) = event
-            && self.warned.lock().unwrap_or_else(PoisonError::into_inner).insert(text.to_string())
+        if let Event::Warning(warning) = event
+            && self.warned.lock().unwrap_or_else(PoisonError::into_inner).insert(warning.to_string())
         {
             self.outer.on_event(event);
         }

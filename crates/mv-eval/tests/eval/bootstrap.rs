@@ -1,5 +1,7 @@
 use mv_core::stream;
-use mv_eval::{Bootstrap, Roc, sample_pairs, verify, verify_scores};
+use mv_eval::{
+    Bootstrap, Difference, Estimate, FigureSettings, Roc, Verdict, sample_pairs, score_intervals, verify, verify_scores,
+};
 use mv_metric::{Cosine, Embeddings, Labels};
 use rand::Rng;
 
@@ -54,4 +56,43 @@ fn a_handful_of_classes_gives_no_interval() {
     let pairs = sample_pairs(data.labels().unwrap(), 100, 10, 0).unwrap();
     let system = verify(&Cosine::default(), &data, &pairs).unwrap();
     assert_eq!(Bootstrap::new(&data, &pairs, 200, 0).unwrap().resample(&system).unwrap().intervals(), None);
+}
+
+#[test]
+fn differences_keep_their_direction_and_margins_of_classes_and_seeds_add_as_squares() {
+    let data = population(0, 40);
+    let pairs = sample_pairs(data.labels().unwrap(), 1000, 10, 0).unwrap();
+    let bootstrap = Bootstrap::new(&data, &pairs, Bootstrap::default_resamples(&pairs), 0).unwrap();
+    let perfect: Vec<f64> = pairs.same().iter().map(|&same| f64::from(same)).collect();
+    let systems = [verify_scores(&perfect, pairs.same(), pairs.folds()), verify(&Cosine::default(), &data, &pairs)];
+    let [perfect, cosine] = systems.map(Result::unwrap).map(|system| {
+        let figures = FigureSettings::default().figures(&Roc::new(&system.scores, pairs.same()).unwrap(), None);
+        let resampled = bootstrap.resample(&system).unwrap();
+        (system, figures.unwrap(), resampled)
+    });
+    let gain = Difference::between((&perfect.0, &perfect.1, &perfect.2), (&cosine.0, &cosine.1, &cosine.2));
+    assert_eq!([gain.accuracy, gain.auc, gain.eer], [1.0 - cosine.0.accuracy, 1.0 - cosine.1.auc, -cosine.1.eer]);
+    assert_eq!(Estimate::new(gain.eer, gain.intervals.map(|all| all.eer)).verdict(), Verdict::Below);
+
+    let alone = cosine.0.estimate(&cosine.2);
+    let (joint, margin) = Estimate::over_seeds(&[alone.value - 0.01, alone.value + 0.01], Some(&cosine.2));
+    // From `scipy.stats.t.ppf(0.975, 1)`.
+    let by_seeds = 0.127_062_047_361_747;
+    assert!((margin.unwrap() - by_seeds).abs() < 1e-9);
+    for (joint, alone, value) in [(joint.low, alone.low, alone.value), (joint.high, alone.high, alone.value)] {
+        let [joint, alone] = [joint, alone].map(|end| (end.unwrap() - value).powi(2));
+        assert!((joint - alone - by_seeds * by_seeds).abs() < 1e-9);
+    }
+}
+
+#[test]
+fn independent_scores_get_the_interval_of_the_rank_sum() {
+    let mut random = stream(0, "scores", 0);
+    let (scores, same): (Vec<f64>, Vec<bool>) = (0..1000).map(|pair| (random.random::<f64>(), pair < 500)).unzip();
+    let auc = score_intervals(&scores, &same, 0).unwrap().auc;
+    // Mann and Whitney's variance of the AUC of noise.
+    let width = 2.0 * 1.96 * (1001.0 / (12.0 * 500.0 * 500.0_f64)).sqrt();
+    assert!(((auc.high - auc.low) / width - 1.0).abs() < 0.1, "{auc:?}");
+    assert_eq!(score_intervals(&scores[499..], &same[499..], 0), None);
+    assert_eq!(score_intervals(&scores[1..], &same, 0), None);
 }

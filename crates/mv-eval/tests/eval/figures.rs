@@ -1,6 +1,7 @@
-use mv_eval::{DetectionCost, Error, Roc, cllr};
+use mv_eval::{DetectionCost, Error, FigureSettings, Figures, Roc, Setting, Warning, Warnings, cllr};
 use proptest::prelude::*;
 use serde::Deserialize;
+use serde_json::json;
 
 #[derive(Deserialize)]
 struct Fixture {
@@ -42,6 +43,26 @@ fn figures_match_scikit_learn_with_and_without_ties() {
     }
 }
 
+#[test]
+fn targets_are_those_that_the_pairs_can_measure_unless_they_are_chosen() {
+    // One same pair, which 50 of the 1,000 others outscore.
+    let (scores, same): (Vec<f64>, Vec<bool>) = (0..=1000).map(|pair| (f64::from(pair), pair == 950)).unzip();
+    let (roc, warnings) = (Roc::new(&scores, &same).unwrap(), Warnings::default());
+    let figures = FigureSettings::default().figures(&roc, None).unwrap();
+    let found = serde_json::to_value(&figures).unwrap();
+    let expected = json!([
+        { "target": 0.1, "threshold": 950.0, "false_accept_rate": 0.05, "true_accept_rate": 1.0 },
+        { "target": 0.01, "threshold": null, "false_accept_rate": 0.0, "true_accept_rate": 0.0 },
+    ]);
+    assert_eq!((&found["tar_at_far"], figures.auc, figures.min_dcf), (&expected, 0.95, 1.0));
+    assert_eq!(serde_json::from_value::<Figures>(found).unwrap(), figures);
+
+    let choosing = |rates: &[f64]| FigureSettings { false_accept_rates: rates.into(), ..FigureSettings::default() };
+    choosing(&[0.01, 0.009]).warn_of_small_targets(&roc, &warnings);
+    assert_eq!(warnings.of::<Warning>(), [Warning::SmallTarget { target: 0.009, pairs: 1000, least: 10 }]);
+    assert_eq!(choosing(&[1.5]).check().unwrap_err().settings(), [Setting::named("far")]);
+}
+
 proptest! {
     #![proptest_config(crate::quick())]
 
@@ -74,6 +95,6 @@ fn extreme_scores_give_finite_figures_and_bad_input_an_error() {
     let roc = Roc::new(&[1.0, 0.0], &same).unwrap();
     assert!(roc.at_false_accept_rate(f64::NAN).is_err());
     for settings in [(0.0, 1.0, 1.0), (1.0, 1.0, 1.0), (0.5, -1.0, 1.0), (0.5, 1.0, f64::NAN), (0.5, 1e300, 1e-300)] {
-        assert!(matches!(roc.min_dcf(&cost(settings)), Err(Error::InvalidSetting { .. })));
+        assert!(matches!(roc.min_dcf(&cost(settings)), Err(Error::InvalidCost { .. })));
     }
 }

@@ -1,8 +1,12 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use mv_eval::{Error, PairSet, sample_disjoint_pairs, sample_pairs, verify, verify_calibrated, verify_fitted};
-use mv_metric::{Calibration, Cosine, Embeddings, JointBayesian, JointBayesianSettings, Labels, Silent};
+use mv_eval::{
+    Error, PairSet, Protocol, Threshold, sample_disjoint_pairs, sample_pairs, verify, verify_fitted, verify_scores,
+};
+use mv_metric::{
+    AsNorm, Calibration, Cosine, Embeddings, JointBayesian, JointBayesianSettings, Labels, Observer, Scorer, Silent,
+};
 
 use crate::support::classes;
 
@@ -40,11 +44,11 @@ fn a_calibrated_fold_takes_its_threshold_from_the_next_and_its_scorer_from_neith
     let data = classes(0, &[8; 24]);
     let pairs = sample_disjoint_pairs(data.labels().unwrap(), 200, 4, 0).unwrap();
     let mut seen = Vec::new();
-    let fit = |training: &Embeddings| {
+    let fit = |training: &Embeddings, _: &dyn Observer| {
         seen.push(training.clone());
-        joint_bayesian(training).map_err(Error::from)
+        joint_bayesian(training)
     };
-    let outcome = verify_calibrated(&data, &pairs, fit, &Silent).unwrap();
+    let outcome = verify(Protocol::fitted(fit, Threshold::Calibrated), &data, &pairs).unwrap();
     assert_eq!(seen.len(), 4);
     for (fold, training) in seen.iter().enumerate() {
         let next = (fold + 1) % 4;
@@ -62,8 +66,37 @@ fn a_calibrated_fold_takes_its_threshold_from_the_next_and_its_scorer_from_neith
         assert_eq!(outcome.folds[fold].accuracy, right.count() as f64 / 100.0);
     }
     let halves = sample_disjoint_pairs(data.labels().unwrap(), 200, 2, 0).unwrap();
-    let refusal = verify_calibrated(&data, &halves, |_| Ok(Cosine::default()), &Silent);
-    assert!(matches!(refusal, Err(Error::InvalidSetting { .. })));
+    let refusal = verify(Protocol::fitted(|rows, _| joint_bayesian(rows), Threshold::Calibrated), &data, &halves);
+    assert!(matches!(refusal, Err(Error::TooFew { found: 2, least: 3, .. })));
+}
+
+#[test]
+fn a_fixed_scorer_is_calibrated_on_all_other_folds() {
+    let data = classes(0, &[8; 6]);
+    let pairs = sample_pairs(data.labels().unwrap(), 100, 3, 0).unwrap();
+    let outcome = verify(Protocol::fixed(&Cosine::default(), Threshold::Calibrated), &data, &pairs).unwrap();
+    for (fold, result) in outcome.folds.iter().enumerate() {
+        let others = (0..pairs.len()).filter(|&pair| pairs.folds()[pair] != fold);
+        let (scores, same): (Vec<_>, Vec<_>) = others.map(|pair| (outcome.scores[pair], pairs.same()[pair])).unzip();
+        assert_eq!(result.threshold, Calibration::fit(&scores, &same).unwrap().threshold());
+    }
+}
+
+#[test]
+fn a_cohort_normalises_fixed_and_fitted_scorers_alike() {
+    let (data, cohort, cosine) = (classes(0, &[6; 12]), classes(1, &[6; 12]), Cosine::default());
+    let pairs = sample_disjoint_pairs(data.labels().unwrap(), 100, 3, 0).unwrap();
+    let normalised: &dyn Scorer = &AsNorm::new(&cosine, &cohort, 30).unwrap();
+    let prepared = normalised.prepare(&data).unwrap();
+    let scores = normalised.score_pairs(&prepared, &prepared, pairs.rows()).unwrap();
+    let expected = verify_scores(&scores, pairs.same(), pairs.folds()).unwrap();
+    for protocol in [
+        normalised.into(),
+        Protocol::fixed(&cosine, Threshold::MostAccurate).normalised(&cohort, 30),
+        Protocol::fitted(|_, _| Ok::<_, Error>(Cosine::default()), Threshold::MostAccurate).normalised(&cohort, 30),
+    ] {
+        assert_eq!(verify(protocol, &data, &pairs).unwrap(), expected);
+    }
 }
 
 #[test]

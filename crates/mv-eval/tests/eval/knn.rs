@@ -1,9 +1,9 @@
-use mv_eval::{CrossValidated, CrossValidation, Error, knn_accuracy};
-use mv_metric::{Cosine, Embeddings, Event, LearnedMetric, Scorer, Silent};
+use mv_eval::{CrossValidated, CrossValidation, Error, Setting, Warning, Warnings, knn_accuracy};
+use mv_metric::{Cosine, Embeddings, LearnedMetric, ScoreVectors, Scorer, Silent};
 use proptest::prelude::*;
 
 use crate::quick;
-use crate::support::{Warnings, classes, every_scorer, ranked};
+use crate::support::{classes, every_scorer, ranked};
 
 fn naive_wrong_rows(scorer: &dyn Scorer, training: &Embeddings, test: &Embeddings, k: usize) -> Vec<usize> {
     let ranked = ranked(scorer, training, test);
@@ -27,7 +27,7 @@ fn watched(data: &Embeddings, folds: usize, repeats: usize, seed: u64) -> (Cross
             let seen: Vec<usize> = training.ids().unwrap().iter().map(|id| id.parse().unwrap()).collect();
             let unseen = (0..data.rows()).filter(|row| !seen.contains(row)).collect();
             splits.push([seen, unseen]);
-            Ok(Cosine::default())
+            Ok::<_, Error>(Cosine::default())
         },
         &Silent,
     );
@@ -51,9 +51,10 @@ fn accuracy_matches_a_naive_vote_for_every_scorer() {
 fn a_class_that_training_lacks_is_wrong_and_warned_of() {
     let (training, test, warnings) = (classes(0, &[9]), classes(1, &[6, 2]), Warnings::default());
     let result = knn_accuracy(&Cosine::default(), &training, &test, 3, &warnings).unwrap();
-    assert_eq!((result.accuracy, result.wrong_rows), (0.75, vec![6, 7]));
+    assert_eq!((result.accuracy, &*result.wrong_rows), (0.75, &[6, 7][..]));
+    assert_eq!(result.outcomes(), [1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.0, 0.0]);
     assert!((result.standard_error - 0.153_093_108_9).abs() < 1e-9);
-    assert!(warnings.0.lock().unwrap()[0].contains("2 of 8 test rows"));
+    assert_eq!(warnings.of::<Warning>(), [Warning::UnseenClasses { unseen: 2, rows: 8, example: "c1".into() }]);
 }
 
 #[test]
@@ -81,17 +82,51 @@ fn a_warning_from_fitting_comes_once_and_a_failure_names_its_fold() {
     let result = protocol.run(
         &data,
         |training, observer| {
-            observer.on_event(Event::Warning("scarce"));
+            observer.warn(Warning::NoBetterThanChance);
             LearnedMetric::euclidean(training)
         },
         &warnings,
     );
-    assert_eq!((result.unwrap().rows, warnings.0.into_inner().unwrap()), (18, vec!["scarce".to_owned()]));
+    assert_eq!((result.unwrap().rows, warnings.of()), (18, vec![Warning::NoBetterThanChance]));
 
-    let failing = |data| protocol.run::<Cosine>(data, |_, _| Err(mv_metric::Error::SingularWithin), &Silent);
+    let failing = |data| protocol.run::<Cosine, _>(data, |_, _| Err(mv_metric::Error::SingularWithin), &Silent);
     assert!(matches!(failing(&data), Err(Error::FoldFit { fold: 0, .. })));
     let tiny = classes(4, &[2, 2]);
     assert!(matches!(failing(&tiny), Err(Error::TooFewRows { rows: 4, folds: 5 })));
+}
+
+#[test]
+fn votes_of_the_first_repeat_name_the_nearest_wrong_voter_among_all_rows() {
+    let (data, cosine) = (classes(2, &[20, 17, 2, 1]), Cosine::default());
+    let (labels, (result, splits)) = (data.labels().unwrap(), watched(&data, 4, 2, 7));
+    assert!(result.votes.iter().map(|vote| vote.row).eq(0..40));
+    for [seen, unseen] in &splits[..4] {
+        let (training, test) = (data.select(seen), data.select(unseen));
+        let wrong = naive_wrong_rows(&cosine, &training, &test, 3);
+        for (at, ranking) in ranked(&cosine, &training, &test).into_iter().enumerate() {
+            let vote = &result.votes[unseen[at]];
+            let voter = ranking[..3].iter().map(|&near| seen[near]).find(|&row| labels.name_of(row) == vote.given);
+            let nearest = voter.map(|row| (row, cosine.score_vectors(data.row(vote.row), data.row(row)).unwrap()));
+            assert_eq!(vote.given != labels.name_of(vote.row), wrong.contains(&at));
+            assert_eq!(vote.nearest, wrong.contains(&at).then_some(nearest.unwrap()));
+        }
+    }
+}
+
+#[test]
+fn more_neighbours_than_voters_are_refused_before_any_fit() {
+    let data = classes(0, &[6, 5]);
+    let refusal = knn_accuracy(&Cosine::default(), &data, &data, 12, &Silent).unwrap_err();
+    assert!(matches!(refusal, Error::Scoring(mv_metric::Error::TooFewVoters { k: 12, rows: 11 })));
+    assert_eq!(refusal.settings(), [Setting::named("k")]);
+
+    // The largest of five folds has three of the eleven rows.
+    let mut protocol = CrossValidation::default();
+    protocol.k = 8;
+    assert!(protocol.run(&data, |training, _| LearnedMetric::euclidean(training), &Silent).is_ok());
+    protocol.k = 9;
+    let refusal = protocol.run::<Cosine, _>(&data, |_, _| Err("a fit was tried"), &Silent);
+    assert!(matches!(refusal, Err(Error::Scoring(mv_metric::Error::TooFewVoters { k: 9, rows: 8 }))));
 }
 
 proptest! {

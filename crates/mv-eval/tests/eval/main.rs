@@ -2,6 +2,8 @@
 
 mod bootstrap;
 mod calibration;
+mod cancelling;
+mod estimates;
 mod figures;
 mod fitted;
 mod knn;

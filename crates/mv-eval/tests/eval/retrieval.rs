@@ -1,5 +1,7 @@
-use mv_eval::{Error, retrieval};
+use mv_core::stream;
+use mv_eval::{Error, Retrieval, retrieval};
 use mv_metric::{Cosine, Embeddings, Labels, LearnedMetric, Silent};
+use rand::Rng;
 
 use crate::support::{classes, every_scorer, ranked};
 
@@ -37,10 +39,44 @@ fn a_small_case_worked_out_on_paper() {
     let result = retrieval(&LearnedMetric::euclidean(&data).unwrap(), &data, &[1, 2], &Silent).unwrap();
     assert_eq!((result.recall_at[&1], result.recall_at[&2]), (1.0 / 3.0, 1.0));
     assert_eq!((result.r_precision, result.map_at_r, result.left_out), (0.5, 1.0 / 3.0, 1));
+    assert!(result.nearest.iter().map(|nearest| (nearest.query, nearest.row)).eq([(0, 1), (2, 1), (3, 2)]));
 }
 
 #[test]
 fn single_rows_alone_give_nothing_to_retrieve() {
     let result = retrieval(&Cosine::default(), &classes(0, &[1; 4]), &[1], &Silent);
     assert!(matches!(result, Err(Error::NothingToRetrieve)));
+}
+
+#[test]
+fn intervals_equal_listing_the_queries_of_the_drawn_classes_or_else_the_drawn_queries() {
+    for (sizes, resampled) in [(&[9, 1, 4, 7, 3, 12][..], Some(5)), (&[9, 1, 4, 7, 3], None)] {
+        let (data, cosine) = (classes(1, sizes), Cosine::default());
+        let (labels, ranked) = (data.labels().unwrap(), ranked(&cosine, &data, &data));
+        let is_hit = |query: usize| {
+            let nearest = ranked[query].iter().find(|&&row| row != query).unwrap();
+            labels.name_of(*nearest) == labels.name_of(query)
+        };
+        let mut groups: Vec<_> = labels.rows_by_class().into_iter().filter(|rows| rows.len() > 1).collect();
+        if resampled.is_none() {
+            groups = groups.concat().into_iter().map(|query| vec![query]).collect();
+        }
+        let mut random = stream(3, "retrieval bootstrap", 0);
+        let mut recalls = Vec::from_iter((0..1000).map(|_| {
+            let listed = Vec::from_iter(groups.iter().flat_map(|_| &groups[random.random_range(0..groups.len())]));
+            listed.iter().filter(|&&&query| is_hit(query)).count() as f64 / listed.len() as f64
+        }));
+        recalls.sort_by(f64::total_cmp);
+
+        let result = retrieval(&cosine, &data, &[1, 2], &Silent).unwrap();
+        let estimates = result.estimates(labels, 3);
+        assert_eq!((estimates.classes, estimates.recall_at[0].0), (resampled, 1));
+        assert_eq!(estimates.recall_at[0].1.interval(), Some((recalls[25], recalls[974])));
+        for (estimate, value) in [(estimates.r_precision, result.r_precision), (estimates.map_at_r, result.map_at_r)] {
+            assert!(estimate.value == value && estimate.low < Some(value) && estimate.high > Some(value));
+        }
+
+        let read: Retrieval = serde_json::from_str(&serde_json::to_string(&result).unwrap()).unwrap();
+        assert_eq!(read.estimates(labels, 3).map_at_r.interval(), None);
+    }
 }

@@ -1,9 +1,6 @@
-use std::sync::Mutex;
-
 use mv_core::stream;
 use mv_metric::{
-    AnyScorer, Cosine, Embeddings, Event, Geometry, JointBayesianSettings, Labels, LearnedMetric, LmnnSettings,
-    Observer, Scorer, Silent,
+    AnyScorer, Cosine, Embeddings, Geometry, JointBayesianSettings, Labels, LearnedMetric, LmnnSettings, Scorer, Silent,
 };
 use rand::Rng;
 
@@ -42,15 +39,4 @@ pub fn ranked(scorer: &dyn Scorer, gallery: &Embeddings, queries: &Embeddings) -
         rows
     };
     (0..queries.rows()).map(rank).collect()
-}
-
-#[derive(Default)]
-pub struct Warnings(pub Mutex<Vec<String>>);
-
-impl Observer for Warnings {
-    fn on_event(&self, event: Event<'_>) {
-        if let Event::Warning(text) = event {
-            self.0.lock().unwrap().push(text.to_owned());
-        }
-    }
 }
