@@ -1,1 +1,53 @@
 //! The results of the multiverse workflows, as JSON, tables, plots and HTML.
+//!
+//! Each result serialises to the JSON that the command line prints, and displays as its text. Most also make a
+//! [`Page`](html::Page), and [`Files`] writes pages and plots without harming anything else in their folder.
+//! The figures themselves come from `mv-eval`.
+//!
+//! ```
+//! use mv_eval::{FigureSettings, Roc};
+//! use mv_report::{Files, ScoreDetails, ScoreFigures};
+//!
+//! let (scores, same) = ([0.9, 0.7, 0.4, 0.6, 0.2, 0.1], [true, true, true, false, false, false]);
+//! let (roc, settings) = (Roc::new(&scores, &same)?, FigureSettings::default());
+//! let result = ScoreFigures { figures: settings.figures(&roc, None, &mv_core::Silent)?, pairs: 6, same_pairs: 3 };
+//! assert!(result.to_string().starts_with("AUC     0.8889"));
+//!
+//! let page = result.page(&ScoreDetails {
+//!     name: "my system",
+//!     scores: &scores,
+//!     same: &same,
+//!     intervals: None,
+//!     cost: &settings.cost,
+//!     seed: 0,
+//!     command: None,
+//! })?;
+//! let folder = tempfile::tempdir()?;
+//! Files::new().page(folder.path().join("scores.html"), "scores-", &page).write(false)?;
+//! assert!(folder.path().join("scores-roc.svg").is_file());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub mod html;
+pub mod plot;
+pub mod text;
+pub mod transfer;
+
+mod error;
+mod files;
+mod knn;
+mod ranking;
+mod retrieved;
+mod scores;
+mod speed;
+mod verified;
+
+pub use error::{Error, Result};
+pub use files::{FileKind, Files};
+pub use knn::{KnnCrossValidated, KnnDetails, KnnTested};
+pub use ranking::{Ranked, Ranking};
+pub use retrieved::{RetrievalDetails, Retrieved};
+pub use scores::{ScoreDetails, ScoreFigures};
+pub use speed::Speed;
+pub use transfer::Transfer;
+pub use verified::{Rival, System, Verified, VerifiedDetails};

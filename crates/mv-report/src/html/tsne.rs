@@ -1,0 +1,44 @@
+//! Rows laid out in the plane by t-SNE, the same on every run.
+
+use bhtsne::{Neighbor, tSNE};
+use mv_core::Silent;
+use mv_linalg::Embeddings;
+use mv_metric::{Gallery, Scorer};
+use rand::Rng;
+
+use crate::{Error, Result};
+
+const PERPLEXITY: usize = 20;
+const EPOCHS: usize = 750;
+/// How coarsely distant points are lumped together; the usual value.
+const THETA: f64 = 0.5;
+/// Fewer rows leave no room for a perplexity above one.
+pub const LEAST_ROWS: usize = 7;
+
+/// A place for each of at least [`LEAST_ROWS`] rows, near those that `scorer` finds most alike.
+pub fn tsne(rows: &Embeddings, scorer: &dyn Scorer) -> Result<Vec<[f64; 2]>> {
+    let perplexity = PERPLEXITY.min((rows.rows() - 1) / 3);
+    // bhtsne's own search breaks ties at random.
+    let gallery = Gallery::new(scorer, rows)?;
+    let mut neighbours = Vec::with_capacity(rows.rows());
+    for found in gallery.leave_one_out(3 * perplexity, &Silent)? {
+        // Each row's kernel is scaled to the perplexity, so scores may be shifted and stretched into squared distances.
+        let found = found?;
+        let (best, worst) = (found[0].score, found[found.len() - 1].score);
+        let distance = |score: f64| Some(((best - score) / (best - worst)).sqrt()).filter(|length| length.is_finite());
+        let near = found.iter().map(|near| Neighbor { index: near.row, distance: distance(near.score).unwrap_or(0.0) });
+        neighbours.push(near.collect::<Vec<_>>());
+    }
+    let mut random = mv_core::stream(0, "t-SNE start", 0);
+    let start: Vec<f64> = (0..2 * rows.rows()).map(|_| random.random_range(-1e-4..1e-4)).collect();
+
+    // On several threads bhtsne adds in no fixed order, and the descent magnifies the last bit.
+    let places = rayon::ThreadPoolBuilder::new().num_threads(1).build().map_err(Error::drawing)?.install(|| {
+        let mut layout = tSNE::<f64, _, 2>::new(&neighbours);
+        layout.perplexity(perplexity as f64).epochs(EPOCHS).initial_embedding(start);
+        // Its default rate is at least 50, which tears a few hundred rows apart.
+        layout.learning_rate(neighbours.len() as f64 / 12.0);
+        layout.barnes_hut_with_neighbors(THETA, &neighbours).embedding()
+    });
+    Ok(places.as_chunks().0.to_vec())
+}

@@ -1,0 +1,40 @@
+//! Plots, as SVG text.
+
+mod axis;
+mod canvas;
+mod chart;
+mod curves;
+mod frame;
+mod geometry;
+mod histogram;
+mod intervals;
+mod scatter;
+mod spectrum;
+mod style;
+mod training;
+
+pub use self::curves::curves;
+pub use self::geometry::geometry;
+pub(crate) use self::histogram::histogram;
+pub use self::intervals::intervals;
+pub(crate) use self::scatter::scatter;
+pub use self::spectrum::spectra;
+pub(crate) use self::style::COLOURS;
+pub use self::training::Epoch;
+pub(crate) use self::training::training;
+
+/// A picture that needs no other file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Plot {
+    /// Its file's name, without the extension.
+    pub name: String,
+    /// The content of that file. A page takes it in as it is.
+    pub svg: String,
+}
+
+impl Plot {
+    /// Gives the second and later plots of one kind their own files.
+    pub(crate) fn numbered(self, index: usize) -> Self {
+        if index == 0 { self } else { Self { name: format!("{}-{}", self.name, index + 1), ..self } }
+    }
+}

@@ -1,0 +1,132 @@
+//! How well each row's nearest others share its class.
+
+use std::fmt;
+
+use mv_eval::{Retrieval, RetrievalEstimates};
+use mv_linalg::Embeddings;
+use mv_metric::Scorer;
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+use crate::Result;
+use crate::error::require_match;
+use crate::html::{self, Cell, Items, Mistake, Page, Pictures, Section, Table};
+use crate::text::{class_caveats, count, facts, rate, share};
+
+/// The retrieval figures of one scorer. In JSON each recall has a key of its own, such as `recall_at_1`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Retrieved {
+    /// What to call the scorer.
+    pub scorer: String,
+    /// The figures, and each query's nearest row.
+    pub result: Retrieval,
+}
+
+/// What the page of a [`Retrieved`] shows beyond it.
+#[derive(Clone, Copy)]
+pub struct RetrievalDetails<'a> {
+    /// What to call the rows.
+    pub name: &'a str,
+    /// The rows that were searched.
+    pub data: &'a Embeddings,
+    /// What they were searched by, for the map.
+    pub scorer: &'a dyn Scorer,
+    /// The figures with their intervals.
+    pub estimates: &'a RetrievalEstimates,
+    /// Those of the rows, if the page is to hold photos.
+    pub pictures: Option<Pictures<'a>>,
+    /// That of the resampling.
+    pub seed: u64,
+    /// The arguments after `multiverse`, if a command made this.
+    pub command: Option<&'a [String]>,
+}
+
+impl Serialize for Retrieved {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (found, mut map) = (&self.result, serializer.serialize_map(None)?);
+        for (rank, recall) in &found.recall_at {
+            map.serialize_entry(&format!("recall_at_{rank}"), recall)?;
+        }
+        map.serialize_entry("r_precision", &found.r_precision)?;
+        map.serialize_entry("map_at_r", &found.map_at_r)?;
+        map.serialize_entry("queries", &found.queries)?;
+        map.serialize_entry("left_out", &found.left_out)?;
+        map.serialize_entry("outside_domain", &found.outside_domain)?;
+        map.end()
+    }
+}
+
+impl fmt::Display for Retrieved {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (found, mut lines) = (&self.result, vec![("Scorer".into(), self.scorer.clone())]);
+        lines.extend(found.recall_at.iter().map(|(rank, &recall)| (format!("Recall@{rank}"), rate(recall))));
+        lines.extend([
+            ("R-precision".into(), rate(found.r_precision)),
+            ("MAP@R".into(), rate(found.map_at_r)),
+            ("Queries".into(), format!("{}, leaving out {} alone in their class", found.queries, found.left_out)),
+        ]);
+        f.write_str(&facts(&lines))
+    }
+}
+
+impl Retrieved {
+    /// The figures, the confused classes and the worst queries, and a map and the spectra of the rows.
+    pub fn page(&self, details: &RetrievalDetails<'_>) -> Result<Page> {
+        let &RetrievalDetails { name, data, scorer, estimates, pictures, seed, command } = details;
+        let (found, labels) = (&self.result, data.require_labels()?);
+        require_match(found.nearest.iter().all(|nearest| nearest.query.max(nearest.row) < data.rows()), "the rows")?;
+        let nearest = || found.nearest.iter().map(|it| Mistake { rows: (it.query, it.row), score: it.score });
+        let classes_of = |pair: Mistake| (labels.name_of(pair.rows.0), labels.name_of(pair.rows.1));
+        let wrong = Vec::from_iter(nearest().filter(|&pair| classes_of(pair).0 != classes_of(pair).1));
+        let items = Items::of(data, pictures);
+        let worst = Section::new("Worst queries")
+            .text(format!(
+                "The nearest row is of another class for {} of the {} queries. The worst are those where it scored \
+                 highest. Wrong labels and duplicates tend to show up here.",
+                count(wrong.len()),
+                count(found.queries)
+            ))
+            .with(html::mistakes(&html::worst_neighbours(wrong, true), [("Query", items), ("Nearest row", items)]));
+
+        let confusions = html::confusions(nearest().map(classes_of), "Class of the nearest row");
+        let mut sections = vec![figures(estimates), confusions, worst];
+        sections.extend(html::survey(name, data, scorer, &self.scorer)?);
+        let values = [
+            ("rows", count(data.rows())),
+            ("rows alone in their class", count(found.left_out)),
+            ("dimensions", count(data.dimensions())),
+            ("seed", seed.to_string()),
+        ];
+        sections.push(html::settings(command, values));
+
+        let mut caveats = match estimates.classes {
+            Some(classes) => class_caveats(classes, &estimates.r_precision),
+            None => vec![
+                "There are too few classes to resample, so the intervals come from resampling the queries. They say \
+                 nothing about other classes."
+                    .into(),
+            ],
+        };
+        caveats.push("Retrieval gets harder with more classes, so compare figures only on the same data.".into());
+        let finding = estimates.recall_at.iter().find(|(rank, _)| *rank == 1).map(|(_, recall)| {
+            let (scorer, share, queries) = (&self.scorer, share(recall), count(found.queries));
+            format!("By {scorer}, the nearest other row is of the query's own class for {share} of {queries} queries.")
+        });
+        let subject = format!("Each row of {name}, searched for among the others");
+        Ok(Page { title: "Retrieval".into(), subject, findings: Vec::from_iter(finding), caveats, sections })
+    }
+}
+
+fn figures(estimates: &RetrievalEstimates) -> Section {
+    let mut table = Table::new(["Figure", "Value"]);
+    for (rank, recall) in &estimates.recall_at {
+        table.row(format!("Recall@{rank}"), [Cell::estimate(recall)]);
+    }
+    table.row("R-precision", [Cell::estimate(&estimates.r_precision)]);
+    table.row("MAP@R", [Cell::estimate(&estimates.map_at_r)]);
+    let section = Section::new("Results").text(
+        "Small figures are 95% intervals. Recall@K is the share of queries with a row of their class among the K \
+         nearest. R-precision is the share of such rows among the R nearest, where R is how many there are. MAP@R \
+         also rewards finding them first.",
+    );
+    section.table(&table)
+}

@@ -1,0 +1,25 @@
+//! How numbers are spelt.
+
+/// A rate to three places, or a dash where there is none.
+pub fn rate(value: impl Into<Option<f64>>) -> String {
+    value.into().map_or_else(|| "-".into(), |value| format!("{value:.3}"))
+}
+
+/// Four places, since good systems differ in the fourth, or a dash where there is none.
+pub fn figure(value: impl Into<Option<f64>>) -> String {
+    match value.into() {
+        Some(value) if value.abs() < 1e6 => format!("{value:.4}"),
+        Some(value) => format!("{value:.4e}"),
+        None => "-".into(),
+    }
+}
+
+/// With commas between the thousands.
+pub fn count(count: usize) -> String {
+    if count < 1000 { count.to_string() } else { format!("{},{:03}", self::count(count / 1000), count % 1000) }
+}
+
+/// A difference between two figures.
+pub fn signed(value: f64) -> String {
+    format!("{value:+.4}")
+}

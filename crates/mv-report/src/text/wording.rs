@@ -1,0 +1,55 @@
+//! Figures in plain words.
+
+use mv_eval::{ENOUGH_CLASSES, Estimate, Verdict};
+
+use super::numbers::count;
+
+/// A rate as a percentage, with its interval.
+pub fn share(estimate: &Estimate) -> String {
+    let percent = |rate: f64| format!("{:.1}%", 100.0 * rate);
+    match estimate.interval() {
+        Some((low, high)) => {
+            format!("{} (95% interval {} to {})", percent(estimate.value), percent(low), percent(high))
+        }
+        None => percent(estimate.value),
+    }
+}
+
+/// The accuracy that takes no skill.
+pub fn guessing(same: &[bool]) -> String {
+    let share = same.iter().filter(|&&same| same).count() as f64 / same.len() as f64;
+    format!("Always giving the same answer would get {:.1}%.", 100.0 * share.max(1.0 - share))
+}
+
+/// What a paired difference in accuracy from `rival` shows.
+pub fn compared(difference: &Estimate, rival: &str) -> String {
+    let points = |rate: f64| format!("{:+.2}", 100.0 * rate);
+    let gap = format!("Compared with {rival}, that is {} points", points(difference.value));
+    let Some((low, high)) = difference.interval() else {
+        return format!("{gap}; there are too few classes to tell whether this is chance.");
+    };
+    let verdict = match difference.verdict() {
+        Verdict::Above => "a gain that the choice of test classes is unlikely to explain",
+        Verdict::Below => "a loss that the choice of test classes is unlikely to explain",
+        _ => "no clear difference",
+    };
+    format!("{gap} ({} to {}): {verdict}.", points(low), points(high))
+}
+
+/// What intervals from resampling this many classes are worth.
+pub fn class_caveats(classes: usize, estimate: &Estimate) -> Vec<String> {
+    if estimate.interval().is_none() {
+        return vec![format!(
+            "With only {classes} classes there are no intervals. Other classes may give other figures."
+        )];
+    }
+    let mut caveats = vec![format!(
+        "The intervals come from resampling the {} test classes, and show how far the figures could move on other \
+         classes like them.",
+        count(classes)
+    )];
+    if classes < ENOUGH_CLASSES {
+        caveats.push(format!("With fewer than {ENOUGH_CLASSES} classes, such intervals tend to be too narrow."));
+    }
+    caveats
+}

@@ -1,0 +1,109 @@
+//! A verification as a web page.
+
+use mv_eval::{DetectionCost, PairSet};
+use mv_linalg::Embeddings;
+use mv_metric::{Cosine, Scorer};
+
+use super::{ESTIMATED, System, Verified, side_by_side};
+use crate::Result;
+use crate::html::{self, Cell, Decisions, Items, Page, Pictures, Section, Table};
+use crate::text::{GLOSSARY, class_caveats, compared, count, figure, further_figures, guessing, share};
+
+/// What the page of a [`Verified`] shows beyond it.
+#[derive(Clone, Copy)]
+pub struct VerifiedDetails<'a> {
+    /// The main system's embeddings.
+    pub data: &'a Embeddings,
+    /// The pairs of their rows.
+    pub pairs: &'a PairSet,
+    /// The main scorer, if it was saved. No one scorer stands for those that the folds fit, so the map then uses cosine.
+    pub saved_scorer: Option<&'a dyn Scorer>,
+    /// Those of the rows, if the page is to hold photos.
+    pub pictures: Option<Pictures<'a>>,
+    /// What decided minDCF.
+    pub cost: &'a DetectionCost,
+    /// The number of resamples behind each interval.
+    pub resamples: usize,
+    /// That of the pairs and the resampling.
+    pub seed: u64,
+    /// The arguments after `multiverse`, if a command made this.
+    pub command: Option<&'a [String]>,
+}
+
+impl Verified {
+    /// The figures, curves and worst mistakes, and a map and the spectra of the embeddings.
+    pub fn page(&self, details: &VerifiedDetails<'_>) -> Result<Page> {
+        let &VerifiedDetails { data, pairs, saved_scorer, pictures, cost, resamples, seed, command } = details;
+        let (main, names) = (&self.main, self.names());
+        let [accuracy, ..] = main.estimates();
+        let mut findings = vec![format!(
+            "The {} scorer tells same from not-same rightly for {} of {} pairs. {}",
+            main.scorer,
+            share(&accuracy),
+            count(pairs.len()),
+            guessing(pairs.same())
+        )];
+        findings.extend(self.rivals().map(|rival| compared(&rival.gaps()[0], &self.name(&rival.system))));
+        let mut caveats = class_caveats(self.classes, &accuracy);
+        caveats.push("The figures hold for unseen classes only if no model was trained or tuned on these ones.".into());
+        if main.is_overfitted {
+            caveats.push(format!(
+                "{} overfits its training pairs, so their threshold does not carry over and the accuracy is far below \
+                 one minus the EER; give more rows, or keep fewer dimensions by PCA.",
+                main.scorer
+            ));
+        }
+
+        let systems = names.iter().zip(self.systems());
+        let decisions = Vec::from_iter(systems.map(|(name, system)| Decisions::of(name, &system.verification)));
+        let mut sections = vec![
+            self.tables(),
+            html::curves(&self.named_curves(&names))?,
+            html::histograms(&decisions, pairs.same(), "the median of the folds' thresholds")?,
+            html::pair_mistakes(&names[0], &main.verification, pairs, Items::of(data, pictures))?,
+        ];
+        sections.extend(match saved_scorer {
+            Some(scorer) => html::survey(&main.data, data, scorer, "the saved scorer")?,
+            None => html::survey(&main.data, data, &Cosine::default(), "cosine")?,
+        });
+        let sizes = [("rows", data.rows()), ("dimensions", data.dimensions()), ("resamples", resamples)];
+        let values = sizes.map(|(name, size)| (name, count(size))).into_iter().chain([("seed", seed.to_string())]);
+        sections.push(html::settings(command, values.chain(html::cost_settings(cost))));
+        Ok(Page {
+            title: "Verification".into(),
+            subject: format!("Pairs from {}", main.data),
+            findings,
+            caveats,
+            sections,
+        })
+    }
+
+    fn tables(&self) -> Section {
+        let mut table = Table::new(["Figure".into()].into_iter().chain::<Vec<String>>(self.names()));
+        for (at, name) in ESTIMATED.into_iter().enumerate() {
+            table.row(name, self.systems().map(|system| Cell::estimate(&system.estimates()[at])));
+        }
+        let column = |system: &System| {
+            let saved = ("Accuracy at the saved threshold".into(), system.saved_threshold_accuracy);
+            further_figures(&system.figures).into_iter().chain([saved]).collect()
+        };
+        for (name, values) in side_by_side(&Vec::from_iter(self.systems().map(column))) {
+            table.row(name, values.into_iter().map(figure));
+        }
+        let text = format!(
+            "Each of {} folds is decided by a threshold from the others. Small figures are 95% intervals. {GLOSSARY}",
+            self.main.verification.folds.len(),
+        );
+        let section = Section::new("Results").text(text).table(&table);
+        if self.rivals().next().is_none() {
+            return section;
+        }
+        let mut differences = Table::new(["Difference from"].into_iter().chain(ESTIMATED));
+        for rival in self.rivals() {
+            differences.row(self.name(&rival.system), rival.gaps().iter().map(Cell::difference));
+        }
+        section
+            .text("Differences are taken on the same resamples, so one can be clear even where two intervals overlap.")
+            .table(&differences)
+    }
+}

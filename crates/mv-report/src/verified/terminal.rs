@@ -1,0 +1,48 @@
+//! A verification as text.
+
+use std::fmt;
+
+use mv_eval::Estimate;
+
+use super::{ESTIMATED, System, Verified, side_by_side};
+use crate::text::{figure, further_figures, signed, table};
+
+impl fmt::Display for Verified {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let rows = side_by_side(&Vec::from_iter(self.systems().map(column))).into_iter().map(|(name, cells)| {
+            [name].into_iter().chain(cells.into_iter().map(|cell| cell.unwrap_or("-".into()))).collect()
+        });
+        writeln!(f, "{}", table(&[vec!["Figure".into()], self.names()].concat(), rows))?;
+        if self.rivals().next().is_some() {
+            let rows = self.rivals().map(|rival| {
+                [self.name(&rival.system)].into_iter().chain(rival.gaps().map(|gap| bracketed(&gap, signed))).collect()
+            });
+            writeln!(f, "{}", table(&[&["Difference from"], &ESTIMATED[..]].concat(), rows))?;
+        }
+        let Self { main, pairs, same_pairs, classes, .. } = self;
+        let folds = main.verification.folds.len();
+        write!(f, "{pairs} pairs ({same_pairs} same) of {classes} classes, in {folds} folds.")?;
+        if main.intervals.is_some() {
+            f.write_str(" Brackets hold 95% intervals, from resampling the classes.")?;
+        }
+        writeln!(f)
+    }
+}
+
+fn column(system: &System) -> Vec<(String, Option<String>)> {
+    let [accuracy, auc, eer] = system.estimates().map(|estimate| Some(bracketed(&estimate, figure)));
+    let first = [
+        ("Accuracy", accuracy),
+        ("Standard error", Some(figure(system.verification.standard_error))),
+        ("At the saved threshold", system.saved_threshold_accuracy.map(figure)),
+        ("AUC", auc),
+        ("EER", eer),
+    ];
+    let further = further_figures(&system.figures).into_iter().map(|(name, value)| (name, value.map(figure)));
+    first.into_iter().map(|(name, cell)| (name.into(), cell)).chain(further).collect()
+}
+
+fn bracketed(estimate: &Estimate, spell: fn(f64) -> String) -> String {
+    let interval = estimate.interval().map(|(low, high)| format!(" [{}, {}]", spell(low), spell(high)));
+    spell(estimate.value) + &interval.unwrap_or_default()
+}
