@@ -10,7 +10,7 @@
 //!
 //! let (scores, same) = ([0.9, 0.7, 0.4, 0.6, 0.2, 0.1], [true, true, true, false, false, false]);
 //! let (roc, settings) = (Roc::new(&scores, &same)?, FigureSettings::default());
-//! let result = ScoreFigures { figures: settings.figures(&roc, None, &mv_core::Silent)?, pairs: 6, same_pairs: 3 };
+//! let result = ScoreFigures { figures: settings.figures(&roc, None)?, pairs: 6, same_pairs: 3 };
 //! assert!(result.to_string().starts_with("AUC     0.8889"));
 //!
 //! let page = result.page(&ScoreDetails {

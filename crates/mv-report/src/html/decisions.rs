@@ -18,7 +18,7 @@ pub struct Decisions<'a> {
 impl<'a> Decisions<'a> {
     /// Each fold has its own threshold, so their median stands for them.
     pub fn of(name: &'a str, verification: &'a Verification) -> Self {
-        Self { name, scores: &verification.scores, threshold: verification.median_threshold().into() }
+        Self { name, scores: &verification.scores, threshold: verification.median_threshold() }
     }
 }
 
