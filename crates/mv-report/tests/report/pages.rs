@@ -40,7 +40,7 @@ fn verification(data: &Embeddings, pictures: Option<Pictures<'_>>, command: Opti
 fn retrieved(data: &Embeddings, pictures: Option<Pictures<'_>>) -> Page {
     let (scorer, name) = (&Cosine::default(), HOSTILE);
     let result = retrieval(scorer, data, &[1, 2], &Silent).unwrap();
-    let estimates = &result.estimates(data.labels().unwrap(), 0).unwrap();
+    let estimates = &result.estimates(data.labels().unwrap(), 0);
     let details = RetrievalDetails { name, data, scorer, estimates, pictures, seed: 0, command: None };
     Retrieved { scorer: name.into(), result }.page(&details).unwrap()
 }
