@@ -1,9 +1,11 @@
 //! Tests that cross crates.
 
+mod algorithm;
 mod nin_step;
 mod readers;
 mod resume;
 mod saved_models;
+mod seams;
 mod training;
 
 fn fixture(name: &str) -> std::path::PathBuf {

@@ -1,14 +1,82 @@
-//! Saved models open whole, now and in every later release.
+//! Saved models open whole, now and in every later release. Version 0.1.0 wrote the fixtures.
+
+use std::path::{Path, PathBuf};
 
 use candle_core::Device;
-use mv_core::Silent;
+use mv_core::{Crop, ModelFile, Silent};
 use mv_data::ImageSet;
 use mv_linalg::{Embeddings, Labels};
 use mv_metric::{Adapter, Cosine, Scorer};
 use mv_models::Architecture;
-use mv_train::{Model, Samples, TrainSettings};
+use mv_train::{Error, Model, Samples, TrainSettings};
+use serde_json::{Value, json};
 
 use crate::training::glyphs;
+
+/// A fixture with other settings.
+fn rewritten(name: &str, edit: impl FnOnce(&mut Value)) -> ModelFile {
+    let old = ModelFile::open(crate::fixture(name)).unwrap();
+    let mut settings = old.settings().unwrap();
+    edit(&mut settings);
+    let mut new = ModelFile::new(old.kind(), &settings).unwrap();
+    for name in old.tensor_names() {
+        let shape = old.shape(name).unwrap();
+        new.insert_f32(name, shape, &old.f32(name, shape).unwrap()).unwrap();
+    }
+    new
+}
+
+pub fn edited(name: &str, folder: &Path, edit: impl FnOnce(&mut Value)) -> PathBuf {
+    rewritten(name, edit).save(folder.join(name)).unwrap();
+    folder.join(name)
+}
+
+/// The JSON pointer of every object in `value`.
+fn objects(value: &Value, pointer: String) -> Vec<String> {
+    match value {
+        Value::Object(fields) => {
+            let inner = fields.iter().flat_map(|(name, value)| objects(value, format!("{pointer}/{name}")));
+            inner.chain([pointer.clone()]).collect()
+        }
+        Value::Array(items) => items.first().map_or(Vec::new(), |item| objects(item, format!("{pointer}/0"))),
+        _ => Vec::new(),
+    }
+}
+
+/// Checks that `open` refuses the fixture, by name, with a further setting in any object or with a further tensor.
+pub fn with_each_unknown_part(name: &str, open: impl Fn(&Path) -> Result<Model, Error>) {
+    let folder = tempfile::tempdir().unwrap();
+    let mut file = rewritten(name, |_| {});
+    for pointer in objects(&file.settings().unwrap(), String::new()) {
+        let path = edited(name, folder.path(), |it| it.pointer_mut(&pointer).unwrap()["novelty"] = json!(1));
+        let message = open(&path).expect_err(&pointer).to_string();
+        // An enum is an object with one key, and serde names none if there are two.
+        assert!(message.contains("novelty") || pointer.ends_with("logits"), "{pointer}: {message}");
+    }
+    file.insert_f32("novelty", &[1], &[0.0]).unwrap();
+    file.save(folder.path().join(name)).unwrap();
+    assert!(matches!(open(&folder.path().join(name)), Err(Error::UnknownTensor { name, .. }) if name == "novelty"));
+}
+
+#[test]
+fn a_network_with_anything_unknown_is_refused() {
+    for name in ["network-portable-v1.safetensors", "adapter-v1.safetensors"] {
+        with_each_unknown_part(name, |path| Model::open(path, &Device::Cpu));
+    }
+}
+
+#[test]
+fn a_network_of_format_version_1_is_saved_again_as_it_was_but_for_its_form() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["network", "network-portable", "mlp", "adapter"].map(|kind| format!("{kind}-v1.safetensors")) {
+        let expected = edited(&name, folder.path(), |settings| {
+            let form = settings["training"]["loss"].as_object_mut().unwrap().remove("portable");
+            assert_eq!(form.is_some(), name.contains("portable"));
+        });
+        Model::open(crate::fixture(&name), &Device::Cpu).unwrap().save(folder.path().join("again")).unwrap();
+        assert!(std::fs::read(folder.path().join("again")).unwrap() == std::fs::read(expected).unwrap(), "{name}");
+    }
+}
 
 #[test]
 fn a_saved_model_embeds_as_it_did_before_saving() {
@@ -20,7 +88,7 @@ fn a_saved_model_embeds_as_it_did_before_saving() {
     model.save(&path).unwrap();
 
     let opened = Model::open(&path, &Device::Cpu).unwrap();
-    assert_eq!((opened.settings(), opened.class_names()), (&settings, images.labels().class_names()));
+    assert_eq!((opened.settings(), opened.class_names()), (&settings, images.labels().unwrap().class_names()));
     assert!(opened.embed(&images, &Silent).unwrap().values() == model.embed(&images, &Silent).unwrap().values());
 }
 
@@ -48,7 +116,7 @@ fn an_mlp_as_a_scorer_gives_the_cosine_of_its_embeddings() {
 /// The fixture is a `compact` of width 0.1, trained for a moment on patterns like this one. Never regenerate it.
 #[test]
 fn a_network_of_format_version_1_opens_and_embeds_as_it_did() {
-    let model = Model::open(&crate::fixture("network-v1.safetensors"), &Device::Cpu).unwrap();
+    let model = Model::open(crate::fixture("network-v1.safetensors"), &Device::Cpu).unwrap();
     assert_eq!((model.class_names().join(""), model.heads().count()), ("abc".into(), 2));
     let pattern = (0..64_u32).map(|pixel| (pixel * pixel % 251) as u8).collect();
     let images = ImageSet::from_pixels(model.image_spec(), pattern, Labels::from_names(["a"])).unwrap();
@@ -61,7 +129,7 @@ fn a_network_of_format_version_1_opens_and_embeds_as_it_did() {
 /// The expected values were worked out in NumPy, from the file's tensors. Never regenerate the file.
 #[test]
 fn an_mlp_of_format_version_1_opens_and_embeds_as_it_did() {
-    let model = Model::open(&crate::fixture("mlp-v1.safetensors"), &Device::Cpu).unwrap();
+    let model = Model::open(crate::fixture("mlp-v1.safetensors"), &Device::Cpu).unwrap();
     assert_eq!(model.feature_names().unwrap(), ["a", "b", "c"]);
     let embedding = model.embed_vectors(&Embeddings::new(vec![2.0, 300.0, 9.0], 3).unwrap(), &Silent).unwrap();
     for (value, expected) in embedding.values().iter().step_by(32).zip([0.156968, -0.175842, 0.027128, -0.326868]) {
@@ -72,8 +140,8 @@ fn an_mlp_of_format_version_1_opens_and_embeds_as_it_did() {
 /// Never regenerate the file.
 #[test]
 fn an_adapter_of_format_version_1_remembers_its_backbone() {
-    let model = Model::open(&crate::fixture("adapter-v1.safetensors"), &Device::Cpu).unwrap();
-    let origin = model.origin().unwrap();
-    assert_eq!(origin.pinned(), format!("hf:owner/name@{}", "1".repeat(40)));
-    assert_eq!((&origin.digest, origin.crop.as_deref(), origin.mirror), (&"2".repeat(64), Some("face"), true));
+    let model = Model::open(crate::fixture("adapter-v1.safetensors"), &Device::Cpu).unwrap();
+    let pipeline = model.pipeline().unwrap();
+    assert_eq!(pipeline.pinned(), format!("hf:owner/name@{}", "1".repeat(40)));
+    assert_eq!((&pipeline.digest, pipeline.crop, pipeline.mirror), (&"2".repeat(64), Crop::Face, true));
 }

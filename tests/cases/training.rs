@@ -1,19 +1,19 @@
 //! Training from images to a verified embedding.
 
 use candle_core::Device;
-use mv_core::{Observer, Silent};
+use mv_core::{Observer, Setting, Silent, Warnings};
 use mv_data::{ImageSet, generate_glyphs};
 use mv_eval::{sample_pairs, verify};
 use mv_linalg::{Embeddings, Labels};
 use mv_loss::Orthogonality;
 use mv_metric::Cosine;
 use mv_models::Architecture;
-use mv_train::{Error, TrainSettings};
+use mv_train::{Backend, Error, Form, TrainSettings, Warning};
 
 const SIZE: usize = 16;
 
 pub fn glyphs(first_class: usize, classes: usize, per_class: usize) -> ImageSet {
-    generate_glyphs(first_class, classes, per_class, SIZE, 1).unwrap()
+    generate_glyphs(first_class, classes, per_class, SIZE, 1).unwrap().into()
 }
 
 pub fn settings(architecture: Architecture, epochs: usize) -> TrainSettings {
@@ -90,7 +90,7 @@ fn training_makes_heads_orthogonal_and_beats_raw_pixels_on_unseen_classes() {
     let mut pixels = vec![0; target.len() * SIZE * SIZE];
     pixels.chunks_mut(SIZE * SIZE).enumerate().for_each(|(row, image)| target.read(row, image).unwrap());
     let ink = Embeddings::new(pixels.iter().map(|&pixel| f64::from(255 - pixel)).collect(), SIZE * SIZE).unwrap();
-    let pairs = sample_pairs(target.labels(), 1000, 10, 0).unwrap();
+    let pairs = sample_pairs(target.labels().unwrap(), 1000, 10, 0).unwrap();
     let accuracy = |embeddings: &Embeddings| verify(&Cosine::default(), embeddings, &pairs).unwrap().accuracy;
     let (learned, raw) = (accuracy(&model.embed(&target, &Silent).unwrap()), accuracy(&ink));
     assert!(learned > raw + 0.05, "{learned} against {raw}");
@@ -99,15 +99,16 @@ fn training_makes_heads_orthogonal_and_beats_raw_pixels_on_unseen_classes() {
 #[test]
 fn the_portable_form_trains_to_the_tuned_model_on_every_device() {
     let (source, target) = (glyphs(0, 8, 8), glyphs(8, 3, 3));
-    let embedded = |portable, device: &Device| {
+    let embedded = |form, device: &Device| {
         let mut settings = settings(Architecture::Compact, 2);
-        (settings.loss.portable, settings.loss.orthogonality) = (portable, Orthogonality::Within);
+        settings.loss.orthogonality = Orthogonality::Within;
         (settings.network.width, settings.learning_rate) = (0.25, 0.01);
-        settings.train(&source, device, &Silent).unwrap().0.embed(&target, &Silent).unwrap()
+        let backend = Backend { device: device.clone(), form };
+        settings.train(&source, backend, &Silent).unwrap().0.embed(&target, &Silent).unwrap()
     };
-    let tuned = embedded(false, &Device::Cpu);
+    let tuned = embedded(Form::Fastest, &Device::Cpu);
     for device in [Ok(Device::Cpu), Device::new_cuda(0), Device::new_metal(0)].into_iter().flatten() {
-        let portable = embedded(true, &device);
+        let portable = embedded(Form::Portable, &device);
         let furthest = tuned.values().iter().zip(portable.values()).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
         assert!(furthest > 0.0 && furthest < 1e-2, "{furthest} on {device:?}");
     }
@@ -126,12 +127,69 @@ fn a_short_run_embeds_with_statistics_that_fit_its_weights() {
 }
 
 #[test]
+fn heads_that_are_far_from_orthogonal_are_warned_of() {
+    let (mut settings, warnings) = (settings(Architecture::Compact, 1), Warnings::default());
+    settings.heads = 16;
+    let (_, report) = settings.train(glyphs(0, 4, 6), &Device::Cpu, &warnings).unwrap();
+    assert_eq!(warnings.of::<Warning>(), [Warning::HeadsNotOrthogonal { cosine: report.max_head_cosine().unwrap() }]);
+}
+
+#[test]
+fn vectors_without_labels_are_embedded_but_not_trained_on() {
+    let rows = Embeddings::new((0..24).map(f64::from).collect(), 2).unwrap();
+    let mut settings = TrainSettings::new(Architecture::Mlp);
+    (settings.network.channels, settings.epochs) = (2, 1);
+    assert!(matches!(settings.train(rows.clone(), &Device::Cpu, &Silent), Err(Error::Unlabelled)));
+
+    let pipeline = mv_core::Pipeline::new("backbone".into(), "digest".into());
+    let labelled = rows.clone().with_labels(Labels::from_names(["a", "b"].repeat(6))).unwrap();
+    let (model, _) = settings.train(labelled.with_pipeline(pipeline.clone()), &Device::Cpu, &Silent).unwrap();
+    assert_eq!(model.pipeline(), Some(&pipeline));
+    let embeddings = model.embed(rows, &Silent).unwrap();
+    assert_eq!((embeddings.rows(), embeddings.labels()), (12, None));
+}
+
+#[test]
+fn a_setting_out_of_range_is_named_by_its_field() {
+    let changes: [(fn(&mut TrainSettings), _); 5] = [
+        (|it| it.batch = 1, "batch"),
+        (|it| it.learning_rate = f64::NAN, "learning_rate"),
+        (|it| it.network.size = 2, "size"),
+        (|it| it.loss.smoothing = 2.0, "smoothing"),
+        (|it| it.augmentation.shift = 99, "shift"),
+    ];
+    for (change, name) in changes {
+        let mut settings = settings(Architecture::Compact, 1);
+        change(&mut settings);
+        assert_eq!(settings.check().unwrap_err().settings(), [Setting::named(name)]);
+    }
+}
+
+/// The batch would take tens of terabytes.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_batch_that_cannot_fit_is_refused_before_it_is_allocated() {
+    let mut settings = TrainSettings::new(Architecture::CompactDeep);
+    (settings.network.size, settings.batch) = (512, 65_536);
+    settings.check().unwrap();
+    let fitting = settings.fitting_batch(10, &Device::Cpu).unwrap();
+    let error = settings.measure_speed(10, 1, &Device::Cpu).unwrap_err();
+    assert_eq!(error.settings(), [Setting::with_value("batch", fitting)], "{error}");
+
+    (settings.network.channels, settings.network.width) = (1, 16.0);
+    let copies: Vec<_> = (0..100_000).map(|row| row % 2).collect();
+    let images = ImageSet::from_pixels(settings.image_spec(), vec![0; 2 * 512 * 512], Labels::from_names(["a", "b"]));
+    let outcome = settings.train(images.unwrap().select(&copies), &Device::Cpu, &Silent);
+    assert!(matches!(outcome, Err(Error::OutOfMemory { batch: 65_536, .. })));
+}
+
+#[test]
 fn hopeless_runs_say_why() {
     let train = |settings: &TrainSettings, images: ImageSet| settings.train(images, &Device::Cpu, &Silent).unwrap_err();
     let compact = settings(Architecture::Compact, 3);
     assert!(matches!(train(&compact, glyphs(0, 1, 20)), Error::TooFewClasses(1)));
     assert!(matches!(train(&compact, glyphs(0, 9, 1)), Error::NoRepeatedClass(9)));
-    assert!(matches!(train(&compact, generate_glyphs(0, 3, 4, 20, 1).unwrap()), Error::InputShape { .. }));
+    assert!(matches!(train(&compact, generate_glyphs(0, 3, 4, 20, 1).unwrap().into()), Error::InputShape { .. }));
     for architecture in image_networks() {
         let mut reckless = settings(architecture, 3);
         reckless.learning_rate = 1e6;
@@ -144,5 +202,5 @@ fn hopeless_runs_say_why() {
             true
         }
     }
-    assert!(matches!(compact.train(glyphs(0, 3, 4), &Device::Cpu, &Impatient), Err(Error::Cancelled)));
+    assert!(matches!(compact.train(glyphs(0, 3, 4), &Device::Cpu, &Impatient), Err(Error::Cancelled(_))));
 }

@@ -26,6 +26,7 @@ mod buffer;
 mod conv;
 mod dropout;
 mod exponential;
+mod form;
 pub mod frozen;
 mod gemm;
 mod head_loss;
@@ -35,6 +36,7 @@ mod partials;
 mod prefetch;
 mod rectifier;
 mod shape;
+mod system;
 #[cfg(test)]
 mod testing;
 
@@ -44,7 +46,9 @@ pub use buffer::Buffer;
 pub use conv::Conv;
 pub use cpu::Cpu;
 pub use dropout::Dropout;
+pub use form::Form;
 pub use head_loss::{HeadLoss, HeadScores, LEAST_SQUARED_SINE, Margin, TINY_SQUARE};
 pub use max_pool::MaxPool;
 pub use rectifier::undo_rectifier;
 pub use shape::Shape;
+pub use system::SystemMemory;

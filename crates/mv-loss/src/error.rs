@@ -1,3 +1,5 @@
+use mv_core::Setting;
+
 /// What can go wrong with heads or their loss.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -39,7 +41,9 @@ pub enum Error {
     /// Another setting is out of range.
     #[error("{name} is {value}, but it must be from {least} to {most}")]
     Setting {
-        /// The setting.
+        /// The name of its field.
+        setting: &'static str,
+        /// The setting, in words.
         name: &'static str,
         /// What it was.
         value: f64,
@@ -51,6 +55,18 @@ pub enum Error {
     /// candle failed.
     #[error(transparent)]
     Candle(#[from] candle_core::Error),
+}
+
+impl Error {
+    /// The settings that would remove its cause.
+    pub fn settings(&self) -> Vec<Setting> {
+        match self {
+            Self::Lambda(_) => vec![Setting::named("lambda")],
+            Self::Orthogonality(_) => vec![Setting::named("orthogonality")],
+            Self::Setting { setting, .. } => vec![Setting::named(setting)],
+            _ => Vec::new(),
+        }
+    }
 }
 
 /// The result of this crate's fallible functions.

@@ -1,5 +1,5 @@
 use candle_core::{DType, Device, Tensor, Var};
-use mv_kernels::Cpu;
+use mv_kernels::{Cpu, Form};
 use rand::Rng;
 
 use crate::{Error, Result};
@@ -9,6 +9,7 @@ use crate::{Error, Result};
 pub struct Heads {
     weights: Var,
     biases: Var,
+    form: Form,
     /// Keeps the logits' memory from one batch to the next.
     cpu: Cpu,
 }
@@ -23,6 +24,7 @@ impl Heads {
         Ok(Self {
             weights: Var::from_vec(weights, (heads, classes, dimensions), device)?,
             biases: Var::zeros((heads, classes), DType::F32, device)?,
+            form: Form::default(),
             cpu: Cpu::detect(),
         })
     }
@@ -41,7 +43,18 @@ impl Heads {
                 expected: format!("[{heads}, {classes}]"),
             });
         }
-        Ok(Self { weights: Var::from_tensor(weights)?, biases: Var::from_tensor(biases)?, cpu: Cpu::detect() })
+        Ok(Self {
+            weights: Var::from_tensor(weights)?,
+            biases: Var::from_tensor(biases)?,
+            form: Form::default(),
+            cpu: Cpu::detect(),
+        })
+    }
+
+    /// The same heads, whose loss is computed in another form.
+    #[must_use]
+    pub fn with_form(self, form: Form) -> Self {
+        Self { form, ..self }
     }
 
     /// The number of heads.
@@ -76,8 +89,9 @@ impl Heads {
         Ok(products.reshape((samples, self.count(), self.classes()))?.broadcast_add(&self.biases)?)
     }
 
-    pub(crate) fn cpu(&self) -> &Cpu {
-        &self.cpu
+    /// What the tuned form runs on, unless the portable one was asked for.
+    pub(crate) fn cpu(&self) -> Option<&Cpu> {
+        (self.form == Form::Fastest).then_some(&self.cpu)
     }
 
     /// The number of samples, if the embeddings fit.

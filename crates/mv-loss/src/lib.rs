@@ -39,9 +39,12 @@ mod heads;
 mod logits;
 mod loss;
 mod portable;
+mod settings;
 mod tuned;
 
 pub use error::{Error, Result};
 pub use heads::Heads;
 pub use logits::Logits;
-pub use loss::{Gradients, Loss, MultiverseLoss, Orthogonality};
+pub use loss::{Gradients, Loss};
+pub use mv_kernels::Form;
+pub use settings::{MultiverseLoss, Orthogonality};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// With cosines the biases go unused, and the penalty is on weights of unit length: on raw ones, the heads would only
 /// shrink. For [`Orthogonality::Within`](crate::Orthogonality::Within), embeddings count at the length `scale`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "lowercase", deny_unknown_fields)]
 #[non_exhaustive]
 pub enum Logits {
     /// The dot product plus a bias, as in the paper.

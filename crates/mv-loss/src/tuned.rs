@@ -19,8 +19,9 @@ pub(crate) struct TunedLoss {
 impl TunedLoss {
     /// `None` where the kernels do not apply.
     pub fn new(loss: &MultiverseLoss, heads: &Heads, embeddings: &Tensor, labels: &[u32]) -> Option<Self> {
-        (!loss.portable && embeddings.device().is_cpu() && embeddings.dtype() == DType::F32).then(|| Self {
-            cpu: heads.cpu().clone(),
+        let cpu = heads.cpu()?;
+        (embeddings.device().is_cpu() && embeddings.dtype() == DType::F32).then(|| Self {
+            cpu: cpu.clone(),
             heads: heads.count(),
             labels: labels.to_vec(),
             loss: *loss,

@@ -29,6 +29,7 @@ pub enum Architecture {
 
 /// Everything that decides a network's shape.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct NetworkSettings {
     /// The family.
@@ -96,8 +97,9 @@ impl NetworkSettings {
 
     /// Refuses settings from which no network can be built.
     pub fn check(&self) -> Result<()> {
-        let refuse =
-            |name, value: &dyn fmt::Display, allowed| Err(Error::Setting { name, value: value.to_string(), allowed });
+        let refuse = |setting, name, value: &dyn fmt::Display, allowed| {
+            Err(Error::Setting { setting, name, value: value.to_string(), allowed })
+        };
         let min_size = self.architecture.min_size();
         let (max_size, channels, max_channels) = if self.architecture.takes_vectors() {
             (1, "number of features", MAX_FEATURES)
@@ -106,16 +108,17 @@ impl NetworkSettings {
         };
         if !(min_size..=max_size).contains(&self.size) {
             return refuse(
+                "size",
                 "input size",
                 &self.size,
                 format!("from {min_size} to {max_size} for {}", self.architecture),
             );
         }
         if !(1..=max_channels).contains(&self.channels) {
-            return refuse(channels, &self.channels, format!("from 1 to {max_channels}"));
+            return refuse("channels", channels, &self.channels, format!("from 1 to {max_channels}"));
         }
         if !(self.width > 0.0 && self.width <= MAX_WIDTH) {
-            return refuse("width", &self.width, format!("above 0 and at most {MAX_WIDTH}"));
+            return refuse("width", "width", &self.width, format!("above 0 and at most {MAX_WIDTH}"));
         }
         Ok(())
     }
@@ -133,7 +136,12 @@ impl FromStr for Architecture {
     fn from_str(name: &str) -> Result<Self> {
         Self::ALL.iter().copied().find(|architecture| architecture.name() == name).ok_or_else(|| {
             let names: Vec<_> = Self::ALL.iter().map(|architecture| architecture.name()).collect();
-            Error::Setting { name: "architecture", value: name.into(), allowed: format!("one of {}", names.join(", ")) }
+            Error::Setting {
+                setting: "architecture",
+                name: "architecture",
+                value: name.into(),
+                allowed: format!("one of {}", names.join(", ")),
+            }
         })
     }
 }

@@ -1,3 +1,5 @@
+use mv_core::Setting;
+
 /// What can go wrong when building or running a network.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -5,7 +7,9 @@ pub enum Error {
     /// A setting is out of range.
     #[error("the network's {name} is {value}, but it must be {allowed}")]
     Setting {
-        /// The setting.
+        /// The name of its field.
+        setting: &'static str,
+        /// The setting, in words.
         name: &'static str,
         /// What it was.
         value: String,
@@ -25,6 +29,16 @@ pub enum Error {
     /// candle failed.
     #[error(transparent)]
     Candle(#[from] candle_core::Error),
+}
+
+impl Error {
+    /// The settings that would remove its cause.
+    pub fn settings(&self) -> Vec<Setting> {
+        match self {
+            Self::Setting { setting, .. } => vec![Setting::named(setting)],
+            _ => Vec::new(),
+        }
+    }
 }
 
 /// The result of this crate's fallible functions.

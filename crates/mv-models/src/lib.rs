@@ -23,12 +23,17 @@ mod architecture;
 mod builder;
 mod error;
 mod layers;
+mod memory;
 mod network;
+mod pass;
 mod plan;
 mod recorded;
 mod tuned;
 
 pub use architecture::{Architecture, NetworkSettings};
 pub use error::{Error, Result};
-pub use network::{Form, Network, Pass};
+pub use layers::BATCH_NORM_EPSILON;
+pub use mv_kernels::Form;
+pub use network::Network;
+pub use pass::Pass;
 pub use recorded::Recorded;

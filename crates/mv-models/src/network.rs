@@ -2,35 +2,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use candle_core::{Device, Tensor, Var};
-use mv_kernels::Cpu;
+use mv_kernels::{Cpu, Form};
 
 use crate::builder::Builder;
 use crate::layers::Layer;
-use crate::{Error, NetworkSettings, Recorded, Result, tuned};
-
-/// What a forward pass is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Pass {
-    /// Embedding: no dropout, the running statistics, and no gradient.
-    Infer,
-    /// Training: dropout, and the batch's own statistics, which also update the running ones.
-    Train {
-        /// Fixes the dropout masks. Use another for each step.
-        seed: u64,
-    },
-}
-
-/// Which implementation of the layers runs. The two agree up to rounding.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Form {
-    /// The tuned layers on the CPU, and the portable ones on other devices.
-    #[default]
-    Fastest,
-    /// candle's own operations, on every device.
-    Portable,
-}
+use crate::{Error, NetworkSettings, Pass, Recorded, Result, tuned};
 
 /// A backbone that maps images to embeddings.
 pub struct Network {

@@ -2,10 +2,13 @@ use mv_data::ImageSpec;
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
+use crate::Result;
+use crate::error::require;
 use crate::warp::Warp;
 
 /// Random changes to each training image, drawn anew every time it is used.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Augmentation {
     /// The most pixels that an image moves along each axis; 2 by default. Its edge fills the gap.
@@ -13,19 +16,16 @@ pub struct Augmentation {
     /// Whether half of the images are mirrored. Off by default, since mirroring changes what a letter means.
     pub flip: bool,
     /// The largest change of contrast, as a share, and of brightness, in standard deviations; 0 by default.
-    #[serde(default)]
     pub lighting: f32,
     /// The largest random stretch, shear or turn, as a share of the distance from the centre; 0 by default.
-    #[serde(default)]
     pub distortion: f32,
     /// Whether an image is turned by quarters, each turn counting as another class. Off by default; good for writing.
-    #[serde(default)]
     pub turns: bool,
 }
 
 impl Default for Augmentation {
     fn default() -> Self {
-        Self { shift: 2, flip: false, lighting: 0.0, distortion: 0.0, turns: false }
+        Self { shift: 2, ..Self::NONE }
     }
 }
 
@@ -42,6 +42,19 @@ pub(crate) struct View {
 }
 
 impl Augmentation {
+    /// Leaves every sample as it is.
+    pub const NONE: Self = Self { shift: 0, flip: false, lighting: 0.0, distortion: 0.0, turns: false };
+
+    /// Refuses what cannot be done to images of this `size`, or without one to vectors.
+    pub(crate) fn check(&self, size: Option<usize>) -> Result<()> {
+        let Self { shift, lighting, distortion, turns, .. } = *self;
+        require(["lighting", "the change of lighting"], lighting, (0.0..=1.0).contains(&lighting), "from 0 to 1")?;
+        require(["distortion", "the distortion"], distortion, (0.0..=0.5).contains(&distortion), "from 0 to 0.5")?;
+        require(["turns", "turning"], "on", !turns || size.is_some(), "off for vectors")?;
+        let size = size.unwrap_or(1);
+        require(["shift", "the shift"], shift, shift < size, format_args!("below the image size, {size}"))
+    }
+
     /// `turns` is the caller's draw, since several images may have to share it.
     pub(crate) fn draw(&self, stream: &mut impl Rng, turns: impl FnOnce() -> usize) -> View {
         let reach = self.shift as i32;
@@ -53,11 +66,18 @@ impl Augmentation {
         View { down, right, mirrored, contrast, brightness, warp: Warp::draw(turns, self.distortion, stream), turns }
     }
 
+    /// How many classes there are with any turned ones.
+    pub(crate) fn class_count(&self, classes: usize) -> usize {
+        classes.saturating_mul(self.suffixes().len())
+    }
+
+    fn suffixes(&self) -> &'static [&'static str] {
+        if self.turns { &["", " turned by 90", " turned by 180", " turned by 270"] } else { &[""] }
+    }
+
     /// The classes that the heads tell apart: those of the data, and then any turned ones.
     pub(crate) fn classes(&self, names: &[String]) -> Vec<String> {
-        let suffixes: &[_] =
-            if self.turns { &["", " turned by 90", " turned by 180", " turned by 270"] } else { &[""] };
-        suffixes.iter().flat_map(|suffix| names.iter().map(move |name| format!("{name}{suffix}"))).collect()
+        self.suffixes().iter().flat_map(|suffix| names.iter().map(move |name| format!("{name}{suffix}"))).collect()
     }
 }
 

@@ -3,19 +3,17 @@
 use std::collections::HashMap;
 
 use mv_linalg::{Mat, Projection};
+use mv_models::BATCH_NORM_EPSILON;
 
-use crate::settings::require;
+use crate::error::require;
 use crate::{Model, Result};
-
-/// That of the networks' batch normalisation.
-const EPSILON: f64 = 1e-5;
 
 impl Model {
     /// The two layers of an `mlp`, with its preprocessing and normalisation folded in. Each is a map and the bias that
     /// is added to it, and a rectifier lies between them. `mv_metric::Adapter` makes a scorer of them.
     pub fn dense_layers(&self) -> Result<[(Projection, Vec<f64>); 2]> {
         let architecture = self.settings().network.architecture;
-        require("the network", architecture, architecture.takes_vectors(), "mlp")?;
+        require(["architecture", "the network"], architecture, architecture.takes_vectors(), "mlp")?;
         let mut tensors = HashMap::new();
         for (name, variable) in self.variables() {
             tensors.insert(name, Vec::from_iter(variable.flatten_all()?.to_vec1::<f32>()?.into_iter().map(f64::from)));
@@ -28,7 +26,7 @@ impl Model {
         let (gains, bias): (Vec<f64>, _) = if self.settings().network.batch_norm {
             let [scale, shift, mean, variance] =
                 ["scale", "shift", "mean", "variance"].map(|part| get(&format!("norm1.{part}")));
-            let gain = |unit: usize| scale[unit] / (variance[unit] + EPSILON).sqrt();
+            let gain = |unit: usize| scale[unit] / (variance[unit] + BATCH_NORM_EPSILON).sqrt();
             (0..hidden).map(|unit| (gain(unit), shift[unit] - gain(unit) * mean[unit])).unzip()
         } else {
             (vec![1.0; hidden], get("conv1.bias").to_vec())

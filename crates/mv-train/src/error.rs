@@ -1,3 +1,8 @@
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use mv_core::{Cancelled, Setting};
+
 /// What can go wrong in training or embedding.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -5,13 +10,21 @@ pub enum Error {
     /// A setting is out of range.
     #[error("{name} is {value}, but it must be {allowed}")]
     Setting {
-        /// The setting.
+        /// The name of its field.
+        setting: &'static str,
+        /// The setting, in words.
         name: &'static str,
         /// What it was.
         value: String,
         /// What it may be.
         allowed: String,
     },
+    /// The samples have no classes to learn.
+    #[error(
+        "training needs a label for each sample, but the data has none; put each class's images in a folder of its \
+         own, or give a table a label column"
+    )]
+    Unlabelled,
     /// There is nothing to tell apart.
     #[error(
         "training needs at least two classes, but the data has {0}; put each class's images in a folder of its own, \
@@ -47,19 +60,76 @@ pub enum Error {
     #[error("{} is of a run with {difference}; give the same data and settings, or start afresh", path.display())]
     OtherRun {
         /// The checkpoint.
-        path: std::path::PathBuf,
+        path: PathBuf,
         /// What that run had.
         difference: String,
     },
+    /// The checkpoint was written by a version that trains differently.
+    #[error(
+        "{} is of a run with training algorithm {found}, and this version has {ours}; finish it with the version that \
+         began it, or start afresh", path.display()
+    )]
+    OtherAlgorithm {
+        /// The checkpoint.
+        path: PathBuf,
+        /// Its algorithm.
+        found: u32,
+        /// [`ALGORITHM`](crate::ALGORITHM).
+        ours: u32,
+    },
+    /// A fresh run would replace an unfinished run's checkpoint.
+    #[error("{} holds an unfinished run; go on from it, or give it up and start again", path.display())]
+    Unfinished {
+        /// The checkpoint.
+        path: PathBuf,
+    },
+    /// Something else lies where the checkpoint belongs.
+    #[error("{} is not a checkpoint that this version can read, so it is left alone; move or remove it", path.display())]
+    NotACheckpoint {
+        /// The file.
+        path: PathBuf,
+    },
+    /// A file holds a tensor that this version has no use for, and so may mean something else by the others.
+    #[error("{model} has a tensor `{name}` that this version does not know; upgrade to open it")]
+    UnknownTensor {
+        /// The file.
+        model: String,
+        /// The tensor.
+        name: String,
+    },
+    /// A step would not fit in memory.
+    #[error(
+        "a training step with a batch of {batch} needs about {}, but this process may use {}; {}",
+        amount(*need), amount(*limit),
+        fitting.map_or("no batch fits, so make the network or its input smaller".into(), |batch| {
+            format!("a batch of {batch} would fit")
+        })
+    )]
+    OutOfMemory {
+        /// Samples in the step.
+        batch: usize,
+        /// The estimate, in bytes.
+        need: u64,
+        /// The bytes that there are.
+        limit: u64,
+        /// The largest batch that fits, if any does.
+        fitting: Option<usize>,
+    },
+    /// A [`Trainable`](crate::Trainable) or an [`Objective`](crate::Objective) did not keep to its trait.
+    #[error("the network or the objective is at fault: {0}")]
+    Contract(&'static str),
+    /// A network or an objective of another crate failed.
+    #[error(transparent)]
+    Custom(Box<dyn std::error::Error + Send + Sync>),
     /// The observer asked to stop.
-    #[error("stopped on request")]
-    Cancelled,
+    #[error("cancelled")]
+    Cancelled(#[from] Cancelled),
     /// A model file could not be read or written.
     #[error(transparent)]
     File(#[from] mv_core::Error),
     /// An image could not be read.
     #[error(transparent)]
-    Data(#[from] mv_data::Error),
+    Data(mv_data::Error),
     /// The embeddings are not usable.
     #[error(transparent)]
     Embeddings(#[from] mv_linalg::Error),
@@ -72,6 +142,57 @@ pub enum Error {
     /// candle failed.
     #[error(transparent)]
     Candle(#[from] candle_core::Error),
+}
+
+mv_core::wrap_errors!(Error { Data(mv_data::Error) });
+
+impl Error {
+    /// Wraps another crate's error, unless it is a cancellation.
+    pub fn custom(error: impl std::error::Error + Send + Sync + 'static) -> Self {
+        if Cancelled::caused(&error) { Cancelled.into() } else { Self::Custom(error.into()) }
+    }
+
+    /// The settings that would remove its cause.
+    pub fn settings(&self) -> Vec<Setting> {
+        let names: &[_] = match self {
+            Self::Setting { setting, .. } => &[*setting],
+            Self::Diverged { .. } => &["learning_rate", "lambda"],
+            Self::OtherRun { .. } | Self::OtherAlgorithm { .. } => &["restart"],
+            Self::Unfinished { .. } => &["resume", "restart"],
+            Self::OutOfMemory { fitting: Some(batch), .. } => return vec![Setting::with_value("batch", batch)],
+            Self::OutOfMemory { fitting: None, .. } => &["size", "width"],
+            Self::Data(error) => return error.settings(),
+            Self::Network(error) => return error.settings(),
+            Self::Loss(error) => return error.settings(),
+            _ => &[],
+        };
+        names.iter().copied().map(Setting::named).collect()
+    }
+}
+
+/// Fails unless a setting's condition `holds`. It is named by its field, and then in words.
+pub(crate) fn require(
+    [setting, name]: [&'static str; 2],
+    value: impl Display,
+    holds: bool,
+    allowed: impl Display,
+) -> Result<()> {
+    if holds {
+        return Ok(());
+    }
+    Err(Error::Setting { setting, name, value: value.to_string(), allowed: allowed.to_string() })
+}
+
+/// Fails unless a count is from `least` to `most`.
+pub(crate) fn require_count(names: [&'static str; 2], count: usize, least: usize, most: usize) -> Result<()> {
+    require(names, count, (least..=most).contains(&count), format_args!("from {least} to {most}"))
+}
+
+fn amount(bytes: u64) -> String {
+    match bytes as f64 / 1e6 {
+        megabytes @ ..1000.0 => format!("{megabytes:.0} MB"),
+        megabytes => format!("{:.1} GB", megabytes / 1e3),
+    }
 }
 
 /// The result of this crate's fallible functions.

@@ -20,32 +20,55 @@
 //! assert_eq!(model.embed(&unseen, &Silent)?.rows(), 20);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! [`Trainer`] is the same loop for any [`Trainable`] network and any [`Objective`].
 
 mod augment;
-mod batches;
+mod backend;
+mod batcher;
 mod checkpoint;
 mod dense;
-mod diagnosis;
 mod error;
+mod memory;
 mod model;
+mod multiverse;
+mod objective;
 mod optimiser;
 mod rank_cut;
 mod report;
 mod sampler;
 mod samples;
+mod saved;
+mod scale;
+mod schedule;
 mod settings;
 mod speed;
 mod step;
-mod tensors;
+mod trainable;
+mod trainer;
 mod training;
+mod warning;
 mod warp;
 
 pub use augment::Augmentation;
-pub use checkpoint::Checkpoints;
-pub use diagnosis::HeadDiagnosis;
+pub use backend::Backend;
+pub use batcher::Batcher;
+pub use candle_core::Device;
+pub use checkpoint::{ALGORITHM, Checkpoints, Start};
 pub use error::{Error, Result};
 pub use model::Model;
-pub use report::{EpochReport, TrainReport};
+pub use multiverse::{EpochReport, HeadDiagnosis, MultiverseObjective};
+pub use mv_loss::{Logits, MultiverseLoss, Orthogonality};
+pub use mv_models::{Architecture, Form, NetworkSettings};
+pub use objective::{BatchLoss, Epoch, Objective};
+pub use report::TrainReport;
+pub use sampler::{Sampler, Split};
 pub use samples::Samples;
+pub use scale::InputScale;
+pub use schedule::{RunSettings, Schedule};
 pub use settings::TrainSettings;
-pub use speed::Speed;
+pub use speed::{Speed, time_steps};
+pub use step::{StepGradients, Stepper};
+pub use trainable::{Forward, ParameterGroup, Trainable};
+pub use trainer::Trainer;
+pub use warning::Warning;

@@ -1,43 +1,41 @@
 use std::path::Path;
 
-use candle_core::{Device, Tensor, Var};
-use mv_core::{Event, ModelFile, Observer, Pipeline, Silent};
+use candle_core::{Tensor, Var};
+use mv_core::{ModelFile, Muted, Observer, Pipeline};
 use mv_data::ImageSpec;
 use mv_linalg::{Embeddings, Projection};
 use mv_loss::Heads;
-use mv_models::{Network, Pass};
+use mv_models::Network;
 use serde::{Deserialize, Serialize};
 
-use crate::augment::View;
-use crate::batches::InputScale;
 use crate::samples::Input;
-use crate::step::{initialise, on_worker};
-use crate::{Error, Result, Samples, TrainSettings, rank_cut, tensors};
+use crate::{
+    Backend, Batcher, HeadDiagnosis, InputScale, MultiverseObjective, Result, Samples, TrainSettings, objective,
+    rank_cut, saved,
+};
 
 const KIND: &str = "network";
-/// Pixels, and vectors, that are embedded at a time.
-const BATCH_PIXELS: usize = 128 * 1024;
-const BATCH_VECTORS: usize = 1024;
 
 /// A trained backbone, with its preprocessing, its heads and the names of the classes that it was trained on.
 #[derive(Debug)]
 pub struct Model {
     description: Description,
     network: Network,
-    heads: Heads,
+    objective: MultiverseObjective,
     rank_cut: Option<Projection>,
 }
 
 /// All of a model but its tensors.
 #[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Description {
     training: TrainSettings,
     preprocessing: InputScale,
     classes: Vec<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     feature_names: Option<Vec<String>>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    origin: Option<Pipeline>,
+    #[serde(rename = "origin", skip_serializing_if = "Option::is_none")]
+    pipeline: Option<Pipeline>,
 }
 
 impl Model {
@@ -45,46 +43,54 @@ impl Model {
         training: &TrainSettings,
         preprocessing: InputScale,
         samples: &Samples,
-        device: &Device,
+        backend: &Backend,
     ) -> Result<Self> {
-        let (classes, feature_names) =
-            (training.augmentation.classes(samples.labels().class_names()), samples.feature_names().map(Vec::from));
-        let (training, origin) = (training.clone(), samples.origin().cloned());
-        Self::described(Description { training, preprocessing, classes, feature_names, origin }, device)
+        let description = Description {
+            training: training.clone(),
+            preprocessing,
+            classes: training.augmentation.classes(samples.training_labels()?.class_names()),
+            feature_names: samples.feature_names().map(Vec::from),
+            pipeline: samples.pipeline().cloned(),
+        };
+        Self::described(description, backend)
     }
 
-    fn described(description: Description, device: &Device) -> Result<Self> {
-        let (network, heads) = initialise(&description.training, description.classes.len(), device)?;
-        Ok(Self { description, network, heads, rank_cut: None })
+    fn described(description: Description, backend: &Backend) -> Result<Self> {
+        let (network, objective) = description.training.initialise(description.classes.len(), backend)?;
+        Ok(Self { description, network, objective, rank_cut: None })
     }
 
-    /// Reads a model that [`save`](Self::save) wrote.
-    pub fn open(path: &Path, device: &Device) -> Result<Self> {
-        let file = ModelFile::open(path)?;
+    /// Reads a model that [`save`](Self::save) wrote. A setting or a tensor that this version does not know is refused.
+    pub fn open(path: impl AsRef<Path>, backend: impl Into<Backend>) -> Result<Self> {
+        Self::from_file(&ModelFile::open(path)?, backend)
+    }
+
+    /// As [`open`](Self::open), for a file that has been read.
+    pub fn from_file(file: &ModelFile, backend: impl Into<Backend>) -> Result<Self> {
         file.expect_kind(KIND)?;
-        let description: Description = file.settings()?;
-        let damaged = |reason: String| mv_core::Error::Damaged { path: path.into(), reason };
+        let description: Description = saved::settings::<TrainSettings, _>(file)?;
         let Description { training, preprocessing, classes, feature_names, .. } = &description;
-        training.check().map_err(|error| damaged(error.to_string()))?;
+        training.check().map_err(|error| saved::damaged(file, error))?;
         let lengths = [preprocessing.mean.len(), preprocessing.deviation.len()];
         if lengths.into_iter().chain(feature_names.as_ref().map(Vec::len)).any(|len| len != training.network.channels) {
-            return Err(damaged("its preprocessing does not fit its input".into()).into());
+            return Err(saved::damaged(file, "its preprocessing does not fit its input"));
         }
         // Proves that the file holds as much as its settings claim, before room is made for that.
         let claimed = training.network.weight_count() + training.heads * classes.len() * training.network.dimensions();
-        if path.metadata().is_ok_and(|file| file.is_file() && file.len() / 4 < claimed as u64) {
-            return Err(damaged("its settings describe a larger network than it holds".into()).into());
+        let shapes = file.tensor_names().filter_map(|name| file.shape(name).ok());
+        if shapes.map(|shape| shape.iter().product::<usize>()).sum::<usize>() < claimed {
+            return Err(saved::damaged(file, "its settings describe a larger network than it holds"));
         }
-        let mut model = Self::described(description, device)?;
-        model.rank_cut = rank_cut::read(&file, path, model.network.dimensions())?;
-        tensors::read(&file, &model.variables())?;
+        let mut model = Self::described(description, &backend.into())?;
+        model.rank_cut = rank_cut::read(file, model.network.dimensions())?;
+        saved::read(file, &model.variables(), &[rank_cut::TENSOR])?;
         Ok(model)
     }
 
     /// Writes the model as one safetensors file, atomically. Equal models give equal bytes.
-    pub fn save(&self, path: &Path) -> Result<()> {
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let mut file = ModelFile::new(KIND, &self.description)?;
-        tensors::write(&mut file, &self.variables())?;
+        saved::write(&mut file, &self.variables())?;
         self.rank_cut.iter().try_for_each(|cut| rank_cut::write(&mut file, cut))?;
         Ok(file.save(path)?)
     }
@@ -94,40 +100,44 @@ impl Model {
         self.rank_cut.as_ref()
     }
 
-    pub(crate) fn with_rank_cut_from(mut self, samples: &Samples, rows: &[usize]) -> Result<Self> {
+    pub(crate) fn measure_rank_cut(
+        &self,
+        samples: &Samples,
+        rows: &[usize],
+        observer: &dyn Observer,
+    ) -> Result<Projection> {
         let rows: Vec<usize> = rows.iter().copied().step_by(rows.len().div_ceil(rank_cut::ROWS)).collect();
-        self.rank_cut = Some(rank_cut::measure(&self.embed(samples.select(&rows), &Silent)?)?);
-        Ok(self)
+        rank_cut::measure(&self.embed(samples.select(&rows), &Muted(observer))?)
     }
 
-    /// Embeds vectors, or images that were loaded with [`image_spec`](Self::image_spec), keeping their labels and ids.
+    pub(crate) fn with_rank_cut(self, cut: Projection) -> Self {
+        Self { rank_cut: Some(cut), ..self }
+    }
+
+    /// Embeds vectors, or images that were loaded with [`image_spec`](Self::image_spec), keeping their ids and any
+    /// labels. The crop may differ: other photos may need another one to show the same thing. Features are taken by
+    /// position: see [`feature_names`](Self::feature_names).
     ///
     /// On the CPU a sample's embedding is the same, bit for bit, whatever other samples come with it.
     pub fn embed(&self, samples: impl Into<Samples>, observer: &dyn Observer) -> Result<Embeddings> {
-        let samples = samples.into();
-        let embeddings = self.embed_all(samples.input(), samples.len(), observer)?;
-        Ok(embeddings.with_labels(samples.labels().clone())?.with_ids(samples.ids().to_vec())?)
+        self.embed_input(samples.into().input(), observer)
     }
 
-    /// As [`embed`](Self::embed), for vectors that may lack labels. Features are taken by position: see
-    /// [`feature_names`](Self::feature_names).
+    /// As [`embed`](Self::embed), for vectors that are only lent. Rows without ids stay without.
     pub fn embed_vectors(&self, vectors: &Embeddings, observer: &dyn Observer) -> Result<Embeddings> {
-        let mut embeddings = self.embed_all(Input::Vectors(vectors), vectors.rows(), observer)?;
-        if let Some(labels) = vectors.labels() {
-            embeddings = embeddings.with_labels(labels.clone())?;
-        }
-        Ok(match vectors.ids() {
-            Some(ids) => embeddings.with_ids(ids.to_vec())?,
-            None => embeddings,
-        })
+        self.embed_input(Input::Vectors(vectors), observer)
     }
 
-    fn embed_all(&self, input: Input, rows: usize, observer: &dyn Observer) -> Result<Embeddings> {
-        check_input(self.settings(), input)?;
-        observer.on_event(Event::Started { task: "embedding", total: rows as u64 });
-        let values = on_worker(|| self.embed_rows(input, &(0..rows).collect::<Vec<_>>(), observer));
-        observer.on_event(Event::Finished);
-        Ok(Embeddings::from_f32(&values?, self.network.dimensions())?)
+    fn embed_input(&self, input: Input, observer: &dyn Observer) -> Result<Embeddings> {
+        input.check_shape(self.settings().input_shape())?;
+        self.batcher().embed_all(&self.network, input, observer)
+    }
+
+    /// Examines the heads on this model's labelled `embeddings`, which may be of any classes.
+    pub fn diagnose(&self, embeddings: &Embeddings) -> Result<HeadDiagnosis> {
+        let values = embeddings.values().iter().map(|&value| value as f32).collect();
+        let rows = Tensor::from_vec(values, (embeddings.rows(), embeddings.dimensions()), self.network.device())?;
+        self.objective.diagnose(&rows, embeddings.require_labels()?.indices())
     }
 
     /// The same model, embedding with or without the mean over an image and its mirror image.
@@ -157,9 +167,9 @@ impl Model {
         self.description.feature_names.as_deref()
     }
 
-    /// For an adapter, the model whose embeddings it takes.
-    pub fn origin(&self) -> Option<&Pipeline> {
-        self.description.origin.as_ref()
+    /// For an adapter, how the embeddings that it takes are made.
+    pub fn pipeline(&self) -> Option<&Pipeline> {
+        self.description.pipeline.as_ref()
     }
 
     pub(crate) fn input_scale(&self) -> &InputScale {
@@ -173,59 +183,20 @@ impl Model {
 
     /// The classifiers on top of it.
     pub fn heads(&self) -> &Heads {
-        &self.heads
+        self.objective.heads()
     }
 
-    pub(crate) fn batch(&self, input: Input, samples: &[(usize, View)]) -> Result<Tensor> {
-        self.description.preprocessing.batch(input, samples, self.network.device())
+    pub(crate) fn objective(&self) -> &MultiverseObjective {
+        &self.objective
     }
 
-    pub(crate) fn embed_rows(&self, input: Input, rows: &[usize], observer: &dyn Observer) -> Result<Vec<f32>> {
-        let mut values = Vec::with_capacity(rows.len() * self.network.dimensions());
-        let batch = match input {
-            Input::Images(images) => BATCH_PIXELS.div_ceil(images.spec().size.pow(2)),
-            Input::Vectors(_) => BATCH_VECTORS,
-        };
-        for rows in rows.chunks(batch) {
-            if observer.is_cancelled() {
-                return Err(Error::Cancelled);
-            }
-            let embed = |mirrored: bool| -> Result<Tensor> {
-                let samples: Vec<_> = rows.iter().map(|&row| (row, View::plain(mirrored))).collect();
-                Ok(self.network.forward(&self.batch(input, &samples)?, Pass::Infer)?)
-            };
-            let embeddings =
-                if self.settings().mirror { ((embed(false)? + embed(true)?)? / 2.0)? } else { embed(false)? };
-            values.extend(embeddings.flatten_all()?.to_vec1::<f32>()?);
-            observer.on_event(Event::Advanced { done: (values.len() / self.network.dimensions()) as u64 });
-        }
-        Ok(values)
+    pub(crate) fn batcher(&self) -> Batcher {
+        let TrainSettings { augmentation, mirror, .. } = *self.settings();
+        Batcher { augmentation, mirror, ..Batcher::new(self.input_scale().clone(), self.network.device()) }
     }
 
     /// Every tensor, under its name in the file.
     pub(crate) fn variables(&self) -> Vec<(String, Var)> {
-        let heads = [("heads.weight", self.heads.weights()), ("heads.bias", self.heads.biases())];
-        let heads = heads.map(|(name, variable)| (name.to_owned(), variable.clone()));
-        [self.network.parameters(), self.network.statistics(), heads.into()].concat()
-    }
-}
-
-/// Refuses input of another kind or shape than the network's. The crop may differ: other photos may need another one
-/// to show the same thing.
-pub(crate) fn check_input(settings: &TrainSettings, input: Input) -> Result<()> {
-    let network = &settings.network;
-    let expected = ((!network.architecture.takes_vectors()).then_some(network.size), network.channels);
-    let found = match input {
-        Input::Images(images) => (Some(images.spec().size), images.spec().channels),
-        Input::Vectors(vectors) => (None, vectors.dimensions()),
-    };
-    let describe = |(size, channels)| match size {
-        Some(size) => format!("images of {size}x{size} with {channels} channels"),
-        None => format!("vectors of {channels} features"),
-    };
-    if found == expected {
-        Ok(())
-    } else {
-        Err(Error::InputShape { expected: describe(expected), found: describe(found) })
+        objective::variables(&self.network, &self.objective)
     }
 }

@@ -1,6 +1,8 @@
 use candle_core::{CpuStorage, InplaceOp3, Layout, Result, Tensor, Var, bail};
 use rayon::prelude::*;
 
+use crate::ParameterGroup;
+
 /// Values in one parallel task.
 const CHUNK: usize = 32 * 1024;
 
@@ -9,18 +11,36 @@ const CHUNK: usize = 32 * 1024;
 /// With `d = gradient + decay * weight`: `velocity = momentum * velocity + d`, then
 /// `weight -= rate * (d + momentum * velocity)`.
 pub(crate) struct Sgd {
-    /// Each parameter with its velocity.
-    slots: Vec<(Var, Var)>,
+    slots: Vec<Slot>,
     momentum: f64,
     decay: f64,
 }
 
+struct Slot {
+    weight: Var,
+    velocity: Var,
+    /// Its group's multiple of the learning rate.
+    rate: f64,
+}
+
 impl Sgd {
-    pub fn new(parameters: impl IntoIterator<Item = Var>, momentum: f64, decay: f64) -> Result<Self> {
-        let slot = |parameter: Var| {
-            Var::zeros(parameter.shape(), parameter.dtype(), parameter.device()).map(|velocity| (parameter, velocity))
-        };
-        Ok(Self { slots: parameters.into_iter().map(slot).collect::<Result<_>>()?, momentum, decay })
+    pub fn new(groups: Vec<ParameterGroup>, momentum: f64, decay: f64) -> Result<Self> {
+        let mut slots = Vec::new();
+        for ParameterGroup { parameters, rate } in groups {
+            for (_, weight) in parameters {
+                slots.push(Slot {
+                    velocity: Var::zeros(weight.shape(), weight.dtype(), weight.device())?,
+                    weight,
+                    rate,
+                });
+            }
+        }
+        Ok(Self { slots, momentum, decay })
+    }
+
+    /// Whether there is a gradient of the right shape for each parameter.
+    pub fn fits(&self, gradients: &[Tensor]) -> bool {
+        self.slots.iter().map(|slot| slot.weight.dims()).eq(gradients.iter().map(Tensor::dims))
     }
 
     /// The optimiser's whole state, in the parameters' order.
@@ -28,15 +48,15 @@ impl Sgd {
         self.slots
             .iter()
             .enumerate()
-            .map(|(index, (_, velocity))| (format!("velocity.{index}"), velocity.clone()))
+            .map(|(index, slot)| (format!("velocity.{index}"), slot.velocity.clone()))
             .collect()
     }
 
     /// Takes a gradient for each parameter, in their order, and uses this `share` of it.
     pub fn step(&self, gradients: &[Tensor], share: f64, rate: f64) -> Result<()> {
-        for ((weight, velocity), gradient) in self.slots.iter().zip(gradients) {
+        for (Slot { weight, velocity, rate: multiple }, gradient) in self.slots.iter().zip(gradients) {
             let update = if weight.device().is_cpu() { Self::update_in_place } else { Self::update_portably };
-            update(self, weight, velocity, &gradient.contiguous()?, share, rate)?;
+            update(self, weight, velocity, &gradient.contiguous()?, share, rate * multiple)?;
         }
         Ok(())
     }
@@ -101,8 +121,9 @@ mod tests {
     #[test]
     fn both_updates_follow_nesterovs_rule() {
         for update in [Sgd::update_in_place, Sgd::update_portably] {
-            let sgd = Sgd::new([Var::new(&[1f32], &Device::Cpu).unwrap()], 0.9, 0.1).unwrap();
-            let (weight, velocity) = &sgd.slots[0];
+            let group = ParameterGroup::new(vec![("weight".into(), Var::new(&[1f32], &Device::Cpu).unwrap())]);
+            let sgd = Sgd::new(vec![group], 0.9, 0.1).unwrap();
+            let Slot { weight, velocity, .. } = &sgd.slots[0];
             // d = 2.1, velocity 2.1; then d = -0.9399, velocity 0.9501.
             for (gradient, expected) in [(4f32, 0.601), (-2.0, 0.609_481)] {
                 update(&sgd, weight, velocity, &Tensor::new(&[gradient], &Device::Cpu).unwrap(), 0.5, 0.1).unwrap();

@@ -1,14 +1,12 @@
 //! The directions in which a model's embeddings varied in training.
 
-use std::path::Path;
-
 use mv_core::ModelFile;
 use mv_linalg::{ClassStatistics, Embeddings, Mat, Projection};
 
-use crate::Result;
+use crate::{Result, saved};
 
 /// Of the shape `(rank, dimension)`.
-const TENSOR: &str = "rank_cut.directions";
+pub(crate) const TENSOR: &str = "rank_cut.directions";
 /// The most training samples that they are measured on.
 pub(crate) const ROWS: usize = 2048;
 
@@ -25,10 +23,10 @@ pub(crate) fn write(file: &mut ModelFile, cut: &Projection) -> Result<()> {
     Ok(file.insert_f32(TENSOR, &[basis.ncols(), basis.nrows()], &values)?)
 }
 
-pub(crate) fn read(file: &ModelFile, path: &Path, dimensions: usize) -> Result<Option<Projection>> {
-    let Ok(&[rank, _]) = file.shape(TENSOR) else { return Ok(None) };
+pub(crate) fn read(file: &ModelFile, dimensions: usize) -> Result<Option<Projection>> {
+    let Ok(shape) = file.shape(TENSOR) else { return Ok(None) };
+    let rank = shape.first().copied().unwrap_or_default();
     let values = file.f32(TENSOR, &[rank, dimensions])?;
     let basis = Mat::from_fn(dimensions, rank, |row, column| values[column * dimensions + row].into());
-    let damaged = |error: mv_linalg::Error| mv_core::Error::Damaged { path: path.into(), reason: error.to_string() };
-    Ok(Some(Projection::new(vec![0.0; dimensions], basis).map_err(damaged)?))
+    Ok(Some(Projection::new(vec![0.0; dimensions], basis).map_err(|error| saved::damaged(file, error))?))
 }

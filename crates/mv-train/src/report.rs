@@ -1,31 +1,17 @@
 use serde::{Deserialize, Serialize};
 
+use crate::EpochReport;
+
 /// What happened in a training run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct TrainReport {
-    /// Every epoch, in order.
-    pub epochs: Vec<EpochReport>,
+pub struct TrainReport<Report = EpochReport> {
+    /// What the objective recorded of every epoch, in order.
+    pub epochs: Vec<Report>,
     /// The rows that were held out, ascending.
     pub validation_rows: Vec<usize>,
     /// Training speed, with loading and augmentation but without validation.
     pub images_per_second: f64,
-}
-
-/// The state of training after one epoch.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct EpochReport {
-    /// The mean training cross entropy of one head.
-    pub cross_entropy: f64,
-    /// The mean orthogonality penalty, before lambda.
-    pub penalty: f64,
-    /// The share of held-out images that the heads together put in the wrong class; `None` if there are none.
-    pub validation_error: Option<f64>,
-    /// See [`Heads::max_cosine`](mv_loss::Heads::max_cosine); `None` with one head.
-    pub max_head_cosine: Option<f64>,
-    /// See [`Heads::disagreement`](mv_loss::Heads::disagreement); `None` with one head.
-    pub head_disagreement: Option<f64>,
 }
 
 impl TrainReport {

@@ -1,17 +1,14 @@
 //! Which rows are held out, and the order in which the others are trained on.
 
 use mv_linalg::Labels;
-use mv_loss::Orthogonality;
 use rand::seq::SliceRandom;
 
-use crate::TrainSettings;
-
-/// Classmates that travel together, where they do.
-pub(crate) const GROUP: usize = 4;
-
 /// Row numbers, each list ascending.
-pub(crate) struct Split {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Split {
+    /// Those to train on.
     pub training: Vec<usize>,
+    /// Those that are held out.
     pub validation: Vec<usize>,
 }
 
@@ -22,7 +19,7 @@ impl Split {
     /// class's spread from one. Small classes therefore take turns.
     ///
     /// The run's seed has no say, so that all runs on one data set are judged, and combined, on the same rows.
-    pub fn new(labels: &Labels, share: f64) -> Self {
+    pub fn within_classes(labels: &Labels, share: f64) -> Self {
         let mut stream = mv_core::stream(0, "validation", 0);
         let mut classes = labels.rows_by_class();
         classes.shuffle(&mut stream);
@@ -41,22 +38,35 @@ impl Split {
     }
 }
 
-/// The rows in the order of one epoch.
-///
-/// A row that is alone of its class in a batch says nothing about the within-class covariance, and with many
-/// classes most would be. So when the loss needs that covariance, classmates travel in small groups.
-pub(crate) fn epoch_order(rows: &[usize], labels: &Labels, settings: &TrainSettings, epoch: usize) -> Vec<usize> {
-    let mut stream = mv_core::stream(settings.seed, "order", epoch as u64);
-    let mut order = rows.to_vec();
-    order.shuffle(&mut stream);
-    if settings.loss.orthogonality != Orthogonality::Within || settings.heads == 1 {
-        return order;
+/// How rows come together in batches. By default they are simply shuffled.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Sampler {
+    classmates: usize,
+    /// Different quarter turns would make classmates into different classes.
+    pub(crate) turns_by_class: bool,
+}
+
+impl Sampler {
+    /// For a loss that compares classmates: they travel in groups of `count`, and are turned alike.
+    pub fn with_classmates(count: usize) -> Self {
+        Self { classmates: count, turns_by_class: true }
     }
-    let class = |row: &usize| labels.indices()[*row];
-    order.sort_by_key(class);
-    let mut groups: Vec<_> = order.chunk_by(|a, b| class(a) == class(b)).flat_map(|rows| rows.chunks(GROUP)).collect();
-    groups.shuffle(&mut stream);
-    groups.concat()
+
+    /// The rows in the order of one epoch.
+    pub(crate) fn order(self, rows: &[usize], labels: &Labels, seed: u64, epoch: usize) -> Vec<usize> {
+        let mut stream = mv_core::stream(seed, "order", epoch as u64);
+        let mut order = rows.to_vec();
+        order.shuffle(&mut stream);
+        if self.classmates <= 1 {
+            return order;
+        }
+        let class = |row: &usize| labels.indices()[*row];
+        order.sort_by_key(class);
+        let classes = order.chunk_by(|a, b| class(a) == class(b));
+        let mut groups: Vec<_> = classes.flat_map(|rows| rows.chunks(self.classmates)).collect();
+        groups.shuffle(&mut stream);
+        groups.concat()
+    }
 }
 
 #[cfg(test)]
@@ -65,7 +75,7 @@ mod tests {
 
     fn held_per_class(classes: usize, per_class: usize) -> Vec<usize> {
         let labels = Labels::from_names((0..classes * per_class).map(|row| (row % classes).to_string()));
-        let split = Split::new(&labels, 0.1);
+        let split = Split::within_classes(&labels, 0.1);
         let mut all = [split.training, split.validation.clone()].concat();
         all.sort_unstable();
         assert!(all.into_iter().eq(0..labels.len()));
@@ -73,13 +83,12 @@ mod tests {
     }
 
     #[test]
-    fn within_class_orthogonality_gets_classmates_in_every_batch() {
+    fn every_row_has_classmates_in_its_batch() {
         let labels = Labels::from_names((0..8000).map(|row| (row % 1000).to_string()));
-        let mut settings = TrainSettings::new(mv_models::Architecture::Compact);
-        settings.loss.orthogonality = Orthogonality::Within;
+        let sampler = Sampler::with_classmates(4);
         let rows: Vec<_> = (0..8000).collect();
-        let mut order = epoch_order(&rows, &labels, &settings, 0);
-        assert_ne!(order, epoch_order(&rows, &labels, &settings, 1));
+        let mut order = sampler.order(&rows, &labels, 0, 0);
+        assert_ne!(order, sampler.order(&rows, &labels, 0, 1));
         for batch in order.chunks(64) {
             assert!(batch.iter().all(|row| batch.iter().filter(|&other| other % 1000 == row % 1000).count() >= 4));
         }

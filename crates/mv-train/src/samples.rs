@@ -3,14 +3,16 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use mv_core::Pipeline;
-use mv_data::ImageSet;
+use mv_core::{Crop, Pipeline};
+use mv_data::{ImageSet, LabelledImages};
 use mv_linalg::{Embeddings, Labels};
+use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::Result;
+use crate::error::require;
+use crate::{Error, Result};
 
-/// Labelled images, or labelled vectors for the `mlp` network. Cheap to clone.
+/// Images, or vectors for the `mlp` network. Training needs labels, and embedding does not. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Samples(Held);
 
@@ -23,12 +25,13 @@ enum Held {
 #[derive(Debug)]
 struct Table {
     rows: Embeddings,
-    labels: Labels,
     feature_names: Option<Vec<String>>,
-    origin: Option<Pipeline>,
 }
 
-/// Rows to run a network on, which need no labels.
+/// The side of an image, which a vector lacks, and the channels or features.
+pub(crate) type InputShape = (Option<usize>, usize);
+
+/// Borrowed rows to run a network on.
 #[derive(Clone, Copy)]
 pub(crate) enum Input<'a> {
     Images(&'a ImageSet),
@@ -36,30 +39,20 @@ pub(crate) enum Input<'a> {
 }
 
 impl Samples {
-    /// Labelled vectors. A model that is trained on them remembers `feature_names`. Rows without ids are numbered.
+    /// Vectors. A model that is trained on them remembers `feature_names` and their
+    /// [pipeline](Embeddings::pipeline), which makes it an adapter. Rows without ids are numbered.
     pub fn from_vectors(rows: Embeddings, feature_names: Option<Vec<String>>) -> Result<Self> {
-        Self::table(rows, feature_names, None)
+        let (count, dimensions) = (feature_names.as_ref().map_or(rows.dimensions(), Vec::len), rows.dimensions());
+        require(["feature_names", "the number of feature names"], count, count == dimensions, dimensions)?;
+        Ok(Self::table(rows, feature_names))
     }
 
-    /// The labelled embeddings of images. A model that is trained on them is an adapter, and remembers their `origin`.
-    pub fn from_embedded(rows: Embeddings, origin: Pipeline) -> Result<Self> {
-        Self::table(rows, None, Some(origin))
-    }
-
-    fn table(rows: Embeddings, feature_names: Option<Vec<String>>, origin: Option<Pipeline>) -> Result<Self> {
-        let labels = rows.require_labels()?.clone();
-        if let Some(names) = &feature_names {
-            let dimensions = rows.dimensions();
-            crate::settings::require(
-                "the number of feature names",
-                names.len(),
-                names.len() == dimensions,
-                dimensions,
-            )?;
+    fn table(mut rows: Embeddings, feature_names: Option<Vec<String>>) -> Self {
+        if rows.ids().is_none() {
+            let numbers = (0..rows.rows()).map(|row| row.to_string()).collect();
+            rows = rows.with_ids(numbers).expect("there is a number for each row");
         }
-        let numbers = (0..rows.rows()).map(|row| row.to_string());
-        let rows = if rows.ids().is_some() { rows } else { rows.with_ids(numbers.collect())? };
-        Ok(Self(Held::Vectors(Arc::new(Table { rows, labels, feature_names, origin }))))
+        Self(Held::Vectors(Arc::new(Table { rows, feature_names })))
     }
 
     /// The images, unless these are vectors.
@@ -80,7 +73,7 @@ impl Samples {
 
     /// The number of samples.
     pub fn len(&self) -> usize {
-        self.labels().len()
+        self.input().len()
     }
 
     /// Whether there are no samples.
@@ -88,20 +81,24 @@ impl Samples {
         self.len() == 0
     }
 
-    /// The class of each sample.
-    pub fn labels(&self) -> &Labels {
-        match &self.0 {
-            Held::Images(images) => images.labels(),
-            Held::Vectors(table) => &table.labels,
+    /// The class of each sample, if known.
+    pub fn labels(&self) -> Option<&Labels> {
+        self.input().labels()
+    }
+
+    /// The labels, if there is something to learn from them.
+    pub(crate) fn training_labels(&self) -> Result<&Labels> {
+        let labels = self.labels().ok_or(Error::Unlabelled)?;
+        match labels.class_count() {
+            classes @ ..2 => Err(Error::TooFewClasses(classes)),
+            classes if classes == labels.len() => Err(Error::NoRepeatedClass(classes)),
+            _ => Ok(labels),
         }
     }
 
     /// The id of each sample.
     pub fn ids(&self) -> &[String] {
-        match self.input() {
-            Input::Images(images) => images.ids(),
-            Input::Vectors(rows) => rows.ids().unwrap_or_default(),
-        }
+        self.input().ids().unwrap_or_default()
     }
 
     /// These rows, in this order. Classes left with no row are dropped, as in [`Labels::select`].
@@ -109,32 +106,28 @@ impl Samples {
     /// # Panics
     /// Like slice indexing, if there is no such row.
     pub fn select(&self, rows: &[usize]) -> Self {
-        Self(match &self.0 {
-            Held::Images(images) => Held::Images(images.select(rows)),
-            Held::Vectors(table) => Held::Vectors(Arc::new(Table {
-                rows: table.rows.select(rows),
-                labels: table.labels.select(rows),
-                feature_names: table.feature_names.clone(),
-                origin: table.origin.clone(),
-            })),
-        })
+        match &self.0 {
+            Held::Images(images) => images.select(rows).into(),
+            Held::Vectors(table) => Self::table(table.rows.select(rows), table.feature_names.clone()),
+        }
     }
 
-    /// A SHA-256, in hexadecimal, of the values, labels, ids, feature names and origin, in row order.
+    /// A SHA-256, in hexadecimal, of the values, labels, ids, feature names and pipeline, in row order.
     pub fn fingerprint(&self) -> String {
         let table = match &self.0 {
             Held::Images(images) => return images.fingerprint(),
             Held::Vectors(table) => table,
         };
-        let text = (table.labels.class_names(), table.labels.indices(), self.ids(), &table.feature_names);
-        let mut digest = Sha256::new_with_prefix(serde_json::json!(text).to_string());
+        let labels = self.labels();
+        let text = (labels.map(Labels::class_names), labels.map(Labels::indices), self.ids(), &table.feature_names);
+        let mut digest = Sha256::new_with_prefix(json!(text).to_string());
         // Not where the model lies, which may differ between machines.
-        table
-            .origin
-            .iter()
-            .for_each(|it| digest.update(serde_json::json!((&it.digest, (it.crop != mv_core::Crop::None).then(|| it.crop.to_string()), it.mirror)).to_string()));
+        if let Some(Pipeline { digest: model, crop, regions, mirror, .. }) = self.pipeline() {
+            digest.update(json!((model, (*crop != Crop::None).then(|| crop.to_string()), mirror)).to_string());
+            regions.iter().for_each(|regions| digest.update(json!(regions).to_string()));
+        }
         table.rows.values().iter().for_each(|value| digest.update(value.to_le_bytes()));
-        digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+        hex::encode(digest.finalize())
     }
 
     /// How many of these samples are, value for value, also in `other`.
@@ -161,12 +154,9 @@ impl Samples {
         }
     }
 
-    /// The model that made these vectors, if they are from [`from_embedded`](Self::from_embedded).
-    pub fn origin(&self) -> Option<&Pipeline> {
-        match &self.0 {
-            Held::Images(_) => None,
-            Held::Vectors(table) => table.origin.as_ref(),
-        }
+    /// How these vectors were made from images, if known.
+    pub fn pipeline(&self) -> Option<&Pipeline> {
+        self.vectors()?.pipeline()
     }
 
     pub(crate) fn input(&self) -> Input<'_> {
@@ -174,6 +164,54 @@ impl Samples {
             Held::Images(images) => Input::Images(images),
             Held::Vectors(table) => Input::Vectors(&table.rows),
         }
+    }
+}
+
+impl<'a> Input<'a> {
+    pub fn len(self) -> usize {
+        match self {
+            Self::Images(images) => images.len(),
+            Self::Vectors(rows) => rows.rows(),
+        }
+    }
+
+    pub fn labels(self) -> Option<&'a Labels> {
+        match self {
+            Self::Images(images) => images.labels(),
+            Self::Vectors(rows) => rows.labels(),
+        }
+    }
+
+    pub fn ids(self) -> Option<&'a [String]> {
+        match self {
+            Self::Images(images) => Some(images.ids()),
+            Self::Vectors(rows) => rows.ids(),
+        }
+    }
+
+    pub fn shape(self) -> InputShape {
+        match self {
+            Self::Images(images) => (Some(images.spec().size), images.spec().channels),
+            Self::Vectors(rows) => (None, rows.dimensions()),
+        }
+    }
+
+    /// Refuses input of another kind or shape.
+    pub fn check_shape(self, expected: InputShape) -> Result<()> {
+        if self.shape() == expected {
+            return Ok(());
+        }
+        let describe = |(size, channels)| match size {
+            Some(size) => format!("images of {size}x{size} with {channels} channels"),
+            None => format!("vectors of {channels} features"),
+        };
+        Err(Error::InputShape { expected: describe(expected), found: describe(self.shape()) })
+    }
+}
+
+impl From<Embeddings> for Samples {
+    fn from(rows: Embeddings) -> Self {
+        Self::table(rows, None)
     }
 }
 
@@ -186,6 +224,18 @@ impl From<ImageSet> for Samples {
 impl From<&ImageSet> for Samples {
     fn from(images: &ImageSet) -> Self {
         images.clone().into()
+    }
+}
+
+impl From<LabelledImages> for Samples {
+    fn from(images: LabelledImages) -> Self {
+        ImageSet::from(images).into()
+    }
+}
+
+impl From<&LabelledImages> for Samples {
+    fn from(images: &LabelledImages) -> Self {
+        ImageSet::clone(images).into()
     }
 }
 

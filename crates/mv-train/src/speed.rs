@@ -1,14 +1,13 @@
 use std::time::Instant;
 
-use candle_core::{Device, Tensor};
-use mv_models::Pass;
+use candle_core::Tensor;
 use rand::Rng;
 use serde::Serialize;
 
-use crate::sampler::GROUP;
-use crate::settings::require;
-use crate::step::{Stepper, initialise, on_worker};
-use crate::{Result, TrainSettings};
+use crate::error::{require, require_count};
+use crate::multiverse::CLASSMATES;
+use crate::step::on_worker;
+use crate::{Backend, Error, Result, RunSettings, Stepper, TrainSettings, Trainable};
 
 const MAX_CLASSES: usize = 1_000_000;
 /// Small enough that random labels cannot make the weights blow up while they are being timed.
@@ -26,41 +25,49 @@ pub struct Speed {
 
 impl TrainSettings {
     /// Times `steps` of the real training step and of embedding on random images, each after one to warm up.
-    pub fn measure_speed(&self, classes: usize, steps: usize, device: &Device) -> Result<Speed> {
-        self.check()?;
-        require("the number of steps", steps, steps > 0, "at least 1")?;
-        require(
-            "the number of classes",
-            classes,
-            (2..=MAX_CLASSES).contains(&classes),
-            format_args!("from 2 to {MAX_CLASSES}"),
-        )?;
-        let (network, heads) = initialise(self, classes, device)?;
-        let stepper = Stepper::new(&network, &heads, self)?;
+    pub fn measure_speed(&self, classes: usize, steps: usize, backend: impl Into<Backend>) -> Result<Speed> {
+        let backend = backend.into();
+        require_count(["classes", "the number of classes"], classes, 2, MAX_CLASSES)?;
+        self.check_memory(classes, &backend)?;
+        let (network, objective) = self.initialise(classes, &backend)?;
+        let stepper = Stepper::new(&network, &objective, &self.schedule())?;
 
         let mut stream = mv_core::stream(self.seed, "speed", 0);
         let shape = [self.batch, self.network.size, self.network.size, self.network.channels];
         let pixels = (0..shape.iter().product()).map(|_: usize| stream.random_range(-1f32..1.0)).collect();
-        let images = Tensor::from_vec(pixels, &shape, device)?;
+        let images = Tensor::from_vec(pixels, &shape, &backend.device)?;
         // Classmates come in groups, as the sampler brings them where the loss has to compare them.
-        let groups = std::iter::repeat_with(|| [stream.random_range(0..classes as u32); GROUP]);
+        let groups = std::iter::repeat_with(|| [stream.random_range(0..classes as u32); CLASSMATES]);
         let labels: Vec<u32> = groups.flatten().take(self.batch).collect();
 
         let images_per_second = |work: &(dyn Fn(usize) -> Result<()> + Sync)| -> Result<f64> {
-            let mut seconds = Vec::new();
-            for step in 0..=steps {
-                let start = Instant::now();
+            let seconds = time_steps(steps, |step| {
                 on_worker(|| work(step))?;
-                device.synchronize()?;
-                seconds.push(start.elapsed().as_secs_f64());
-            }
-            let timed = &mut seconds[1..];
-            timed.sort_by(f64::total_cmp);
-            Ok(2.0 * self.batch as f64 / (timed[(steps - 1) / 2] + timed[steps / 2]))
+                Ok::<_, Error>(backend.device.synchronize()?)
+            })?;
+            Ok(self.batch as f64 / seconds)
         };
+        let train = |step| stepper.update(&stepper.gradients(step, &images, &labels)?, RATE);
         Ok(Speed {
-            train_images_per_second: images_per_second(&|step| stepper.step(step, &images, &labels, RATE).map(drop))?,
-            embed_images_per_second: images_per_second(&|_| Ok(network.forward(&images, Pass::Infer).map(drop)?))?,
+            train_images_per_second: images_per_second(&train)?,
+            embed_images_per_second: images_per_second(&|_| network.embed(&images).map(drop))?,
         })
     }
+}
+
+/// The median seconds of `steps` calls of `work`, after one to warm up. Each call gets its number, from 0.
+pub fn time_steps<E: From<Error>>(
+    steps: usize,
+    mut work: impl FnMut(usize) -> std::result::Result<(), E>,
+) -> std::result::Result<f64, E> {
+    require(["steps", "the number of steps"], steps, steps > 0, "at least 1")?;
+    work(0)?;
+    let mut seconds = Vec::new();
+    for step in 1..=steps {
+        let start = Instant::now();
+        work(step)?;
+        seconds.push(start.elapsed().as_secs_f64());
+    }
+    seconds.sort_by(f64::total_cmp);
+    Ok(seconds[(steps - 1) / 2].midpoint(seconds[steps / 2]))
 }

@@ -4,7 +4,9 @@ use mv_kernels::{Buffer, Moments};
 use super::{Backward, Call, Layer, relu};
 use crate::Pass;
 
-const EPSILON: f32 = 1e-5;
+/// What batch normalisation adds to a variance before taking its root.
+pub const BATCH_NORM_EPSILON: f64 = 1e-5;
+const EPSILON: f32 = BATCH_NORM_EPSILON as f32;
 /// The weight of the newest batch in the running statistics.
 const MOMENTUM: f64 = 0.1;
 

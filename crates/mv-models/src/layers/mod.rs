@@ -12,6 +12,7 @@ use candle_core::{Result, Tensor, Var};
 use mv_kernels::{Buffer, Cpu, Shape};
 
 pub(crate) use self::average::GlobalAverage;
+pub use self::batch_norm::BATCH_NORM_EPSILON;
 pub(crate) use self::batch_norm::BatchNorm;
 pub(crate) use self::conv::Conv;
 pub(crate) use self::dropout::Dropout;

@@ -1,4 +1,4 @@
-//! Standardised batches.
+//! Standardising the input.
 
 use candle_core::{Device, Tensor};
 use mv_data::ImageSet;
@@ -6,9 +6,10 @@ use mv_linalg::Embeddings;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
 use crate::augment::View;
+use crate::error::require;
 use crate::samples::Input;
+use crate::{Result, Samples};
 
 /// Images that the pixel statistics are measured on.
 const SAMPLE: usize = 4096;
@@ -17,15 +18,20 @@ const FURTHEST: f64 = 1e6;
 
 /// The mean and standard deviation, in the training set, of each feature or of each channel on the scale of 0 to 255.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct InputScale {
+#[serde(deny_unknown_fields)]
+pub struct InputScale {
+    /// Subtracted first.
     pub mean: Vec<f64>,
     /// Zero for a feature that never varied. Nothing was learned about it, so it is ignored.
     pub deviation: Vec<f64>,
 }
 
 impl InputScale {
-    pub fn measure(input: Input, rows: &[usize]) -> Result<Self> {
-        let (mean, deviation) = match input {
+    /// Measures these `rows` of the samples.
+    pub fn measure(samples: &Samples, rows: &[usize]) -> Result<Self> {
+        let are_rows = !rows.is_empty() && rows.iter().all(|&row| row < samples.len());
+        require(["rows", "the choice of rows"], "empty or out of range", are_rows, "one or more of the samples")?;
+        let (mean, deviation) = match samples.input() {
             Input::Images(images) => channel_moments(images, rows)?.into_iter().unzip(),
             Input::Vectors(vectors) => feature_moments(vectors, rows).into_iter().unzip(),
         };
@@ -33,7 +39,7 @@ impl InputScale {
     }
 
     /// The standardised `(batch, size, size, channels)` tensor of the given rows. Views apply to images only.
-    pub fn batch(&self, input: Input, samples: &[(usize, View)], device: &Device) -> Result<Tensor> {
+    pub(crate) fn batch(&self, input: Input, samples: &[(usize, View)], device: &Device) -> Result<Tensor> {
         let (size, values) = match input {
             Input::Images(images) => (images.spec().size, self.pixels(images, samples)?),
             Input::Vectors(vectors) => {
@@ -116,7 +122,7 @@ mod tests {
     fn features_of_any_size_are_standardised_and_constant_ones_ignored() {
         let training = [[1e9 + 1.0, -1e200, 0.1, 0.0], [1e9 + 3.0, 3e200, 0.1, 0.0]];
         let vectors = Embeddings::new([training.concat(), vec![1e300, 1e200, 7.0, 7.0]].concat(), 4).unwrap();
-        let scale = InputScale::measure(Input::Vectors(&vectors), &[0, 1]).unwrap();
+        let scale = InputScale::measure(&vectors.clone().into(), &[0, 1]).unwrap();
         for (row, expected) in [[-1.0, -1.0, 0.0, 0.0], [1.0, 1.0, 0.0, 0.0], [1e6, 0.0, 0.0, 0.0]].iter().enumerate() {
             let found: Vec<f32> = scale.features(vectors.row(row)).collect();
             assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-5), "{found:?}");

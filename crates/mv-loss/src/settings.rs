@@ -1,0 +1,100 @@
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Logits, Result};
+
+/// The inner product in which the heads should be orthogonal.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Orthogonality {
+    /// The ordinary dot product.
+    #[default]
+    Plain,
+    /// The batch's within-class covariance, through which gradients flow. A class with one sample in the batch
+    /// adds nothing to it, so batches need several samples from each of their classes.
+    Within,
+}
+
+/// The loss's settings. The defaults are the paper's.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct MultiverseLoss {
+    /// The weight of the orthogonality penalty; 0.005 by default.
+    pub lambda: f64,
+    /// Plain by default.
+    pub orthogonality: Orthogonality,
+    /// Linear by default.
+    #[serde(default, skip_serializing_if = "Logits::is_linear")]
+    pub logits: Logits,
+    /// Label smoothing: the share of each target that is spread evenly over all classes; 0 by default.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub smoothing: f64,
+    /// Multiplies the cross entropy; 1 by default. With `m`, one head pulls on the backbone as hard as `m` would.
+    #[serde(default = "one", skip_serializing_if = "is_one")]
+    pub weight: f64,
+}
+
+impl Default for MultiverseLoss {
+    fn default() -> Self {
+        Self { lambda: 0.005, orthogonality: Orthogonality::Plain, logits: Logits::Linear, smoothing: 0.0, weight: 1.0 }
+    }
+}
+
+impl MultiverseLoss {
+    /// Refuses settings that give no loss.
+    pub fn check(&self) -> Result<()> {
+        if !(self.lambda.is_finite() && self.lambda >= 0.0) {
+            return Err(Error::Lambda(self.lambda));
+        }
+        let (scale, margin) = match self.logits {
+            Logits::Linear => (1.0, 0.0),
+            Logits::CosFace { scale, margin } | Logits::ArcFace { scale, margin } => (scale, margin),
+        };
+        let ranges = [
+            ("smoothing", "the label smoothing", self.smoothing, 0.0, 0.9),
+            ("weight", "the cross entropy's weight", self.weight, 0.001, 1000.0),
+            ("scale", "the scale of the cosines", scale, 1.0, 1000.0),
+            ("margin", "the margin", margin, 0.0, 1.0),
+        ];
+        let wrong = ranges.into_iter().find(|&(_, _, value, least, most)| !(least..=most).contains(&value));
+        wrong.map_or(Ok(()), |(setting, name, value, least, most)| {
+            Err(Error::Setting { setting, name, value, least, most })
+        })
+    }
+}
+
+fn one() -> f64 {
+    1.0
+}
+
+fn is_one(value: &f64) -> bool {
+    *value == 1.0
+}
+
+fn is_zero(value: &f64) -> bool {
+    *value == 0.0
+}
+
+impl fmt::Display for Orthogonality {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Plain => "plain",
+            Self::Within => "within",
+        })
+    }
+}
+
+impl FromStr for Orthogonality {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        [Self::Plain, Self::Within]
+            .into_iter()
+            .find(|kind| kind.to_string() == name)
+            .ok_or_else(|| Error::Orthogonality(name.into()))
+    }
+}

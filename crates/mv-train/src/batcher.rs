@@ -1,0 +1,115 @@
+//! From samples to a network's input.
+
+use candle_core::{Device, Tensor};
+use mv_core::{Event, Observer};
+use mv_linalg::{Embeddings, Labels};
+use rand::RngCore;
+
+use crate::augment::View;
+use crate::samples::Input;
+use crate::step::on_worker;
+use crate::{Augmentation, Error, InputScale, Result, Sampler, Samples, Trainable};
+
+/// Pixels, and vectors, that are embedded at a time.
+const BATCH_PIXELS: usize = 128 * 1024;
+const BATCH_VECTORS: usize = 1024;
+
+/// Makes standardised batches of the shape `(batch, size, size, channels)`. A vector is an image of one pixel.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Batcher {
+    /// How values are standardised.
+    pub scale: InputScale,
+    /// Random changes to training images; none by default.
+    pub augmentation: Augmentation,
+    /// Whether an embedding is the mean of those of the image and of its mirror image; off by default.
+    pub mirror: bool,
+    /// Where the batches go.
+    pub device: Device,
+}
+
+impl Batcher {
+    /// A batcher that only standardises.
+    pub fn new(scale: InputScale, device: &Device) -> Self {
+        Self { scale, augmentation: Augmentation::NONE, mirror: false, device: device.clone() }
+    }
+
+    /// Embeds the samples with `network`, keeping their ids and any labels.
+    pub fn embed(&self, network: &dyn Trainable, samples: &Samples, observer: &dyn Observer) -> Result<Embeddings> {
+        self.embed_all(network, samples.input(), observer)
+    }
+
+    pub(crate) fn embed_all(
+        &self,
+        network: &dyn Trainable,
+        input: Input,
+        observer: &dyn Observer,
+    ) -> Result<Embeddings> {
+        self.check(input)?;
+        observer.on_event(Event::Started { task: "embedding", total: input.len() as u64 });
+        let values = on_worker(|| self.embed_rows(network, input, &Vec::from_iter(0..input.len()), observer));
+        observer.on_event(Event::Finished);
+        let mut embeddings = Embeddings::from_f32(&values?, network.dimensions())?;
+        if let Some(labels) = input.labels() {
+            embeddings = embeddings.with_labels(labels.clone())?;
+        }
+        Ok(match input.ids() {
+            Some(ids) => embeddings.with_ids(ids.to_vec())?,
+            None => embeddings,
+        })
+    }
+
+    pub(crate) fn check(&self, input: Input) -> Result<()> {
+        let (shape, InputScale { mean, deviation }) = (input.shape(), &self.scale);
+        [mean, deviation].iter().try_for_each(|values| input.check_shape((shape.0, values.len())))
+    }
+
+    pub(crate) fn embed_rows(
+        &self,
+        network: &dyn Trainable,
+        input: Input,
+        rows: &[usize],
+        observer: &dyn Observer,
+    ) -> Result<Vec<f32>> {
+        let (mut values, mut done) = (Vec::with_capacity(rows.len() * network.dimensions()), 0);
+        for rows in rows.chunks(embedding_batch(input.shape().0)) {
+            observer.check()?;
+            let embed = |mirrored: bool| -> Result<Tensor> {
+                let views: Vec<_> = rows.iter().map(|&row| (row, View::plain(mirrored))).collect();
+                network.embed(&self.scale.batch(input, &views, &self.device)?)
+            };
+            let embeddings = if self.mirror { ((embed(false)? + embed(true)?)? / 2.0)? } else { embed(false)? };
+            if embeddings.dims() != [rows.len(), network.dimensions()] {
+                return Err(Error::Contract("embeddings must have the shape (batch, dimensions)"));
+            }
+            values.extend(embeddings.flatten_all()?.to_vec1::<f32>()?);
+            done += rows.len() as u64;
+            observer.on_event(Event::Advanced { done });
+        }
+        Ok(values)
+    }
+
+    /// The training batch of these `rows` at a `step` of the run with this `seed`, and its classes.
+    pub(crate) fn augmented(
+        &self,
+        (input, labels): (Input, &Labels),
+        rows: &[usize],
+        sampler: Sampler,
+        (seed, step): (u64, usize),
+    ) -> Result<(Tensor, Vec<u32>)> {
+        let mut stream = mv_core::stream(seed, "augmentation", step as u64);
+        let turns = |row: usize| {
+            let owner = if sampler.turns_by_class { labels.indices()[row].into() } else { row as u64 };
+            mv_core::stream(seed, "turns", (step as u64) << 32 | owner).next_u32() as usize % 4
+        };
+        let views: Vec<_> = rows.iter().map(|&row| (row, self.augmentation.draw(&mut stream, || turns(row)))).collect();
+        let classes =
+            views.iter().map(|(row, view)| labels.indices()[*row] + (view.turns * labels.class_count()) as u32);
+        Ok((self.scale.batch(input, &views, &self.device)?, classes.collect()))
+    }
+}
+
+/// How many images of this `size`, or without one vectors, are embedded at a time.
+pub(crate) fn embedding_batch(size: Option<usize>) -> usize {
+    size.map_or(BATCH_VECTORS, |size| BATCH_PIXELS.div_ceil(size.pow(2)))
+}

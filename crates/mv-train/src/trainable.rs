@@ -1,0 +1,107 @@
+//! What the loop asks of a network.
+
+use candle_core::{Tensor, Var};
+use mv_models::{Network, Pass};
+
+use crate::Result;
+
+/// A network that [`Trainer`](crate::Trainer) can train. Its input is a [`Batcher`](crate::Batcher)'s batch.
+pub trait Trainable: Sync {
+    /// The size of an embedding.
+    fn dimensions(&self) -> usize;
+
+    /// What the optimiser trains, always in the same order. Frozen weights are left out.
+    fn parameter_groups(&self) -> Vec<ParameterGroup>;
+
+    /// What training passes change without a gradient, such as batch normalisation's running statistics.
+    fn statistics(&self) -> Vec<(String, Var)> {
+        Vec::new()
+    }
+
+    /// A training pass. `seed` must fix all that is random in it, or a resumed run would differ from an unbroken one.
+    fn forward(&self, inputs: &Tensor, seed: u64) -> Result<Forward<'_>>;
+
+    /// Embeddings of the shape `(batch, dimensions)`, from a pass that changes nothing.
+    fn embed(&self, inputs: &Tensor) -> Result<Tensor>;
+}
+
+/// Parameters that learn at one rate.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ParameterGroup {
+    /// Each in `f32`, under a name that nothing else in the network or the objective has.
+    pub parameters: Vec<(String, Var)>,
+    /// Multiplies the schedule's learning rate.
+    pub rate: f64,
+}
+
+impl ParameterGroup {
+    /// Parameters that learn at the schedule's own rate.
+    pub fn new(parameters: Vec<(String, Var)>) -> Self {
+        Self { parameters, rate: 1.0 }
+    }
+
+    /// The same, learning at this multiple of it.
+    #[must_use]
+    pub fn with_rate(self, rate: f64) -> Self {
+        Self { rate, ..self }
+    }
+}
+
+type Backward<'a> = Box<dyn FnOnce(&Tensor) -> Result<Vec<Tensor>> + 'a>;
+
+/// A training pass that can be taken back once.
+pub struct Forward<'a> {
+    embeddings: Tensor,
+    backward: Backward<'a>,
+}
+
+impl<'a> Forward<'a> {
+    /// A pass with its own [`backward`](Self::backward).
+    pub fn new(embeddings: Tensor, backward: impl FnOnce(&Tensor) -> Result<Vec<Tensor>> + 'a) -> Self {
+        Self { embeddings: embeddings.detach(), backward: Box::new(backward) }
+    }
+
+    /// A pass that candle takes back, for `embeddings` that are in its graph.
+    pub fn by_autograd(embeddings: Tensor, groups: Vec<ParameterGroup>) -> Self {
+        Self::new(embeddings.clone(), move |gradient| {
+            let store = (embeddings * gradient.detach())?.sum_all()?.backward()?;
+            let parameters = groups.iter().flat_map(|group| &group.parameters);
+            let gradients = parameters.map(|(_, it)| store.get(it).cloned().map_or_else(|| it.zeros_like(), Ok));
+            Ok(gradients.collect::<candle_core::Result<_>>()?)
+        })
+    }
+
+    /// The output, of the shape `(batch, dimensions)`, outside candle's graph.
+    pub fn embeddings(&self) -> &Tensor {
+        &self.embeddings
+    }
+
+    /// Given the embeddings' `gradient`, that of each parameter, group after group.
+    pub fn backward(self, gradient: &Tensor) -> Result<Vec<Tensor>> {
+        (self.backward)(gradient)
+    }
+}
+
+impl Trainable for Network {
+    fn dimensions(&self) -> usize {
+        Network::dimensions(self)
+    }
+
+    fn parameter_groups(&self) -> Vec<ParameterGroup> {
+        vec![ParameterGroup::new(self.parameters())]
+    }
+
+    fn statistics(&self) -> Vec<(String, Var)> {
+        Network::statistics(self)
+    }
+
+    fn forward(&self, inputs: &Tensor, seed: u64) -> Result<Forward<'_>> {
+        let pass = self.record(inputs, seed)?;
+        Ok(Forward::new(pass.embeddings(), |gradient| Ok(pass.backward(gradient)?)))
+    }
+
+    fn embed(&self, inputs: &Tensor) -> Result<Tensor> {
+        Ok(Network::forward(self, inputs, Pass::Infer)?)
+    }
+}
