@@ -1,1 +1,95 @@
 //! Embeddings and similarity measures that hold up on classes never seen in training.
+//!
+//! This crate has every workflow of the `multiverse` command, with the same defaults. From a folder of photos, with a
+//! folder for each person or thing, to a decision:
+//!
+//! ```no_run
+#![doc = include_str!("../examples/photos.rs")]
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Find the best scorer for your data, and calibrate it | [`Compare`] |
+//! | Say whether two images show the same thing | [`Verifier`] |
+//! | Embed images or vectors | [`Embedder`], [`Embed`]; for a model of your own, [`ImageModel`] |
+//! | Fit a scorer of one kind | [`Fit`] |
+//! | Score listed pairs, or find the nearest rows | [`Score`], [`Search`] |
+//! | Measure accuracy, with intervals and a report | [`evaluate`] |
+//! | Train a network, or test how well it carries over to new classes | [`Train`], [`Transfer`] |
+//! | See what a file holds | [`inspect()`] |
+//!
+//! Each workflow is a struct of settings with a `run` method. Write `..Default::default()` for those that you leave, as
+//! more will be added. [`Data`] is a path, or vectors or images in memory:
+//!
+//! ```
+//! use multiverse::{Embeddings, Fit, Labels, ScoreVectors, Silent};
+//!
+//! // Eight classes of four vectors, each class around its own direction in the plane.
+//! let angles = (0..32u8).map(|row| f32::from(row % 8) * 0.7 + f32::from(row) / 400.0);
+//! let values = Vec::from_iter(angles.flat_map(|angle| [angle.cos(), angle.sin()]));
+//! let labels = Labels::from_names((0..32).map(|row| format!("class {}", row % 8)));
+//! let rows = Embeddings::from_f32(&values, 2)?.with_labels(labels)?;
+//!
+//! let scorer = Fit::default().run(rows, &Silent)?.scorer;
+//! let score = scorer.score_vectors(&[1.0f32, 0.0], &[0.0, 1.0])?;
+//! assert!(scorer.calibration.is_some_and(|calibration| !calibration.is_same(score)));
+//! # Ok::<(), multiverse::Error>(())
+//! ```
+//!
+//! Nothing here prints. Progress, typed warnings and cancellation go through an [`Observer`]: [`Silent`] ignores them,
+//! and [`Warnings`] keeps the warnings. Results display as the command's text, and serialise as its JSON.
+//!
+//! The cargo features `cuda` and `metal` add those devices, and `ndarray` conversions to and from its arrays.
+
+pub mod evaluate;
+
+mod conflict;
+mod data;
+mod device;
+mod embedding;
+mod error;
+mod file_kind;
+mod inspect;
+mod output;
+mod reporting;
+mod sample_data;
+mod scoring;
+mod training;
+mod transfer;
+mod warning;
+
+pub use conflict::Conflict;
+pub use data::{DEFAULT_PAIRS, Data, Reading};
+pub use device::Device;
+pub use embedding::{Embed, Embedder, ImageModel, ModelOptions};
+pub use error::{Error, Result};
+pub use file_kind::FileKind;
+pub use inspect::{Inspection, inspect};
+pub use output::Output;
+pub use reporting::{Report, draw_geometries};
+pub use sample_data::write_sample_data;
+pub use scoring::{
+    Answer, Cohort, Compare, Compared, DEFAULT_MODEL, Fit, Fitted, Match, Matches, Recipe, Score, ScoredPair,
+    ScorerSource, Scores, Search, Verifier,
+};
+pub use training::{Bench, LogitsKind, NetworkChoice, NetworkOptions, Train, Trained, Training};
+pub use transfer::{Shard, Target, Transfer};
+pub use warning::Warning;
+
+// What the workflows take and give.
+pub use mv_core::{Cancelled, Crop, Event, Observer, Pipeline, Setting, Silent, Warnings};
+pub use mv_data::{ImageSet, ImageSource, ImageSpec};
+pub use mv_linalg::{Embeddings, Labels};
+pub use mv_metric::{Geometry, SavedScorer, ScoreVectors, Scorer, ScorerKind};
+pub use mv_train::{Architecture, Orthogonality, Start};
+// The crates below, whole, so that one dependency is enough.
+#[cfg(feature = "ndarray")]
+pub use mv_linalg::ndarray;
+pub use {
+    image, mv_core, mv_data, mv_eval, mv_linalg, mv_loss, mv_metric, mv_models, mv_pretrained, mv_report, mv_train,
+};
+
+/// The README's example compiles.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;

@@ -1,17 +1,24 @@
 //! Progress and warnings on stderr: a bar on a terminal, and plain lines elsewhere.
 
-use std::io::{IsTerminal, Write};
-use std::sync::{Mutex, PoisonError};
+use std::io::IsTerminal;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
-use mv_core::{Event, Observer};
+use multiverse::mv_core::printable;
+use multiverse::{Event, Observer};
+
+use crate::interrupt::Interrupts;
+use crate::messages::{Flags, say};
 
 /// The pause between plain progress lines.
 const LINE_INTERVAL: Duration = Duration::from_secs(15);
 
 pub struct Progress {
     quiet: bool,
+    flags: Flags,
+    interrupts: Arc<Interrupts>,
     task: Mutex<Option<Task>>,
 }
 
@@ -23,25 +30,8 @@ struct Task {
 }
 
 impl Progress {
-    pub fn new(quiet: bool) -> Self {
-        Self { quiet, task: Mutex::default() }
-    }
-
-    pub fn note(&self, text: &str) {
-        self.on_event(Event::Note(text));
-    }
-
-    pub fn warn(&self, text: &str) {
-        self.on_event(Event::Warning(text));
-    }
-
-    pub fn warn_outside_domain(&self, count: usize, rows: &str) {
-        if count > 0 {
-            self.warn(&format!(
-                "{count} of the {rows} lay outside the hyperbolic domain and were moved to its edge; \
-                 a flat or elliptic metric has no such limit"
-            ));
-        }
+    pub fn new(quiet: bool, flags: Flags) -> anyhow::Result<Self> {
+        Ok(Self { quiet, flags, interrupts: Interrupts::watch()?, task: Mutex::default() })
     }
 }
 
@@ -49,7 +39,7 @@ impl Task {
     fn new(name: &str, total: u64) -> Self {
         let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}%, {eta} left");
         let bar = ProgressBar::new(total).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-        Self { name: name.into(), bar: bar.with_message(name.to_owned()), last_line: Instant::now() }
+        Self { name: name.into(), bar: bar.with_message(printable(name).into_owned()), last_line: Instant::now() }
     }
 
     fn advance(&mut self, done: u64) {
@@ -73,7 +63,8 @@ impl Observer for Progress {
         let mut task = self.task.lock().unwrap_or_else(PoisonError::into_inner);
         let say_above_bar = |line: &str| task.as_ref().map_or_else(|| say(line), |task| task.bar.suspend(|| say(line)));
         match event {
-            Event::Warning(text) => say_above_bar(&format!("warning: {text}")),
+            Event::Warning(warning) => say_above_bar(&format!("warning: {}", self.flags.describe_warning(warning))),
+            Event::Resumable(is_resumable) => self.interrupts.is_resumable.store(is_resumable, SeqCst),
             _ if self.quiet => {}
             Event::Note(text) => say_above_bar(text),
             Event::Started { task: name, total } => *task = Some(Task::new(name, total)),
@@ -82,9 +73,8 @@ impl Observer for Progress {
             _ => {}
         }
     }
-}
 
-/// A closed stderr is no reason to abandon the work.
-fn say(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{line}");
+    fn is_cancelled(&self) -> bool {
+        self.interrupts.is_cancelled.load(SeqCst)
+    }
 }

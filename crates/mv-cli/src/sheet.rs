@@ -1,10 +1,10 @@
-//! CSV on stdout, safe to open in a spreadsheet.
+//! CSV on stdout, safe to show in a terminal and to open in a spreadsheet.
 
 use std::borrow::Cow;
 use std::io::{self, Stdout};
 
 use anyhow::Result;
-use mv_linalg::Embeddings;
+use multiverse::mv_core::printable;
 
 pub struct Sheet(csv::Writer<Stdout>);
 
@@ -30,10 +30,5 @@ impl Sheet {
 /// Puts an apostrophe before what a spreadsheet would run as a formula. Numbers such as -1 stay as they are.
 fn as_text(cell: &str) -> Cow<'_, str> {
     let formula = cell.trim_start().starts_with(['=', '+', '-', '@']) && !cell.parse().is_ok_and(f64::is_finite);
-    if formula { format!("'{cell}").into() } else { cell.into() }
-}
-
-/// A row's id, or its number from 0 if it has none.
-pub fn id_of(embeddings: &Embeddings, row: usize) -> Cow<'_, str> {
-    embeddings.ids().map_or_else(|| row.to_string().into(), |ids| ids[row].as_str().into())
+    if formula { format!("'{}", printable(cell)).into() } else { printable(cell) }
 }

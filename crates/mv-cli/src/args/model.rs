@@ -1,16 +1,14 @@
 //! How a model is run on images.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::Result;
-use mv_data::Crop;
+use multiverse::{Crop, Device, ModelOptions};
 
-use super::{Context, DeviceArg, usage};
-use crate::embedder::{Embedder, Opener};
+use super::values::one_of;
 
 #[derive(clap::Args)]
 pub struct ModelArgs {
-    /// The part of each image to use [default: as in training]
+    /// The part of each image to use; `face` is for 250x250 photos like LFW's [default: as in training]
     #[arg(long, value_name = "none|face|LEFT,TOP,WIDTH,HEIGHT")]
     crop: Option<Crop>,
     /// Embed each image as the mean of itself and its mirror image [default: as in training]
@@ -20,30 +18,12 @@ pub struct ModelArgs {
     #[arg(long, value_name = "MODEL")]
     backbone: Option<PathBuf>,
     /// Where the network runs
-    #[arg(long, value_name = "D", value_enum, default_value_t)]
-    device: DeviceArg,
+    #[arg(long, value_name = "D", default_value = "cpu", value_parser = one_of(Device::ALL, Device::name))]
+    device: Device,
 }
 
-impl ModelArgs {
-    pub fn opener<'a>(&'a self, context: &'a Context) -> Result<Opener<'a>> {
-        Ok(Opener { device: self.device.open()?, moved: self.backbone.as_deref(), progress: &context.progress })
-    }
-
-    pub fn has_backbone(&self) -> bool {
-        self.backbone.is_some()
-    }
-
-    pub fn apply(&self, embedder: Embedder) -> Embedder {
-        embedder.viewing(self.crop, self.mirror)
-    }
-
-    pub fn refuse_for_vectors(&self, data: &Path) -> Result<()> {
-        if self.mirror || self.crop.is_some() || self.has_backbone() {
-            return Err(usage(format!(
-                "--mirror, --crop and --backbone apply to images, but {} holds vectors",
-                data.display()
-            )));
-        }
-        Ok(())
+impl From<ModelArgs> for ModelOptions {
+    fn from(ModelArgs { crop, mirror, backbone, device }: ModelArgs) -> Self {
+        Self { crop, mirror, backbone, device }
     }
 }

@@ -1,13 +1,11 @@
-//! The flags that say how to read a file of vectors.
+//! The flags that say how to read data.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::Result;
-use mv_data::{VectorOptions, Vectors, read_vectors};
+use clap::builder::RangedU64ValueParser;
+use multiverse::{Cohort, Data, Reading};
 
-use super::Context;
-
-#[derive(Clone, clap::Args)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Tables")]
 pub struct TableArgs {
     /// The column of classes, by name or from 1 [default: label, class, target or y, else the only one of text]
@@ -24,46 +22,59 @@ pub struct TableArgs {
     labels: Option<PathBuf>,
 }
 
+#[derive(clap::Args)]
+pub struct InputArgs {
+    /// Leave out images that do not decode, with a warning for each
+    #[arg(long, help_heading = "Images")]
+    skip_unreadable: bool,
+    #[command(flatten)]
+    table: TableArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Normalisation")]
+pub struct CohortArgs {
+    /// Normalise the scores (AS-norm) against these rows, which should be of other classes
+    #[arg(long, value_name = "DATA")]
+    cohort: Option<PathBuf>,
+    /// How many of each side's highest cohort scores give its mean and deviation
+    #[arg(long, value_name = "N", default_value_t = Cohort::TOP, requires = "cohort")]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(2..))]
+    cohort_top: usize,
+}
+
 impl TableArgs {
-    /// Reads labelled vectors.
-    pub fn read(&self, path: &Path, context: &Context) -> Result<Vectors> {
-        self.read_as(path, false, context)
+    /// A command's first file.
+    pub fn data(&self, path: PathBuf) -> Data {
+        self.other_data(path, self.labels.clone())
     }
 
-    /// Reads vectors, with their labels if they have any. A label column that is asked for must exist.
-    pub fn read_with_any_labels(&self, path: &Path, context: &Context) -> Result<Vectors> {
-        self.read_as(path, self.label_column.is_none(), context)
+    /// A further file has the same columns, but the first one's labels do not fit it.
+    pub fn other_data(&self, path: PathBuf, labels: Option<PathBuf>) -> Data {
+        Data::from(path).with(Reading {
+            label_column: self.label_column.clone(),
+            id_column: self.id_column.clone(),
+            ignore_columns: self.ignore_columns.clone(),
+            labels,
+            skip_unreadable: false,
+        })
+    }
+}
+
+impl InputArgs {
+    pub fn data(&self, path: PathBuf) -> Data {
+        self.other_data(path, self.table.labels.clone())
     }
 
-    /// Reads a command's second file, which may lack the label column of the first.
-    pub fn read_queries(&self, path: &Path, context: &Context) -> Result<Vectors> {
-        self.with_labels_file(None).read_as(path, true, context)
+    pub fn other_data(&self, path: PathBuf, labels: Option<PathBuf>) -> Data {
+        let mut data = self.table.other_data(path, labels);
+        data.reading.skip_unreadable = self.skip_unreadable;
+        data
     }
+}
 
-    /// The same columns for a command's second file, which the first one's labels do not fit.
-    pub fn with_labels_file(&self, labels: Option<PathBuf>) -> Self {
-        Self { labels, ..self.clone() }
-    }
-
-    /// Whether any flag is given that only a text table has use for.
-    pub fn names_columns(&self) -> bool {
-        self.label_column.is_some() || self.id_column.is_some() || !self.ignore_columns.is_empty()
-    }
-
-    pub fn labels_file(&self) -> Option<&Path> {
-        self.labels.as_deref()
-    }
-
-    fn read_as(&self, path: &Path, labels_optional: bool, context: &Context) -> Result<Vectors> {
-        let Self { label_column, id_column, ignore_columns, labels } = self.clone();
-        let mut options = VectorOptions::default();
-        (options.label_column, options.id_column, options.ignore_columns) = (label_column, id_column, ignore_columns);
-        (options.labels, options.labels_optional) = (labels, labels_optional);
-        let vectors = read_vectors(path, &options)?;
-        if !vectors.notes.is_empty() {
-            context.progress.note(&format!("{}: {}", path.display(), vectors.notes.join("; ")));
-        }
-        vectors.warnings.iter().for_each(|warning| context.progress.warn(warning));
-        Ok(vectors)
+impl CohortArgs {
+    pub fn cohort(self, table: &TableArgs) -> Option<Cohort> {
+        self.cohort.map(|path| Cohort { data: table.other_data(path, None), top: self.cohort_top })
     }
 }

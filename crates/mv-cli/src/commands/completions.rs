@@ -1,7 +1,6 @@
 use std::io::Write;
 
 use anyhow::Result;
-use clap::CommandFactory;
 use clap_complete::Shell;
 
 /// Print a script that completes commands and flags in a shell
@@ -14,10 +13,10 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self, mut definition: clap::Command) -> Result<()> {
         // The generator panics if it cannot write, as into a closed pipe.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut crate::Cli::command(), "multiverse", &mut script);
+        clap_complete::generate(self.shell, &mut definition, "multiverse", &mut script);
         Ok(std::io::stdout().write_all(&script)?)
     }
 }

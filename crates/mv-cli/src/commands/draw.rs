@@ -3,8 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::args::Context;
-use crate::plots;
+use crate::context::Context;
 
 /// Draw balls, bisectors and Voronoi diagrams in the flat, elliptic and hyperbolic geometries
 #[derive(clap::Args)]
@@ -17,7 +16,8 @@ pub struct Draw {
 
 impl Draw {
     pub fn run(self, context: &Context) -> Result<()> {
-        let files: Vec<_> = plots::write_geometry(&self.out)?.iter().map(|file| file.display().to_string()).collect();
-        context.format.print(&json!({ "files": files }), || files.join("\n"))
+        let files = multiverse::draw_geometries(context.output(self.out))?;
+        let files = Vec::from_iter(files.iter().map(|file| file.display().to_string()));
+        context.print_either(&json!({ "files": files }), files.join("\n"))
     }
 }

@@ -1,12 +1,10 @@
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result};
-use mv_data::{check_embeddings_path, write_embeddings};
+use anyhow::Result;
 use serde_json::json;
 
-use crate::args::{Context, EmbeddingArgs, usage};
-use crate::embedder::Named;
-use crate::output;
+use crate::args::{InputArgs, ModelArgs};
+use crate::context::Context;
 
 /// Write the embeddings of images or vectors, with their labels and ids
 #[derive(clap::Args)]
@@ -14,6 +12,10 @@ use crate::output;
   multiverse embed model.safetensors new-photos --out new.npz
   multiverse embed hf:timm/resnet18.a1_in1k photos --out photos.npz")]
 pub struct Embed {
+    /// A file from `train`, `transfer` or `compare`, a pretrained model's folder, or hf:OWNER/NAME
+    model: PathBuf,
+    /// A folder or zip of images, CIFAR-100, or for an mlp model a file of vectors
+    data: PathBuf,
     /// The file to write: .npz or .safetensors
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
@@ -21,27 +23,20 @@ pub struct Embed {
     #[arg(long)]
     cut_rank: bool,
     #[command(flatten)]
-    embedding: EmbeddingArgs,
+    running: ModelArgs,
+    #[command(flatten)]
+    input: InputArgs,
 }
 
 impl Embed {
     pub fn run(self, context: &Context) -> Result<()> {
-        check_embeddings_path(&self.out).map_err(usage)?;
-        let named = self.embedding.open_model(context)?;
-        let cut = if let Named::Network(model) = &named { model.rank_cut().cloned() } else { None };
-        let lacks_cut = || format!("{} does not record its rank; leave out --cut-rank", self.embedding.model.display());
-        let cut = self.cut_rank.then(|| cut.with_context(lacks_cut)).transpose()?;
-        self.embedding.refuse_to_overwrite(&self.out)?;
-        output::prepare_file(&self.out)?;
-        let (mut embeddings, _) = self.embedding.embed(named, Some(&self.out), context)?;
-        if let Some(cut) = cut {
-            embeddings = cut.apply(&embeddings)?;
-        }
-        write_embeddings(&self.out, &embeddings)?;
-
-        let (rows, dimensions) = (embeddings.rows(), embeddings.dimensions());
-        context.format.print(&json!({ "rows": rows, "dimensions": dimensions }), || {
-            format!("Wrote {rows} embeddings of {dimensions} dimensions to {}", self.out.display())
-        })
+        let out = Some(context.output(self.out.clone()));
+        let embed = multiverse::Embed { running: self.running.into(), cut_rank: self.cut_rank, out };
+        let embeddings = embed.run(self.model, self.input.data(self.data), &context.progress)?;
+        let (rows, dimensions, out) = (embeddings.rows(), embeddings.dimensions(), self.out.display());
+        context.print_either(
+            &json!({ "rows": rows, "dimensions": dimensions }),
+            format_args!("Wrote {rows} embeddings of {dimensions} dimensions to {out}"),
+        )
     }
 }

@@ -1,4 +1,4 @@
-//! One command per file: its flags, and what it does with them.
+//! One command per file: its flags, the workflow that they set up, and what it prints.
 
 mod bench;
 mod compare;
@@ -20,14 +20,14 @@ mod transfer;
 
 use anyhow::Result;
 
-use crate::args::Context;
+use crate::context::Context;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     Demo(demo::Demo),
     Compare(compare::Compare),
     Same(same::Same),
-    Transfer(Box<transfer::TransferCommand>),
+    Transfer(Box<transfer::Transfer>),
     Train(train::Train),
     Embed(embed::Embed),
     Fit(fit::Fit),
@@ -45,7 +45,8 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, context: &Context) -> Result<()> {
+    /// `definition` is that of the whole command line.
+    pub fn run(self, context: &Context, definition: fn() -> clap::Command) -> Result<()> {
         match self {
             Self::Demo(command) => command.run(context),
             Self::Compare(command) => command.run(context),
@@ -63,7 +64,7 @@ impl Command {
             Self::Draw(command) => command.run(context),
             Self::Bench(command) => command.run(context),
             Self::SampleData(command) => command.run(context),
-            Self::Completions(command) => command.run(),
+            Self::Completions(command) => command.run(definition()),
         }
     }
 }

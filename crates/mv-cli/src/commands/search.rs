@@ -1,15 +1,15 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result};
-use mv_linalg::Embeddings;
-use mv_metric::{Gallery, Neighbour};
-use serde_json::{Value, json};
+use anyhow::Result;
+use multiverse::{Match, Matches};
+use serde_json::json;
 
-use crate::args::{Context, TableArgs};
-use crate::columns::open_scorer;
-use crate::output::Format;
-use crate::sheet::{Sheet, id_of};
+use crate::args::TableArgs;
+use crate::context::Context;
+use crate::sheet::Sheet;
+
+const HEADER: [&str; 5] = ["query", "rank", "id", "label", "score"];
 
 /// List each query's nearest gallery rows, as CSV
 #[derive(clap::Args)]
@@ -30,47 +30,34 @@ pub struct Search {
 
 impl Search {
     pub fn run(self, context: &Context) -> Result<()> {
-        let (scorer, mut columns) = open_scorer(&self.scorer)?;
-        let known = columns.align(self.table.read_with_any_labels(&self.gallery, context)?, &self.gallery)?;
-        let queries = columns.align(self.table.read_queries(&self.queries, context)?, &self.queries)?;
-
-        let gallery = Gallery::new(&scorer, &known).context(self.gallery.display().to_string())?;
-        let queries_file = || self.queries.display().to_string();
-        let search = gallery.search(&queries, self.k.get(), &context.progress).with_context(queries_file)?;
-        let outside_domain = search.outside_domain();
-        context.progress.warn_outside_domain(gallery.outside_domain(), "gallery rows");
-        context.progress.warn_outside_domain(outside_domain, "queries");
-        let found = search.map(|neighbours| neighbours.with_context(queries_file));
-        if context.format == Format::Text {
-            return write_csv(&queries, &known, found);
+        let (gallery, queries) = (self.table.data(self.gallery), self.table.other_data(self.queries, None));
+        let (mut found, mut sheet) = (Vec::new(), None);
+        let visit = |matches| {
+            if context.is_json {
+                found.push(matches);
+                return Ok(());
+            }
+            write_rows(&mut sheet, &matches)
+        };
+        let outside_domain =
+            multiverse::Search { k: self.k.get() }.run(self.scorer, gallery, queries, &context.progress, visit)?;
+        match sheet {
+            Some(sheet) => sheet.finish(),
+            None => {
+                context.print_either(&json!({ "queries": found, "outside_domain": outside_domain }), HEADER.join(","))
+            }
         }
-        let entries = found.enumerate().map(|(query, neighbours)| {
-            let neighbours: Vec<Value> = neighbours?.iter().map(|neighbour| describe(&known, neighbour)).collect();
-            Ok(json!({ "query": id_of(&queries, query), "neighbours": neighbours }))
-        });
-        let result = json!({ "queries": entries.collect::<Result<Vec<_>>>()?, "outside_domain": outside_domain });
-        context.format.print(&result, String::new)
     }
 }
 
-fn describe(gallery: &Embeddings, neighbour: &Neighbour) -> Value {
-    let label = gallery.labels().map(|labels| labels.name_of(neighbour.row));
-    json!({ "id": id_of(gallery, neighbour.row), "label": label, "score": neighbour.score })
-}
-
-fn write_csv(
-    queries: &Embeddings,
-    gallery: &Embeddings,
-    found: impl Iterator<Item = Result<Vec<Neighbour>>>,
-) -> Result<()> {
-    let mut sheet = Sheet::new();
-    sheet.write(&["query", "rank", "id", "label", "score"])?;
-    for (query, neighbours) in found.enumerate() {
-        let query = id_of(queries, query);
-        for (rank, Neighbour { row, score, .. }) in (1_usize..).zip(neighbours?) {
-            let label = gallery.labels().map_or("", |labels| labels.name_of(row));
-            sheet.write(&[&query, &rank.to_string(), &id_of(gallery, row), label, &format!("{score:?}")])?;
-        }
+/// The sheet starts with the first query, so that a search that fails prints nothing.
+fn write_rows(sheet: &mut Option<Sheet>, Matches { query, neighbours, .. }: &Matches) -> Result<()> {
+    if sheet.is_none() {
+        sheet.insert(Sheet::new()).write(&HEADER)?;
     }
-    sheet.finish()
+    let sheet = sheet.get_or_insert_with(Sheet::new);
+    for (rank, Match { id, label, score, .. }) in (1_usize..).zip(neighbours) {
+        sheet.write(&[query, &rank.to_string(), id, label.as_deref().unwrap_or_default(), &format!("{score:?}")])?;
+    }
+    Ok(())
 }

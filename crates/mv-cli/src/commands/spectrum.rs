@@ -1,11 +1,10 @@
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result};
-use mv_linalg::Spectra;
-use serde_json::json;
+use anyhow::Result;
+use multiverse::evaluate;
 
-use crate::args::{Context, TableArgs};
-use crate::{output, plots};
+use crate::args::TableArgs;
+use crate::context::Context;
 
 /// Show the kernel and Fisher spectra of labelled embeddings
 #[derive(clap::Args)]
@@ -22,24 +21,7 @@ pub struct Spectrum {
 
 impl Spectrum {
     pub fn run(self, context: &Context) -> Result<()> {
-        let name = self.data.display().to_string();
-        let spectra = Spectra::of(&self.table.read(&self.data, context)?.embeddings).context(name.clone())?;
-        if let Some(folder) = &self.plots {
-            plots::write_spectra(folder, &[(name, &spectra)])?;
-        }
-        let result =
-            json!({ "kernel": spectra.kernel, "fisher": spectra.fisher, "effective_rank": spectra.effective_rank });
-        context.format.print(&result, || {
-            let cell = |values: &[f64], index: usize| {
-                values.get(index).map_or_else(|| "-".into(), |value| format!("{value:.4e}"))
-            };
-            let rows = (0..spectra.kernel.len())
-                .map(|i| vec![(i + 1).to_string(), cell(&spectra.kernel, i), cell(&spectra.fisher, i)]);
-            let table = output::table(&["Direction", "Kernel", "Fisher"], rows);
-            format!(
-                "{table}\nEffective rank: {} (the directions that hold 99% of the variance)",
-                spectra.effective_rank
-            )
-        })
+        let spectrum = evaluate::Spectrum { plots: self.plots.map(|folder| context.output(folder)) };
+        context.print(&spectrum.run(self.table.data(self.data), &context.progress)?)
     }
 }

@@ -7,7 +7,7 @@ mod verify;
 
 use anyhow::Result;
 
-use crate::args::Context;
+use crate::context::Context;
 
 /// Measure how good a scorer is
 #[derive(clap::Subcommand)]

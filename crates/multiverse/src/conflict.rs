@@ -1,0 +1,81 @@
+//! The ways in which a setting can be at odds with the data or with other settings.
+
+use std::path::PathBuf;
+
+use mv_core::Setting;
+use mv_models::Architecture;
+
+/// What is wrong with a setting. Each message follows the setting's name.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message shows what its fields mean")]
+pub enum Conflict {
+    #[error("applies to images, but {data} holds vectors; leave it out")]
+    ForImages { data: String },
+    #[error("applies to vectors, but {data} holds images, whose classes are their folders; leave it out")]
+    ForVectors { data: String },
+    #[error("does not apply to a pretrained model, which embeds each image once, as it is")]
+    NotForBackbone,
+    #[error("is a pretrained model, which takes images, but {data} holds vectors; leave it out")]
+    BackboneForVectors { data: String },
+    #[error("is {network}, which takes vectors, but {data} holds images; leave it out")]
+    NetworkForVectors { network: Architecture, data: String },
+    #[error("is {network}, which takes images, but {data} is no folder or zip of them; leave it out")]
+    NetworkForImages { network: Architecture, data: String },
+    #[error("is for a model that has moved, but {model} builds on no other; leave it out")]
+    NothingMoved { model: PathBuf },
+    #[error("is for a model that has moved; to choose the model, name it")]
+    NoModelToMove,
+    #[error(
+        "face is for 250x250 photos framed like LFW's, and none of the {images} images has that size; \
+         give a box as LEFT,TOP,WIDTH,HEIGHT, or leave it out"
+    )]
+    NoFacePhoto { images: usize },
+    #[error("applies only to fitting {}; leave it out", families.join(" or "))]
+    ForOtherScorers { families: &'static [&'static str] },
+    #[error("applies only to the flat geometry; leave it out")]
+    ForFlatGeometry,
+    #[error("needs the logits cosface or arcface")]
+    ForMargins,
+    #[error("cannot be combined with a raw scorer, which has no preprocessing and no calibration")]
+    NotRaw,
+    #[error("must be {0}")]
+    OutOfRange(&'static str),
+    #[error("is {path}, which is named like a data file; end it in .safetensors")]
+    NamedLikeData { path: PathBuf },
+    #[error("is {path}, which is not named like a web page; end it in .html")]
+    NotNamedLikePage { path: PathBuf },
+    #[error("has {heads} twice; to repeat a run, give more seeds")]
+    RepeatedHeads { heads: usize },
+    #[error("needs a run with several heads; add one")]
+    ControlOfOneHead,
+    #[error("{item} could mean class names or positions, and here they differ; write name:{item} or position:{item}")]
+    AmbiguousClass { item: String },
+    #[error("{item} is neither a class name (such as {}) nor a position or range within 0-{last}", examples.join(", "))]
+    UnknownClass { item: String, examples: Vec<String>, last: usize },
+    #[error("names no class")]
+    NoClass,
+    #[error("has the class {class}, which is in both the source and the target")]
+    ClassOnBothSides { class: String },
+    #[error("takes every class, so no class is left to train on; leave at least two out")]
+    NoClassLeft,
+    #[error("{share} must leave at least two of the {classes} classes on each side")]
+    HoldsOutTooFew { share: f64, classes: usize },
+}
+
+impl Conflict {
+    /// The other settings that it concerns.
+    pub fn settings(&self) -> Vec<Setting> {
+        let name = match self {
+            Self::NoModelToMove => "model",
+            Self::ForFlatGeometry => "geometry",
+            Self::ForMargins => "logits",
+            Self::NotRaw => "raw",
+            Self::RepeatedHeads { .. } => "seeds",
+            Self::ControlOfOneHead => "heads",
+            Self::ClassOnBothSides { .. } => "target_classes",
+            _ => return Vec::new(),
+        };
+        vec![Setting::named(name)]
+    }
+}

@@ -1,0 +1,63 @@
+//! Bringing a file's features into the order of a model's, or of another file's.
+
+use std::fmt::Display;
+
+use mv_core::{Mismatch, Observer, Pipeline};
+use mv_linalg::Embeddings;
+use mv_metric::SavedScorer;
+
+use super::input::{Data, Labelled, Rows};
+use crate::{Error, Result, Warning};
+
+/// The features that all vectors of a workflow must have.
+pub(crate) struct Features {
+    /// What settled them, for messages.
+    owner: String,
+    dimensions: usize,
+    names: Option<Vec<String>>,
+    pipeline: Option<Pipeline>,
+}
+
+impl Features {
+    pub fn new(owner: impl Display, dimensions: usize, names: Option<&[String]>, pipeline: Option<&Pipeline>) -> Self {
+        Self { owner: owner.to_string(), dimensions, names: names.map(Vec::from), pipeline: pipeline.cloned() }
+    }
+
+    pub fn of_rows(owner: impl Display, rows: &Rows) -> Self {
+        Self::new(owner, rows.embeddings().dimensions(), rows.feature_names(), rows.embeddings().pipeline())
+    }
+
+    pub fn of_scorer(owner: impl Display, scorer: &SavedScorer) -> Self {
+        Self::new(owner, scorer.dimensions, scorer.feature_names.as_deref(), scorer.pipeline.as_ref())
+    }
+
+    pub fn read(&mut self, data: &Data, labelled: Labelled, observer: &dyn Observer) -> Result<Embeddings> {
+        self.align(data.vectors(labelled, observer)?, data, observer)
+    }
+
+    /// Matches columns by name where both sides have names, and otherwise by position.
+    ///
+    /// While there are no names, the first file that has some supplies them, so that later files are matched to it.
+    pub fn align(&mut self, rows: Rows, data: impl Display, observer: &dyn Observer) -> Result<Embeddings> {
+        let (data, other, own_names) = (data.to_string(), self.owner.clone(), rows.feature_names().map(Vec::from));
+        let embeddings = match rows {
+            Rows::Given(rows) => rows,
+            Rows::Read(vectors) => vectors.aligned_to(self.names.as_deref()).map_err(|cause| Error::About {
+                subject: format!("cannot match the features of {other}"),
+                cause: Box::new(cause.into()),
+            })?,
+        };
+        if embeddings.dimensions() != self.dimensions {
+            return Err(Error::FeatureCount { data, found: embeddings.dimensions(), other, expected: self.dimensions });
+        }
+        match self.pipeline.as_ref().zip(embeddings.pipeline()).and_then(|(ours, theirs)| ours.mismatch(theirs)) {
+            Some(Mismatch::Model) => observer.warn(Warning::OtherModel { data: data.clone(), other }),
+            Some(_) => observer.warn(Warning::OtherView { fitted: other }),
+            None => {}
+        }
+        if self.names.is_none() && own_names.is_some() {
+            (self.owner, self.names) = (data, own_names);
+        }
+        Ok(embeddings)
+    }
+}

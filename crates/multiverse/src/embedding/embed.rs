@@ -1,0 +1,106 @@
+//! Embedding images or vectors with a saved or pretrained model.
+
+use std::path::Path;
+
+use mv_core::Observer;
+use mv_data::{ImageSource, check_embeddings_path, check_names, write_embeddings};
+use mv_linalg::Embeddings;
+use mv_train::Model;
+
+use super::embedder::Embedder;
+use super::open::{ModelOptions, Named, Opener, pipeline_of_file};
+use crate::data::{Features, Labelled};
+use crate::{Data, Error, FileKind, Output, Result};
+
+/// Embeds images with any model, or vectors with an `mlp`. To embed several times, keep an [`Embedder`].
+#[derive(Clone, Debug, Default)]
+pub struct Embed {
+    /// How the model is run.
+    pub running: ModelOptions,
+    /// Keep only as many directions as held 99% of the variance in training. They are the same for all data.
+    pub cut_rank: bool,
+    /// An `.npz` or `.safetensors` file to write.
+    pub out: Option<Output>,
+}
+
+impl Embed {
+    /// The embeddings, with the data's ids and any labels.
+    pub fn run(&self, model: impl AsRef<Path>, data: impl Into<Data>, observer: &dyn Observer) -> Result<Embeddings> {
+        let (model, data) = (model.as_ref(), data.into());
+        self.out.iter().try_for_each(|out| check_embeddings_path(&out.path)).map_err(Error::range)?;
+        let inputs = Vec::from_iter(data.files().chain([model]));
+        let _claim = self.out.as_ref().map(|out| out.claim(FileKind::Embeddings, &inputs)).transpose()?;
+
+        let job = Job::prepare(model, &data, &self.running, observer)?;
+        let cut = job.trained().and_then(Model::rank_cut).ok_or_else(|| Error::NoRank { model: model.into() });
+        let cut = self.cut_rank.then_some(cut).transpose()?;
+        if let Some(out) = &self.out {
+            job.check_output(out)?;
+        }
+        let mut rows = job.embed(model, &data, observer)?;
+        if let Some(cut) = cut {
+            rows = cut.apply(&rows)?;
+        }
+        self.out.iter().try_for_each(|out| write_embeddings(&out.path, &rows))?;
+        Ok(rows)
+    }
+}
+
+/// A model and its input, both found sound.
+#[allow(clippy::large_enum_variant, reason = "a workflow holds one")]
+pub(crate) enum Job {
+    Images(Embedder, ImageSource),
+    Vectors(Model, Embeddings),
+}
+
+impl Job {
+    pub fn prepare(path: &Path, data: &Data, running: &ModelOptions, observer: &dyn Observer) -> Result<Self> {
+        // Before any download.
+        if data.path().is_some_and(|data| !data.exists()) && mv_pretrained::Backbone::is_named_by(path) {
+            data.images()?;
+        }
+        let opener = Opener::new(running, observer)?;
+        match opener.named(path)? {
+            Named::Network(model) if model.settings().network.architecture.takes_vectors() && !data.holds_images() => {
+                running.refuse_for_vectors(data)?;
+                let width = model.settings().network.channels;
+                let mut features = Features::new(path.display(), width, model.feature_names(), model.pipeline());
+                Ok(Self::Vectors(model, features.read(data, Labelled::IfNamed, observer)?))
+            }
+            named => Ok(Self::Images(opener.embedder(named, path)?, data.images()?)),
+        }
+    }
+
+    pub fn trained(&self) -> Option<&Model> {
+        match self {
+            Self::Images(embedder, _) => embedder.model().trained(),
+            Self::Vectors(model, _) => Some(model),
+        }
+    }
+
+    pub fn embed(&self, path: &Path, data: &Data, observer: &dyn Observer) -> Result<Embeddings> {
+        match self {
+            Self::Images(embedder, images) => embedder.embed_listed(data, images, observer),
+            Self::Vectors(model, rows) => {
+                // An adapter on its own backbone's embeddings gives what it would give for the images.
+                let seen = rows.pipeline().filter(|seen| model.pipeline().is_some_and(|own| own.digest == seen.digest));
+                let pipeline = seen.map(|seen| {
+                    let mut pipeline = pipeline_of_file(path, seen.crop, seen.mirror)?;
+                    pipeline.regions = seen.regions.clone();
+                    Result::<_>::Ok(pipeline)
+                });
+                Ok(model.embed_vectors(rows, observer)?.with_pipeline(pipeline.transpose()?))
+            }
+        }
+    }
+
+    fn check_output(&self, out: &Output) -> Result<()> {
+        match self {
+            Self::Images(embedder, images) => {
+                out.refuse_inputs(&embedder.files())?;
+                Ok(check_names(images.ids(), images.labels())?)
+            }
+            Self::Vectors(_, rows) => Ok(check_names(rows.ids().unwrap_or_default(), rows.labels())?),
+        }
+    }
+}

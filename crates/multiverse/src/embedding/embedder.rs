@@ -1,0 +1,100 @@
+//! A model with the stages before it.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use mv_core::{Crop, Observer, Pipeline};
+use mv_data::{ImageSet, ImageSource, ImageSpec};
+use mv_linalg::Embeddings;
+use mv_train::Samples;
+
+use super::model::ImageModel;
+use crate::data::refuse_idle_crop;
+use crate::{Data, Error, Result};
+
+/// Turns images into embeddings that record how they were made.
+///
+/// ```no_run
+/// use multiverse::{Embedder, Silent};
+///
+/// let embedder = Embedder::open("hf:timm/resnet18.a1_in1k", &Default::default(), &Silent)?;
+/// let embeddings = embedder.embed("photos", &Silent)?;
+/// assert_eq!(embeddings.dimensions(), 512);
+/// # Ok::<(), multiverse::Error>(())
+/// ```
+pub struct Embedder {
+    pub(super) model: Box<dyn ImageModel>,
+    pub(super) pipeline: Pipeline,
+    /// The crop that the caller chose, as against one that a file remembers.
+    pub(super) asked_crop: Option<Crop>,
+    /// The models that it was read from.
+    pub(super) files: Vec<PathBuf>,
+}
+
+impl Embedder {
+    /// For a model of your own. `pipeline` names it, gives the crop, and says whether the model mirrors.
+    pub fn new(model: impl ImageModel + 'static, pipeline: Pipeline) -> Self {
+        Self { model: Box::new(model), pipeline, asked_crop: None, files: Vec::new() }
+    }
+
+    /// The stages and the model, as its embeddings record them.
+    pub fn pipeline(&self) -> &Pipeline {
+        &self.pipeline
+    }
+
+    /// The model itself.
+    pub fn model(&self) -> &dyn ImageModel {
+        &*self.model
+    }
+
+    /// How images are loaded: the model's shape, and the pipeline's crop.
+    pub fn image_spec(&self) -> ImageSpec {
+        let mut spec = self.model.image_spec();
+        spec.crop = self.pipeline.crop;
+        spec
+    }
+
+    /// Embeds images, with their ids and any labels.
+    pub fn embed(&self, images: impl Into<Data>, observer: &dyn Observer) -> Result<Embeddings> {
+        let data = images.into();
+        self.embed_listed(&data, &data.images()?, observer)
+    }
+
+    /// `images` are those of `data`.
+    pub(crate) fn embed_listed(
+        &self,
+        data: &Data,
+        images: &ImageSource,
+        observer: &dyn Observer,
+    ) -> Result<Embeddings> {
+        let images = data.load(images, &self.image_spec(), observer)?;
+        refuse_idle_crop(self.asked_crop, [&images])?;
+        self.embed_loaded(&images, observer)
+    }
+
+    /// Images become vectors to train an adapter on.
+    pub(crate) fn embed_samples(&self, samples: &Samples, observer: &dyn Observer) -> Result<Samples> {
+        let images = samples.images().ok_or_else(|| Error::NeedsImages { data: "the data".into() })?;
+        Ok(Samples::from_vectors(self.embed_loaded(images, observer)?, None)?)
+    }
+
+    pub(crate) fn files(&self) -> Vec<&Path> {
+        self.files.iter().map(PathBuf::as_path).collect()
+    }
+
+    fn embed_loaded(&self, images: &ImageSet, observer: &dyn Observer) -> Result<Embeddings> {
+        let mut rows = self.model.embed(images, observer)?.with_ids(images.ids().to_vec())?;
+        if let Some(labels) = images.labels() {
+            rows = rows.with_labels(labels.clone())?;
+        }
+        let mut pipeline = self.pipeline.clone();
+        pipeline.regions = images.regions_name().map(String::from);
+        Ok(rows.with_pipeline(pipeline))
+    }
+}
+
+impl fmt::Debug for Embedder {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Embedder").field("pipeline", &self.pipeline).finish_non_exhaustive()
+    }
+}

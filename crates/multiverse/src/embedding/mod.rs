@@ -1,0 +1,13 @@
+//! From images to embeddings, with any model.
+
+mod embed;
+mod embedder;
+mod model;
+mod open;
+
+pub use embed::Embed;
+pub(crate) use embed::Job;
+pub use embedder::Embedder;
+pub use model::ImageModel;
+pub use open::ModelOptions;
+pub(crate) use open::{Named, Opener, pipeline_of_file};

@@ -1,0 +1,167 @@
+//! Opening whatever names a model: a pretrained backbone, a trained network, an adapter, or a scorer that remembers one
+//! of those.
+
+use std::path::{Path, PathBuf};
+
+use mv_core::{Crop, ModelFile, Observer, Pipeline};
+use mv_metric::SavedScorer;
+use mv_pretrained::Backbone;
+use mv_train::Model;
+
+use super::embedder::Embedder;
+use super::model::Adapted;
+use crate::{Conflict, Data, Device, Error, Result};
+
+/// How a model is run on images.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ModelOptions {
+    /// The part of each image to use; by default as in training.
+    pub crop: Option<Crop>,
+    /// Embed each image as the mean of itself and its mirror image, even if training did not.
+    pub mirror: bool,
+    /// Where the model that an adapter or a scorer builds on is now, if it has moved.
+    pub backbone: Option<PathBuf>,
+    /// Where the network runs.
+    pub device: Device,
+}
+
+impl ModelOptions {
+    pub(crate) fn refuse_for_vectors(&self, data: &Data) -> Result<()> {
+        let settings = [("mirror", self.mirror), ("crop", self.crop.is_some()), ("backbone", self.backbone.is_some())];
+        match settings.into_iter().find(|&(_, is_given)| is_given) {
+            Some((setting, _)) => Err(Conflict::ForImages { data: data.to_string() }.of(setting)),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Embedder {
+    /// Opens `hf:OWNER/NAME`, a pretrained model's folder, a trained network or adapter, or the model that a scorer
+    /// remembers.
+    pub fn open(model: impl AsRef<Path>, options: &ModelOptions, observer: &dyn Observer) -> Result<Self> {
+        let opener = Opener::new(options, observer)?;
+        opener.embedder(opener.named(model.as_ref())?, model.as_ref())
+    }
+
+    pub(crate) fn of_backbone(backbone: Backbone, crop: Option<Crop>, mirror: bool) -> Self {
+        let (mut pipeline, files) = (backbone.pipeline().clone(), vec![backbone.pipeline().source.clone().into()]);
+        (pipeline.crop, pipeline.mirror) = (crop.unwrap_or_default(), mirror);
+        Self { files, ..Self::new(backbone.with_mirror(mirror), pipeline) }
+    }
+}
+
+/// What a path names, before any model that it remembers is opened.
+#[allow(clippy::large_enum_variant, reason = "a workflow holds one")]
+pub(crate) enum Named {
+    Backbone(Backbone),
+    Network(Model),
+    Scorer(SavedScorer),
+}
+
+/// Opens models on one device, to see images in one way.
+#[derive(Clone)]
+pub(crate) struct Opener<'a> {
+    options: &'a ModelOptions,
+    device: candle_core::Device,
+    /// These three start as the options have them, and change on the way from a file to the model that it remembers.
+    crop: Option<Crop>,
+    mirror: bool,
+    moved: Option<&'a Path>,
+    observer: &'a dyn Observer,
+}
+
+impl<'a> Opener<'a> {
+    pub fn new(options: &'a ModelOptions, observer: &'a dyn Observer) -> Result<Self> {
+        let (crop, mirror, moved) = (options.crop, options.mirror, options.backbone.as_deref());
+        Ok(Self { options, device: options.device.open()?, crop, mirror, moved, observer })
+    }
+
+    /// Sees images as `pipeline` did, where nothing else has been decided.
+    pub fn viewing_like(&self, pipeline: &Pipeline, owner: impl ToString) -> Result<Self> {
+        if let Some(regions) = pipeline.regions.clone() {
+            return Err(Error::UnknownRegions { owner: owner.to_string(), regions });
+        }
+        Ok(Self { crop: self.crop.or(Some(pipeline.crop)), mirror: self.mirror || pipeline.mirror, ..self.clone() })
+    }
+
+    pub fn named(&self, path: &Path) -> Result<Named> {
+        if Backbone::is_named_by(path) {
+            return Ok(Named::Backbone(Backbone::open(path, &self.device, self.observer)?));
+        }
+        match ModelFile::open(path) {
+            Ok(file) if file.kind() == "scorer" => Ok(Named::Scorer(SavedScorer::from_file(&file)?)),
+            Ok(file) => Ok(Named::Network(Model::from_file(&file, &self.device)?)),
+            Err(cause @ mv_core::Error::Foreign { .. }) if path.with_file_name("config.json").is_file() => {
+                Err(Error::WeightsForFolder { cause })
+            }
+            Err(cause @ mv_core::Error::Read { .. }) if looks_like_a_repository(path) => {
+                Err(Error::RepositoryWithoutPrefix { cause, path: path.into() })
+            }
+            Err(cause) => Err(cause.into()),
+        }
+    }
+
+    /// `named` is what [`named`](Self::named) found at `path`.
+    pub fn embedder(&self, named: Named, path: &Path) -> Result<Embedder> {
+        let mut embedder = match named {
+            Named::Scorer(scorer) => {
+                let pipeline = scorer.pipeline.ok_or_else(|| Error::ScorerWithoutModel { scorer: path.into() })?;
+                self.remembered(&pipeline, path)?
+            }
+            Named::Network(adapter) if adapter.settings().network.architecture.takes_vectors() => {
+                let pipeline = adapter.pipeline().ok_or_else(|| Error::ModelForVectors { model: path.into() })?;
+                let base = self.remembered(pipeline, path)?;
+                let pipeline = pipeline_of_file(path, base.pipeline.crop, base.pipeline.mirror)?;
+                Embedder { files: base.files, ..Embedder::new(Adapted { base: base.model, adapter }, pipeline) }
+            }
+            _ if self.moved.is_some() => return Err(Conflict::NothingMoved { model: path.into() }.of("backbone")),
+            Named::Backbone(backbone) => Embedder::of_backbone(backbone, self.crop, self.mirror),
+            Named::Network(model) => {
+                let (crop, mirror) =
+                    (self.crop.unwrap_or(model.settings().crop), self.mirror || model.settings().mirror);
+                Embedder::new(model.with_mirror(mirror), pipeline_of_file(path, crop, mirror)?)
+            }
+        };
+        embedder.files.push(path.into());
+        embedder.asked_crop = self.options.crop;
+        Ok(embedder)
+    }
+
+    /// The very model that `owner` was fitted on, seeing images as it did then.
+    fn remembered(&self, pipeline: &Pipeline, owner: &Path) -> Result<Embedder> {
+        // A backbone cannot stand for a trained file, but may be what that file builds on.
+        let is_for_inner = Path::new(&pipeline.source).is_file() && self.moved.is_some_and(Backbone::is_named_by);
+        let (here, inner) = if is_for_inner { (None, self.moved) } else { (self.moved, None) };
+        let path = here.map_or_else(|| pipeline.pinned().into(), PathBuf::from);
+        let opener = Self { moved: inner, ..self.viewing_like(pipeline, owner.display())? };
+        let open = || {
+            let named = opener.named(&path)?;
+            let digest = match &named {
+                Named::Backbone(backbone) => backbone.pipeline().digest.clone(),
+                _ => mv_download::sha256_of(&path)?,
+            };
+            if digest != pipeline.digest {
+                return Err(Error::ChangedModel { path: path.clone() });
+            }
+            opener.embedder(named, &path)
+        };
+        open().map_err(|cause| match cause {
+            Error::Cancelled(_) => cause,
+            _ => Error::LostModel { owner: owner.into(), model: pipeline.pinned(), cause: cause.into() },
+        })
+    }
+}
+
+fn looks_like_a_repository(path: &Path) -> bool {
+    path.extension().is_none_or(|extension| extension != "safetensors")
+        && path.is_relative()
+        && path.iter().count() == 2
+        && path.parent().is_some_and(|owner| !owner.exists())
+}
+
+pub(crate) fn pipeline_of_file(path: &Path, crop: Crop, mirror: bool) -> Result<Pipeline> {
+    let source = std::path::absolute(path).map_err(|cause| mv_core::Error::Read { path: path.into(), cause })?;
+    let mut pipeline = Pipeline::new(source.display().to_string(), mv_download::sha256_of(path)?);
+    (pipeline.crop, pipeline.mirror) = (crop, mirror);
+    Ok(pipeline)
+}

@@ -1,0 +1,229 @@
+//! What can go wrong in a workflow.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use mv_core::{Cancelled, Setting};
+
+use crate::conflict::Conflict;
+use crate::file_kind::FileKind;
+
+/// A result whose error is this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a workflow failed. Each message is complete without its sources, and names no flag: see [`Error::settings`].
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message shows what its fields mean")]
+pub enum Error {
+    /// The observer asked to stop. It is never within another variant.
+    #[error("cancelled")]
+    Cancelled(#[from] Cancelled),
+    /// Another error, and the data or the run that it concerns. [`Error::root`] looks through it.
+    #[error("{subject}: {cause}")]
+    About { subject: String, cause: Box<Error> },
+    /// Faults in several inputs, so that one run shows all that needs mending.
+    #[error("{}", Vec::from_iter(.0.iter().map(Error::to_string)).join("\n"))]
+    Several(Vec<Error>),
+    /// A setting does not fit the data, or the other settings.
+    #[error("`{setting}` {conflict}")]
+    Conflict { setting: &'static str, conflict: Conflict },
+
+    #[error("{path} is an input of this command; write to another name")]
+    OutputIsInput { path: PathBuf },
+    #[error("{path} is a pretrained model, and could be an input; write to another name")]
+    OutputIsBackbone { path: PathBuf },
+    #[error("{path} is {found}, and would be replaced by {kind}; write to another name, or force it")]
+    OutputIsOtherKind { path: PathBuf, found: FileKind, kind: FileKind },
+    #[error("{path} already exists; give a new name")]
+    OutputExists { path: PathBuf },
+
+    #[error(
+        "{data} has {found} features, but {other} has {expected}; give the same features, and name a table's other columns"
+    )]
+    FeatureCount { data: String, found: usize, other: String, expected: usize },
+    #[error("{data} has no labels; give them in a file of their own, or name their column")]
+    Unlabelled { data: String, labels_setting: &'static str },
+    #[error("{data} has no classes; put the images of each class in a folder of their own")]
+    UnlabelledImages { data: String },
+    #[error("{data} holds images, where vectors are needed; embed them first")]
+    NeedsVectors { data: String },
+    #[error("{data} holds vectors, where images are needed")]
+    NeedsImages { data: String },
+    #[error("{source_data} holds vectors, but {target} is no table or file of arrays")]
+    TargetOfImages { source_data: String, target: String },
+    #[error("{data} has several rows with the id {id:?}; give each item one row")]
+    RepeatedId { data: String, id: String },
+    #[error(
+        "{data} lacks {missing} of the {wanted} ids of {other}, first {first:?}; give embeddings of the same items"
+    )]
+    MissingIds { data: String, missing: usize, wanted: usize, other: String, first: Vec<String> },
+    #[error(
+        "no id of the data names an image of {images}: theirs look like {id:?}, and the images' like {image_id:?}; \
+         give the images that were embedded"
+    )]
+    NoPictures { images: String, id: String, image_id: String },
+    #[error("{data} has {rows} row(s), and a cohort needs at least 2; give more")]
+    SmallCohort { data: String, rows: usize },
+    #[error("the file does not say which pairs are the same; add a third column of 1 and 0")]
+    PairsWithoutAnswers,
+    #[error("{path} is a folder; give two image files")]
+    FolderForImage { path: PathBuf },
+    #[error("cannot read {image}: {cause}")]
+    UnreadableImage { image: String, cause: String },
+    #[error("{path} is no folder; give the output folder of another transfer")]
+    NothingToMerge { path: PathBuf },
+
+    #[error("{cause}, or for a pretrained model the folder that holds it")]
+    WeightsForFolder { cause: mv_core::Error },
+    #[error("{cause}, or for a model of the Hugging Face hub write hf:{path}")]
+    RepositoryWithoutPrefix { cause: mv_core::Error, path: PathBuf },
+    #[error("{model} takes vectors, not images")]
+    ModelForVectors { model: PathBuf },
+    #[error("{scorer} is a scorer that was fitted to vectors; give the model that embeds the images")]
+    ScorerWithoutModel { scorer: PathBuf },
+    #[error("{owner} is built on {model}: {cause}{}", if cause.is_lost_model() { "" } else { "\nIf that model is elsewhere now, say where" })]
+    LostModel { owner: PathBuf, model: String, cause: Box<Error> },
+    #[error("{path} is not that model: its files differ")]
+    ChangedModel { path: PathBuf },
+    #[error(
+        "{owner} was fitted to the regions that {regions} finds, and only the program that has it can find them again"
+    )]
+    UnknownRegions { owner: String, regions: String },
+    #[error(
+        "{scorer} was fitted to the embeddings of {fitted_to}, and {model} is another model; give {scorer} as the model"
+    )]
+    OtherModel { scorer: String, fitted_to: String, model: String },
+    #[error("{scorer} takes {expected} dimensions, but {model} gives {found}; give the model that it was fitted for")]
+    OtherDimensions { scorer: String, expected: usize, model: String, found: usize },
+    #[error("{model} does not record its rank, so it cannot be cut to it")]
+    NoRank { model: PathBuf },
+    #[error("{cause}. The last good epoch is kept in {checkpoint}, but new settings need a new run")]
+    Diverged { cause: mv_train::Error, checkpoint: PathBuf },
+    #[error("this program was built without the cargo feature `{device}`; build it with that, or use the CPU")]
+    DeviceNotBuilt { device: &'static str },
+    #[error("no {device} device could be opened: {cause}; check its driver, or use the CPU")]
+    DeviceUnavailable { device: &'static str, cause: Box<candle_core::Error> },
+
+    /// A setting is out of its range.
+    #[error(transparent)]
+    Range(Box<dyn std::error::Error + Send + Sync>),
+    #[error(transparent)]
+    File(mv_core::Error),
+    #[error(transparent)]
+    Data(mv_data::Error),
+    #[error(transparent)]
+    Embeddings(mv_linalg::Error),
+    #[error(transparent)]
+    Scoring(mv_metric::Error),
+    #[error(transparent)]
+    Protocol(mv_eval::Error),
+    #[error(transparent)]
+    Training(mv_train::Error),
+    #[error(transparent)]
+    Backbone(mv_pretrained::Error),
+    #[error(transparent)]
+    Download(mv_download::Error),
+    #[error(transparent)]
+    Report(mv_report::Error),
+    /// A failure of a model that was not made here.
+    #[error(transparent)]
+    Other(Box<dyn std::error::Error + Send + Sync>),
+}
+
+mv_core::wrap_errors!(Error {
+    File(mv_core::Error),
+    Data(mv_data::Error),
+    Embeddings(mv_linalg::Error),
+    Scoring(mv_metric::Error),
+    Protocol(mv_eval::Error),
+    Training(mv_train::Error),
+    Backbone(mv_pretrained::Error),
+    Download(mv_download::Error),
+    Report(mv_report::Error),
+});
+
+impl Error {
+    /// The error itself, without what it is [about](Self::About).
+    pub fn root(&self) -> &Self {
+        if let Self::About { cause, .. } = self { cause.root() } else { self }
+    }
+
+    /// Whether the request was at fault, and not the data or the machine.
+    pub fn is_usage(&self) -> bool {
+        matches!(
+            self.root(),
+            Self::Conflict { .. }
+                | Self::Range(_)
+                | Self::OutputIsInput { .. }
+                | Self::OutputIsBackbone { .. }
+                | Self::OutputIsOtherKind { .. }
+                | Self::Report(mv_report::Error::Foreign { .. })
+                | Self::Training(mv_train::Error::Setting { .. })
+        )
+    }
+
+    /// The settings that the remedy takes, for a front end to name in its own way.
+    pub fn settings(&self) -> Vec<Setting> {
+        let named = |names: &[&'static str]| names.iter().copied().map(Setting::named).collect();
+        match self.root() {
+            Self::Several(errors) => errors.first().map(Self::settings).unwrap_or_default(),
+            Self::Conflict { conflict, .. } => conflict.settings(),
+            Self::OutputIsOtherKind { .. } | Self::Report(mv_report::Error::Foreign { .. }) => named(&["force"]),
+            Self::OutputExists { .. } => named(&["out"]),
+            Self::FeatureCount { .. } => named(&["label_column", "id_column", "ignore_columns"]),
+            Self::Unlabelled { labels_setting, .. } => named(&[labels_setting, "label_column"]),
+            Self::NoPictures { .. } => named(&["images"]),
+            Self::NothingToMerge { .. } => named(&["merge"]),
+            Self::LostModel { .. } => named(&["backbone"]),
+            Self::NoRank { .. } => named(&["cut_rank"]),
+            Self::Diverged { cause, .. } => [cause.settings(), named(&["restart"])].concat(),
+            Self::DeviceNotBuilt { .. } | Self::DeviceUnavailable { .. } => vec![Setting::with_value("device", "cpu")],
+            Self::Data(error) => error.settings(),
+            Self::Protocol(error) => error.settings(),
+            Self::Training(error) => error.settings(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub(crate) fn range(error: impl std::error::Error + Send + Sync + 'static) -> Self {
+        Self::Range(error.into())
+    }
+
+    fn is_lost_model(&self) -> bool {
+        matches!(self, Self::LostModel { .. })
+    }
+
+    fn names_its_file(&self) -> bool {
+        use mv_metric::Error::Data as InScoring;
+        match self {
+            Self::Data(_) | Self::File(_) => true,
+            Self::Embeddings(cause)
+            | Self::Scoring(InScoring(cause))
+            | Self::Protocol(mv_eval::Error::Data(cause) | mv_eval::Error::Scoring(InScoring(cause))) => {
+                matches!(cause, mv_linalg::Error::Unreadable { .. })
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Conflict {
+    pub(crate) fn of(self, setting: &'static str) -> Error {
+        Error::Conflict { setting, conflict: self }
+    }
+}
+
+/// Says what a failure concerns, unless it says so itself.
+pub(crate) trait About<T> {
+    fn about(self, subject: impl Display) -> Result<T>;
+}
+
+impl<T, E: Into<Error>> About<T> for Result<T, E> {
+    fn about(self, subject: impl Display) -> Result<T> {
+        self.map_err(|error| match error.into() {
+            error if matches!(error, Error::Cancelled(_)) || error.names_its_file() => error,
+            cause => Error::About { subject: subject.to_string(), cause: cause.into() },
+        })
+    }
+}

@@ -1,0 +1,48 @@
+//! Further embeddings of the same items.
+
+use std::collections::HashMap;
+
+use mv_core::Observer;
+use mv_linalg::Embeddings;
+
+use crate::data::{Labelled, Rows};
+use crate::{Data, Error, Result, Warning};
+
+/// How many missing ids a message lists.
+const IDS_SHOWN: usize = 5;
+
+/// The ensemble of `first`, which is from `data`, and any further `members`; and what to call it.
+pub(super) fn joined(first: Rows, data: &Data, members: &[Data], observer: &dyn Observer) -> Result<(Rows, String)> {
+    if members.is_empty() {
+        return Ok((first, data.to_string()));
+    }
+    let read = |member| same_items(member, first.embeddings(), data, observer);
+    let others = members.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let ensemble = Embeddings::ensemble(&Vec::from_iter([first.embeddings()].into_iter().chain(&others)))?;
+    Ok((Rows::Given(ensemble), format!("the ensemble of {data} and {} more", members.len())))
+}
+
+/// The rows of `data` that have the ids of `rows`, in their order and with their labels. Those are from `origin`.
+pub(super) fn same_items(data: &Data, rows: &Embeddings, origin: &Data, observer: &dyn Observer) -> Result<Embeddings> {
+    let (found, _) = data.vectors(Labelled::Maybe, observer)?.into_parts();
+    let (data, other) = (data.to_string(), origin.to_string());
+    let (wanted, held) = (rows.ids().unwrap_or_default(), found.ids().unwrap_or_default());
+    let mut row_of = HashMap::with_capacity(held.len());
+    if let Some((_, id)) = held.iter().enumerate().find(|&(row, id)| row_of.insert(id, row).is_some()) {
+        return Err(Error::RepeatedId { data, id: id.clone() });
+    }
+    let missing = Vec::from_iter(wanted.iter().filter(|id| !row_of.contains_key(id)));
+    if !missing.is_empty() {
+        let first = missing.iter().take(IDS_SHOWN).map(ToString::to_string).collect();
+        return Err(Error::MissingIds { data, missing: missing.len(), wanted: wanted.len(), other, first });
+    }
+    let found = found.select(&Vec::from_iter(wanted.iter().map(|id| row_of[id])));
+    let Some(labels) = rows.labels() else { return Ok(found) };
+    // Ids that are only row numbers match whatever the rows hold, and then the labels are the one check there is.
+    let differing =
+        found.labels().map(|own| (0..own.len()).filter(|&row| own.name_of(row) != labels.name_of(row)).count());
+    if let Some(count @ 1..) = differing {
+        observer.warn(Warning::OtherLabels { count, data, other });
+    }
+    Ok(found.with_labels(labels.clone())?)
+}

@@ -1,0 +1,51 @@
+//! Figures for the scores of any system.
+
+use std::path::Path;
+
+use mv_core::Observer;
+use mv_eval::{FigureSettings, Roc, cllr, score_intervals};
+use mv_report::{ScoreDetails, ScoreFigures};
+
+use crate::error::About;
+use crate::reporting::Publication;
+use crate::{Error, Output, Report, Result, Warning};
+
+/// AUC, EER, minDCF and Cllr of a file of scores from any system.
+#[derive(Clone, Debug, Default)]
+pub struct Scores {
+    /// The false-accept rates to report at, and the costs of minDCF.
+    pub figures: FigureSettings,
+    /// Fixes the resampling behind the report's intervals.
+    pub seed: u64,
+    /// A report to write.
+    pub report: Option<Report>,
+    /// A folder for the ROC and DET curves.
+    pub plots: Option<Output>,
+}
+
+impl Scores {
+    /// `file` has lines of `score target|nontarget` or `enrol test score label`, or is CSV with `score` and `label`.
+    pub fn run(&self, file: impl AsRef<Path>, observer: &dyn Observer) -> Result<ScoreFigures> {
+        let (file, plots) = (file.as_ref(), self.plots.as_ref().map(|folder| (folder, "roc")));
+        self.figures.check().map_err(Error::range)?;
+        let mut publication = Publication::claim(self.report.as_ref(), plots, [file])?;
+        let (list, name) = (mv_data::read_scores(file)?, &file.display().to_string());
+        list.report_to(observer);
+        let (scores, same) = (&list.scores[..], &list.same[..]);
+        let roc = Roc::new(scores, same).about(name)?;
+        let figures = self.figures.figures(&roc, Some(cllr(scores, same)?))?;
+        self.figures.warn_of_small_targets(&roc, observer);
+        if figures.auc < 0.5 {
+            observer.warn(Warning::InvertedScores);
+        }
+        let result = ScoreFigures { figures, pairs: scores.len(), same_pairs: roc.same_pairs() };
+
+        publication.add_plots(|| mv_report::plot::curves(&[(name, &roc)]))?;
+        publication.add_page(|command| {
+            let (intervals, cost, seed) = (score_intervals(scores, same, self.seed), &self.figures.cost, self.seed);
+            Ok(result.page(&ScoreDetails { name, scores, same, intervals, cost, seed, command })?)
+        })?;
+        publication.write(observer)?;
+        Ok(result)
+    }
+}

@@ -1,0 +1,54 @@
+//! How labelled vectors spread over their directions.
+
+use std::fmt;
+
+use mv_core::Observer;
+use mv_linalg::Spectra;
+use serde::{Serialize, Serializer};
+use serde_json::json;
+
+use crate::data::Labelled;
+use crate::error::About;
+use crate::reporting::Publication;
+use crate::{Data, Output, Result};
+
+/// The kernel and Fisher spectra of labelled vectors.
+#[derive(Clone, Debug, Default)]
+pub struct Spectrum {
+    /// A folder for a plot of each.
+    pub plots: Option<Output>,
+}
+
+/// Both spectra, direction by direction.
+#[derive(Clone, Debug)]
+pub struct SpectrumTable(pub Spectra);
+
+impl Spectrum {
+    /// The spectra of `data`.
+    pub fn run(&self, data: impl Into<Data>, observer: &dyn Observer) -> Result<SpectrumTable> {
+        let (data, plots) = (data.into(), self.plots.as_ref().map(|folder| (folder, "kernel-spectrum")));
+        let mut publication = Publication::claim(None, plots, data.files())?;
+        let spectra = Spectra::of(data.vectors(Labelled::Always, observer)?.embeddings()).about(&data)?;
+        publication.add_plots(|| mv_report::plot::spectra(&[(&data.to_string(), &spectra)]))?;
+        publication.write(observer)?;
+        Ok(SpectrumTable(spectra))
+    }
+}
+
+impl Serialize for SpectrumTable {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Spectra { kernel, fisher, effective_rank, .. } = &self.0;
+        json!({ "kernel": kernel, "fisher": fisher, "effective_rank": effective_rank }).serialize(serializer)
+    }
+}
+
+impl fmt::Display for SpectrumTable {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Spectra { kernel, fisher, effective_rank, .. } = &self.0;
+        let cell =
+            |values: &[f64], at: usize| values.get(at).map_or_else(|| "-".into(), |value| format!("{value:.4e}"));
+        let rows = (0..kernel.len()).map(|at| vec![(at + 1).to_string(), cell(kernel, at), cell(fisher, at)]);
+        writeln!(formatter, "{}", mv_report::text::table(&["Direction", "Kernel", "Fisher"], rows))?;
+        writeln!(formatter, "Effective rank: {effective_rank} (the directions that hold 99% of the variance)")
+    }
+}

@@ -1,0 +1,146 @@
+//! What a data or model file holds, and how it was read.
+
+use std::fmt;
+use std::path::Path;
+
+use mv_core::{ModelFile, Observer};
+use mv_linalg::Labels;
+use mv_metric::SavedScorer;
+use mv_pretrained::Backbone;
+use mv_train::{Backend, Model};
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+
+use crate::data::Labelled;
+use crate::{Data, Device, Result};
+
+/// Names that are shown as examples.
+const EXAMPLES: usize = 5;
+
+/// Named facts about a file, in the order in which people read them. Which there are depends on its `kind`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Inspection(Vec<(&'static str, Value)>);
+
+/// Describes images, vectors, a network, a scorer, a checkpoint or a pretrained model.
+pub fn inspect(file: impl Into<Data>, observer: &dyn Observer) -> Result<Inspection> {
+    let data = file.into();
+    let Some(path) = data.path() else { return of_data(&data, observer) };
+    let has = |name| path.join(name).is_file();
+    if Backbone::is_named_by(path) && (!path.is_dir() || has("model.safetensors") && has("config.json")) {
+        return Ok(of_backbone(&Backbone::open(path, &Device::Cpu.open()?, observer)?));
+    }
+    match (!data.holds_images()).then(|| ModelFile::open(path)) {
+        Some(Ok(file)) => of_model(&file),
+        // A safetensors file that is no model of ours may hold embeddings.
+        Some(Err(error)) if is_named_like_a_model(path) && !matches!(error, mv_core::Error::Foreign { .. }) => {
+            Err(error.into())
+        }
+        _ => of_data(&data, observer),
+    }
+}
+
+fn is_named_like_a_model(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|end| end.eq_ignore_ascii_case("safetensors") || end.eq_ignore_ascii_case("checkpoint"))
+}
+
+fn of_backbone(backbone: &Backbone) -> Inspection {
+    Inspection(vec![
+        ("kind", json!("backbone")),
+        ("model", json!(backbone.architecture())),
+        ("dimensions", json!(backbone.dimensions())),
+        ("input", json!(backbone.image_spec())),
+        ("origin", json!(backbone.pipeline())),
+    ])
+}
+
+fn of_data(data: &Data, observer: &dyn Observer) -> Result<Inspection> {
+    if data.holds_images() {
+        let images = data.clone().with(Default::default()).images()?;
+        return Ok(of_samples("images", images.ids(), None, images.labels()));
+    }
+    let vectors = data.vectors(Labelled::IfNamed, observer)?;
+    let rows = vectors.embeddings();
+    let mut facts = of_samples("vectors", rows.ids().unwrap_or_default(), Some(rows.dimensions()), rows.labels());
+    facts.0.extend([
+        ("feature_names", json!(vectors.feature_names())),
+        ("origin", json!(rows.pipeline())),
+        ("read_as", json!(vectors.notes())),
+    ]);
+    Ok(facts)
+}
+
+fn of_samples(kind: &str, ids: &[String], dimensions: Option<usize>, labels: Option<&Labels>) -> Inspection {
+    let sizes = Vec::from_iter(labels.iter().flat_map(|labels| labels.rows_by_class()).map(|rows| rows.len()));
+    let first = |names: &[String]| json!(names[..names.len().min(EXAMPLES)]);
+    Inspection(vec![
+        ("kind", json!(kind)),
+        ("rows", json!(ids.len())),
+        ("dimensions", json!(dimensions)),
+        ("classes", json!(labels.map(Labels::class_count))),
+        ("smallest_class", json!(sizes.iter().min())),
+        ("largest_class", json!(sizes.iter().max())),
+        ("first_classes", json!(labels.map(|labels| first(labels.class_names())))),
+        ("first_ids", first(ids)),
+    ])
+}
+
+fn of_model(file: &ModelFile) -> Result<Inspection> {
+    let details = match file.kind() {
+        "network" => {
+            let model = Model::from_file(file, Backend::default())?;
+            let parameters: usize = model.network().parameters().iter().map(|(_, values)| values.elem_count()).sum();
+            vec![
+                ("model", json!(model.settings().network.architecture)),
+                ("dimensions", json!(model.network().dimensions())),
+                ("classes", json!(model.class_names().len())),
+                ("feature_names", json!(model.feature_names())),
+                ("heads", json!(model.heads().count())),
+                ("parameters", json!(parameters)),
+                ("origin", json!(model.pipeline())),
+                ("settings", json!(model.settings())),
+            ]
+        }
+        "scorer" => {
+            let saved = SavedScorer::from_file(file)?;
+            vec![
+                ("scorer", json!(saved.scorer.kind())),
+                ("dimensions", json!(saved.dimensions)),
+                ("feature_names", json!(saved.feature_names)),
+                ("threshold", json!(saved.calibration.map(|calibration| calibration.threshold()))),
+                ("origin", json!(saved.pipeline)),
+            ]
+        }
+        _ => vec![("settings", file.settings()?)],
+    };
+    Ok(Inspection([vec![("kind", json!(file.kind()))], details].concat()))
+}
+
+impl Inspection {
+    /// One fact, by its key in the JSON.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.0.iter().find_map(|(own, value)| (*own == key).then_some(value))
+    }
+}
+
+impl Serialize for Inspection {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(key, value)| (key, value)))
+    }
+}
+
+impl fmt::Display for Inspection {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lines = Vec::from_iter(self.0.iter().map(|(key, value)| (*key, plain(value))));
+        formatter.write_str(&mv_report::text::facts(&lines))
+    }
+}
+
+fn plain(value: &Value) -> String {
+    match value {
+        Value::Null => "-".into(),
+        Value::String(text) => text.clone(),
+        Value::Array(items) => Vec::from_iter(items.iter().map(plain)).join("; "),
+        _ => value.to_string(),
+    }
+}

@@ -1,0 +1,87 @@
+//! The files that show a result: claimed before the work, and written together after it.
+
+use std::path::{Path, PathBuf};
+
+use mv_core::{Claim, Observer};
+use mv_report::Files;
+use mv_report::html::Page;
+use mv_report::plot::Plot;
+
+use crate::{FileKind, Output, Result};
+
+/// A self-contained HTML report to write, with its plots beside it as SVG files. Any path converts to one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Report {
+    /// The file, whose name ends in `.html`.
+    pub out: Output,
+    /// The arguments of the command that asked for it, which it then shows.
+    pub command: Option<Vec<String>>,
+}
+
+impl<P: AsRef<Path>> From<P> for Report {
+    fn from(path: P) -> Self {
+        Self { out: path.into(), command: None }
+    }
+}
+
+/// Draws balls, bisectors and Voronoi diagrams of the three geometries into a folder, and returns the files.
+pub fn draw_geometries(folder: impl Into<Output>) -> Result<Vec<PathBuf>> {
+    let folder = folder.into();
+    let mut publication = Publication::claim(None, Some((&folder, "balls")), [])?;
+    publication.add_plots(mv_report::plot::geometry)?;
+    publication.write(&mv_core::Silent)?;
+    Ok(publication.files.paths().map(PathBuf::from).collect())
+}
+
+pub(crate) struct Publication<'a> {
+    report: Option<&'a Report>,
+    plots: Option<&'a Output>,
+    inputs: Vec<&'a Path>,
+    files: Files,
+    _claims: Vec<Claim>,
+}
+
+impl<'a> Publication<'a> {
+    /// A folder of `plots` comes with the name of its first, which stands for them all.
+    pub fn claim(
+        report: Option<&'a Report>,
+        plots: Option<(&'a Output, &str)>,
+        inputs: impl IntoIterator<Item = &'a Path>,
+    ) -> Result<Self> {
+        let inputs = Vec::from_iter(inputs);
+        let claims = [
+            report.map(|report| report.out.claim(FileKind::Report, &inputs)),
+            plots.map(|(folder, first)| folder.join(format!("{first}.svg")).claim(FileKind::Plot, &inputs)),
+        ];
+        let (_claims, plots) = (claims.into_iter().flatten().collect::<Result<_>>()?, plots.map(|(folder, _)| folder));
+        Ok(Self { report, plots, inputs, files: Files::new(), _claims })
+    }
+
+    /// Draws the plots only if they were asked for.
+    pub fn add_plots<P: AsRef<[Plot]>>(&mut self, draw: impl FnOnce() -> mv_report::Result<P>) -> Result<()> {
+        if let Some(folder) = self.plots {
+            self.files.plots(&folder.path, draw()?.as_ref());
+        }
+        Ok(())
+    }
+
+    /// Makes the page, from the command if there is one, only if it was asked for.
+    pub fn add_page(&mut self, make: impl FnOnce(Option<&[String]>) -> Result<Page>) -> Result<()> {
+        if let Some(Report { out, command }) = self.report {
+            let prefix = format!("{}-", out.path.file_stem().unwrap_or_default().to_string_lossy());
+            self.files.page(&out.path, &prefix, &make(command.as_deref())?);
+        }
+        Ok(())
+    }
+
+    pub fn write(&self, observer: &dyn Observer) -> Result<()> {
+        observer.check()?;
+        self.files.paths().try_for_each(|path| Output::from(path).refuse_inputs(&self.inputs))?;
+        let mut outputs = self.report.map(|report| &report.out).into_iter().chain(self.plots);
+        self.files.write(outputs.all(|out| out.force))?;
+        if let Some(report) = self.report {
+            observer.note(&format!("The report is {}", report.out.path.display()));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,40 @@
+//! The scorers that a comparison tries, each with settings that are fixed beforehand and that bound its cost.
+
+use mv_core::{Muted, Observer};
+use mv_linalg::{Embeddings, Projection, dense};
+use mv_metric::{AnyScorer, LearnedMetric, ScorerKind};
+
+use super::recipe::Recipe;
+use crate::Result;
+
+/// LMNN learns the square of this many numbers, and longer rows are cut down to their principal components.
+const LMNN_DIMENSIONS: usize = 64;
+/// With fewer classes than dimensions, EM creeps on for hundreds of iterations, each costing the cube of the dimensions.
+const EM_ITERATIONS: usize = 10;
+const EM_DIMENSIONS: usize = 512;
+
+/// Every kind that learns from classes.
+pub(super) fn candidates() -> impl Iterator<Item = ScorerKind> {
+    ScorerKind::ALL.into_iter().filter(|&kind| Recipe::from(kind).needs_labels())
+}
+
+/// It is muted, as its warnings would come for every fold, and advise settings that a comparison does not have.
+pub(super) fn fit(kind: ScorerKind, rows: &Embeddings, seed: u64, observer: &dyn Observer) -> Result<AnyScorer> {
+    let (mut recipe, observer) = (Recipe::from(kind), &Muted(observer));
+    match kind {
+        ScorerKind::JointBayesian => {
+            recipe.iterations = Some(EM_ITERATIONS);
+            recipe.pca = (rows.dimensions() > EM_DIMENSIONS).then_some(EM_DIMENSIONS);
+        }
+        ScorerKind::Lmnn(geometry) if rows.dimensions() > LMNN_DIMENSIONS => {
+            let components = Projection::pca(rows, LMNN_DIMENSIONS)?;
+            let (learned, _) = recipe.lmnn(geometry).fit(&components.apply(rows)?, observer)?;
+            // The components have a mean of zero, so the second map subtracts nothing.
+            let basis = dense::product(components.basis(), learned.preprocessing().basis());
+            let both = Projection::new(components.mean().to_vec(), basis)?;
+            return Ok(LearnedMetric::new(both, learned.metric().clone())?.into());
+        }
+        _ => {}
+    }
+    Ok(recipe.fit(rows, seed, observer)?.0)
+}

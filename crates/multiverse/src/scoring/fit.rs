@@ -1,0 +1,196 @@
+//! Fitting a scorer to vectors, and calibrating it.
+
+use std::fmt;
+use std::time::Instant;
+
+use mv_core::{Observer, Pipeline};
+use mv_data::StreamedVectors;
+use mv_eval::{Calibrated, CalibrationSettings};
+use mv_linalg::RowSource;
+use mv_metric::{AnyScorer, FitReport, SavedScorer, ScorerKind};
+use mv_report::text::facts;
+use serde::{Serialize, Serializer};
+use serde_json::json;
+
+use super::recipe::Recipe;
+use crate::data::Labelled;
+use crate::error::About;
+use crate::{Conflict, Data, Error, FileKind, Output, Result, Warning};
+
+/// Fits a scorer to vectors, and calibrates it on classes that are held out of the fit.
+#[derive(Clone, Debug, Default)]
+pub struct Fit {
+    /// What is fitted.
+    pub recipe: Recipe,
+    /// Whether to learn a probability and a threshold. By default Joint Bayesian does, and cosine if there are labels.
+    pub calibrate: Option<bool>,
+    /// Calibrate, with the threshold at this false-accept rate and not where the probability is a half.
+    pub far: Option<f64>,
+    /// Fixes everything random.
+    pub seed: u64,
+    /// The scorer file to write.
+    pub out: Option<Output>,
+}
+
+/// What [`Fit`] made.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Fitted {
+    /// The scorer, with any calibration, and with the pipeline of the embeddings if they record one.
+    pub scorer: SavedScorer,
+    /// The number of rows in the data.
+    pub rows: usize,
+    /// How an iterative fit went.
+    pub report: Option<FitReport>,
+    /// What the calibration rests on.
+    pub calibrated: Option<Calibrated>,
+    /// The time to fit and to calibrate, which includes reading only for a file that is streamed.
+    pub seconds: f64,
+}
+
+struct Opened {
+    rows: Box<dyn RowSource>,
+    feature_names: Option<Vec<String>>,
+    pipeline: Option<Pipeline>,
+}
+
+impl Fit {
+    /// Fits, and saves the scorer if there is an output.
+    pub fn run(&self, data: impl Into<Data>, observer: &dyn Observer) -> Result<Fitted> {
+        let (data, calibration) = (data.into(), calibration_settings(self.far, self.seed)?);
+        self.check()?;
+        let inputs = Vec::from_iter(data.files());
+        let _claim = self.out.as_ref().map(|out| out.claim(FileKind::Scorer, &inputs)).transpose()?;
+        let Opened { rows, feature_names, pipeline } = self.open(&data, observer)?;
+
+        let started = Instant::now();
+        let (scorer, report, calibrated) = self.fit(&*rows, &calibration, observer).about(&data)?;
+        let seconds = started.elapsed().as_secs_f64();
+
+        let mut scorer = SavedScorer::new(scorer, rows.dimensions());
+        (scorer.feature_names, scorer.pipeline) = (feature_names, pipeline);
+        scorer.calibration = calibrated.as_ref().map(|calibrated| calibrated.calibration);
+        self.out.iter().try_for_each(|out| scorer.save(&out.path))?;
+        Ok(Fitted { scorer, rows: rows.rows(), report, calibrated, seconds })
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.far.is_some() && self.calibrate == Some(false) {
+            return Err(Conflict::OutOfRange("left out for a scorer that is not calibrated").of("far"));
+        }
+        if self.recipe.raw && self.asks_for_calibration() {
+            return Err(Conflict::NotRaw.of(if self.far.is_some() { "far" } else { "calibrate" }));
+        }
+        self.recipe.check()
+    }
+
+    /// Cosine and Joint Bayesian need only sums over the rows, so they stream, and they calibrate unless told not to.
+    fn is_verifier(&self) -> bool {
+        matches!(self.recipe.kind, ScorerKind::Cosine | ScorerKind::JointBayesian)
+    }
+
+    fn asks_for_calibration(&self) -> bool {
+        self.calibrate == Some(true) || self.far.is_some()
+    }
+
+    fn open(&self, data: &Data, observer: &dyn Observer) -> Result<Opened> {
+        let needs_labels = self.recipe.needs_labels() || self.asks_for_calibration();
+        if let Some(path) = data.path().filter(|_| self.is_verifier())
+            && let Some(stream) = StreamedVectors::open(path, data.reading.labels.as_deref())?
+        {
+            if needs_labels && stream.labels().is_none() {
+                return Err(Error::Unlabelled { data: data.to_string(), labels_setting: "labels" });
+            }
+            if data.reading.column_setting().is_some() {
+                observer.warn(Warning::ColumnsOfArrays { data: data.to_string() });
+            }
+            return Ok(Opened { pipeline: stream.pipeline().cloned(), rows: Box::new(stream), feature_names: None });
+        }
+        let labelled = if needs_labels { Labelled::Always } else { Labelled::IfNamed };
+        let (rows, feature_names) = data.vectors(labelled, observer)?.into_parts();
+        Ok(Opened { pipeline: rows.pipeline().cloned(), rows: Box::new(rows), feature_names })
+    }
+
+    fn fit(
+        &self,
+        rows: &dyn RowSource,
+        settings: &CalibrationSettings,
+        observer: &dyn Observer,
+    ) -> Result<(AnyScorer, Option<FitReport>, Option<Calibrated>)> {
+        let by_default = self.is_verifier() && rows.labels().is_some() && !self.recipe.raw;
+        let calibrates = self.asks_for_calibration() || self.calibrate.unwrap_or(by_default);
+        if calibrates && self.recipe.learns() {
+            return settings.fit(rows, |rows| self.recipe.fit(rows, self.seed, observer), observer);
+        }
+        let (scorer, report) = self.recipe.fit(rows, self.seed, observer)?;
+        let calibrated = if calibrates { settings.calibrate(&scorer, rows, observer)? } else { None };
+        if !self.recipe.learns() && calibrated.is_none() {
+            // Nothing has read the rows, and a damaged file should not pass for a sound one.
+            rows.for_each_block(&mut |_| {})?;
+        }
+        Ok((scorer, report, calibrated))
+    }
+}
+
+pub(super) fn calibration_settings(far: Option<f64>, seed: u64) -> Result<CalibrationSettings> {
+    if far.is_some_and(|rate| !(0.0 < rate && rate < 1.0)) {
+        return Err(Conflict::OutOfRange("a fraction between 0 and 1, such as 0.001").of("far"));
+    }
+    let mut settings = CalibrationSettings::default();
+    (settings.false_accept_rate, settings.seed) = (far, seed);
+    Ok(settings)
+}
+
+impl Fitted {
+    fn shrinkage(&self) -> Option<f64> {
+        let report = self.report.as_ref().filter(|_| self.scorer.scorer.kind() == ScorerKind::JointBayesian);
+        report.map(|report| report.shrinkage)
+    }
+}
+
+/// The figures, without the scorer itself.
+impl Serialize for Fitted {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let report = self.report.as_ref();
+        let figures = json!({
+            "scorer": self.scorer.scorer.kind(),
+            "rows": self.rows,
+            "dimensions": self.scorer.dimensions,
+            "rank": report.map(|report| report.rank),
+            "shrinkage": self.shrinkage(),
+            "iterations": report.map_or(0, |report| report.iterations),
+            "stop_reason": report.map(|report| report.stop_reason),
+            "calibration": self.calibrated.as_ref().map(|calibrated| json!({
+                "threshold": calibrated.calibration.threshold(),
+                "classes": calibrated.classes,
+                "held_out_rows": calibrated.held_out_rows,
+                "same_pairs": calibrated.same_pairs,
+                "not_same_pairs": calibrated.not_same_pairs,
+            })),
+            "seconds": self.seconds,
+        });
+        figures.serialize(serializer)
+    }
+}
+
+impl fmt::Display for Fitted {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut lines = vec![
+            ("Scorer", self.scorer.scorer.kind().to_string()),
+            ("Rows", self.rows.to_string()),
+            ("Features", self.scorer.dimensions.to_string()),
+        ];
+        if let Some(report) = &self.report {
+            lines.push(("Kept rank", report.rank.to_string()));
+            lines.extend(self.shrinkage().map(|share| ("Shrinkage", share.to_string())));
+            lines.push(("Iterations", format!("{} ({})", report.iterations, report.stop_reason)));
+        }
+        if let Some(Calibrated { calibration, classes, held_out_rows, .. }) = &self.calibrated {
+            let held = (*held_out_rows > 0).then(|| format!(", whose {held_out_rows} rows were not fitted"));
+            lines.push(("Calibrated on", format!("{classes} classes{}", held.unwrap_or_default())));
+            lines.push(("Threshold", format!("{:.4}", calibration.threshold())));
+        }
+        lines.push(("Seconds", format!("{:.2}", self.seconds)));
+        formatter.write_str(&facts(&lines))
+    }
+}

@@ -1,0 +1,191 @@
+//! A kind of scorer, and how to fit it.
+
+use mv_core::Observer;
+use mv_linalg::{Embeddings, RowSource};
+use mv_metric::{
+    Adapter, AnyScorer, Cosine, FitReport, Geometry, JointBayesianSettings, LearnedMetric, LmnnSettings, Optimiser,
+    PreprocessingSettings, ScorerKind, Start,
+};
+use mv_models::Architecture;
+use mv_train::{Backend, Samples, TrainSettings};
+
+use crate::{Conflict, Error, Result};
+
+const LMNN: &[&str] = &["lmnn"];
+const JOINT_BAYESIAN: &[&str] = &["joint-bayesian"];
+const ITERATIVE: &[&str] = &["joint-bayesian", "lmnn"];
+const PREPROCESSED: &[&str] = &["cosine", "joint-bayesian"];
+
+/// A kind of scorer, and whatever differs from its defaults. A setting that the kind has no use for is refused.
+///
+/// A [`ScorerKind`] converts to one, and the default is plain cosine.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Recipe {
+    /// What is fitted.
+    pub kind: ScorerKind,
+    /// LMNN: rounds of fitting, each with targets from the last one's metric.
+    pub passes: Option<usize>,
+    /// LMNN: neighbours of its own class that each row is pulled towards.
+    pub targets: Option<usize>,
+    /// LMNN: how steps are chosen.
+    pub optimiser: Option<Optimiser>,
+    /// LMNN: the metric to start from.
+    pub start: Option<Start>,
+    /// Flat LMNN: project to this many dimensions.
+    pub dimensions: Option<usize>,
+    /// LMNN and Joint Bayesian: the most iterations.
+    pub iterations: Option<usize>,
+    /// Cosine and Joint Bayesian: subtract the mean of the rows.
+    pub centre: bool,
+    /// Cosine and Joint Bayesian: centre, and keep up to this many principal components.
+    pub pca: Option<usize>,
+    /// Cosine and Joint Bayesian: centre, and keep up to this many linear discriminants.
+    pub lda: Option<usize>,
+    /// Cosine and Joint Bayesian: whiten the variation within classes.
+    pub wccn: bool,
+    /// Joint Bayesian: do not scale the vectors to unit length.
+    pub no_length_norm: bool,
+    /// Joint Bayesian: from 0, which trusts the covariances, to 1. By default the best on held-out classes.
+    pub shrinkage: Option<f64>,
+    /// Cosine and Joint Bayesian: no preprocessing and no calibration, so that the scores are the model's own.
+    pub raw: bool,
+}
+
+impl From<ScorerKind> for Recipe {
+    fn from(kind: ScorerKind) -> Self {
+        Self {
+            kind,
+            passes: None,
+            targets: None,
+            optimiser: None,
+            start: None,
+            dimensions: None,
+            iterations: None,
+            centre: false,
+            pca: None,
+            lda: None,
+            wccn: false,
+            no_length_norm: false,
+            shrinkage: None,
+            raw: false,
+        }
+    }
+}
+
+impl Default for Recipe {
+    fn default() -> Self {
+        ScorerKind::Cosine.into()
+    }
+}
+
+impl Recipe {
+    /// Refuses a setting that would have no effect, or that is out of range.
+    pub fn check(&self) -> Result<()> {
+        let steps =
+            [("centre", self.centre), ("pca", self.pca.is_some()), ("lda", self.lda.is_some()), ("wccn", self.wccn)];
+        let others = [
+            ("passes", self.passes.is_some(), LMNN),
+            ("targets", self.targets.is_some(), LMNN),
+            ("optimiser", self.optimiser.is_some(), LMNN),
+            ("start", self.start.is_some(), LMNN),
+            ("dimensions", self.dimensions.is_some(), LMNN),
+            ("iterations", self.iterations.is_some(), ITERATIVE),
+            ("no_length_norm", self.no_length_norm, JOINT_BAYESIAN),
+            ("shrinkage", self.shrinkage.is_some(), JOINT_BAYESIAN),
+            ("raw", self.raw, PREPROCESSED),
+        ];
+        for (setting, is_given, families) in steps.map(|(name, on)| (name, on, PREPROCESSED)).into_iter().chain(others)
+        {
+            if is_given && !families.contains(&self.kind.family()) {
+                return Err(Conflict::ForOtherScorers { families }.of(setting));
+            }
+        }
+        if let Some((setting, _)) = steps.into_iter().find(|&(_, is_given)| is_given && self.raw) {
+            return Err(Conflict::NotRaw.of(setting));
+        }
+        if self.shrinkage.is_some_and(|share| !(0.0..=1.0).contains(&share)) {
+            return Err(Conflict::OutOfRange("from 0 to 1").of("shrinkage"));
+        }
+        match self.kind {
+            ScorerKind::Lmnn(geometry) if self.dimensions.is_some() && geometry != Geometry::Flat => {
+                Err(Conflict::ForFlatGeometry.of("dimensions"))
+            }
+            ScorerKind::Lmnn(geometry) => self.lmnn(geometry).check().map_err(Error::range),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether it is fitted to classes, and not to rows alone.
+    pub fn needs_labels(&self) -> bool {
+        match self.kind {
+            ScorerKind::Cosine => self.preprocessing().needs_labels(),
+            kind => kind != ScorerKind::Euclidean,
+        }
+    }
+
+    /// Whether it takes anything from the rows. Plain cosine does not.
+    pub fn learns(&self) -> bool {
+        self.kind != ScorerKind::Cosine || self.preprocessing() != PreprocessingSettings::default()
+    }
+
+    /// The uncalibrated scorer of all these rows, and a report if fitting it was iterative. Only an adapter uses `seed`.
+    pub fn fit(
+        &self,
+        rows: &dyn RowSource,
+        seed: u64,
+        observer: &dyn Observer,
+    ) -> Result<(AnyScorer, Option<FitReport>)> {
+        self.check()?;
+        Ok(match self.kind {
+            ScorerKind::Cosine if !self.learns() => (Cosine::default().into(), None),
+            ScorerKind::Cosine => (Cosine::fit(&self.preprocessing(), rows)?.into(), None),
+            ScorerKind::Euclidean => (LearnedMetric::euclidean(&*rows.to_embeddings()?)?.into(), None),
+            ScorerKind::JointBayesian => {
+                let (scorer, report) = self.joint_bayesian().fit(rows, observer)?;
+                (scorer.into(), Some(report))
+            }
+            ScorerKind::Lmnn(geometry) => {
+                let (scorer, report) = self.lmnn(geometry).fit(&*rows.to_embeddings()?, observer)?;
+                (scorer.into(), Some(report))
+            }
+            ScorerKind::Adapter => (adapter(rows.to_embeddings()?.into_owned(), seed, observer)?.into(), None),
+        })
+    }
+
+    fn preprocessing(&self) -> PreprocessingSettings {
+        let mut steps = PreprocessingSettings::default();
+        (steps.centre, steps.wccn, steps.pca, steps.lda) = (self.centre, self.wccn, self.pca, self.lda);
+        steps
+    }
+
+    fn joint_bayesian(&self) -> JointBayesianSettings {
+        let mut settings = if self.raw { JointBayesianSettings::raw() } else { JointBayesianSettings::default() };
+        settings.max_iterations = self.iterations.unwrap_or(settings.max_iterations);
+        settings.preprocessing = self.preprocessing();
+        settings.preprocessing.normalise_length = !(self.raw || self.no_length_norm);
+        if let Some(shrinkage) = self.shrinkage {
+            (settings.shrinkage, settings.shrink_below, settings.choose_shrinkage) = (shrinkage, f64::INFINITY, false);
+        }
+        settings
+    }
+
+    pub(super) fn lmnn(&self, geometry: Geometry) -> LmnnSettings {
+        let mut settings = LmnnSettings::default();
+        (settings.geometry, settings.passes, settings.output_dimensions) = (geometry, self.passes, self.dimensions);
+        settings.optimiser = self.optimiser.unwrap_or(settings.optimiser);
+        settings.start = self.start.unwrap_or(settings.start);
+        settings.targets = self.targets.unwrap_or(settings.targets);
+        settings.max_iterations = self.iterations.unwrap_or(settings.max_iterations);
+        settings
+    }
+}
+
+/// As training would make it, but from all rows.
+fn adapter(rows: Embeddings, seed: u64, observer: &dyn Observer) -> Result<Adapter> {
+    let mut settings = TrainSettings::new(Architecture::Mlp);
+    (settings.network.channels, settings.validation, settings.seed) = (rows.dimensions(), 0.0, seed);
+    settings.batch = settings.batch_for(rows.rows());
+    settings.epochs = settings.epochs_for(rows.rows());
+    let (model, _) = settings.train(Samples::from_vectors(rows, None)?, Backend::default(), observer)?;
+    Ok(Adapter::new(model.dense_layers()?)?)
+}

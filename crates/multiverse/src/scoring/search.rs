@@ -1,0 +1,81 @@
+//! Each query's nearest gallery rows.
+
+use mv_core::Observer;
+use mv_linalg::Embeddings;
+use mv_metric::{Gallery, Neighbour};
+use serde::Serialize;
+
+use super::source::ScorerSource;
+use crate::data::Labelled;
+use crate::error::About;
+use crate::warning::warn_outside_domain;
+use crate::{Data, Error, Result};
+
+/// Finds each query's nearest gallery rows. The search is exact, and ties go to the earlier row.
+#[derive(Clone, Debug)]
+pub struct Search {
+    /// Neighbours for each query; 5 by default.
+    pub k: usize,
+}
+
+/// One query's neighbours.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Matches {
+    /// The query's id.
+    pub query: String,
+    /// The nearest comes first.
+    pub neighbours: Vec<Match>,
+}
+
+/// A gallery row that is near a query.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Match {
+    /// Its id.
+    pub id: String,
+    /// Its class, if the gallery has labels.
+    pub label: Option<String>,
+    /// Higher means nearer, so a distance is negative.
+    pub score: f64,
+}
+
+impl Default for Search {
+    fn default() -> Self {
+        Self { k: 5 }
+    }
+}
+
+impl Search {
+    /// Hands each query's matches to `visit` as they are found, so that they need not all fit in memory. Neither set
+    /// needs labels.
+    ///
+    /// Returns how many queries had to be moved into a hyperbolic metric's domain.
+    pub fn run<E: From<Error>>(
+        &self,
+        scorer: impl Into<ScorerSource>,
+        gallery: impl Into<Data>,
+        queries: impl Into<Data>,
+        observer: &dyn Observer,
+        mut visit: impl FnMut(Matches) -> Result<(), E>,
+    ) -> Result<usize, E> {
+        let ((scorer, mut features), gallery, queries) = (scorer.into().open()?, gallery.into(), queries.into());
+        let known = features.read(&gallery, Labelled::IfNamed, observer)?;
+        let wanted = features.read(&queries, Labelled::Maybe, observer)?;
+        let prepared = Gallery::new(&scorer, &known).about(&gallery)?;
+        let search = prepared.search(&wanted, self.k, observer).about(&queries)?;
+        let outside_domain = search.outside_domain();
+        warn_outside_domain(prepared.outside_domain(), "gallery rows", observer);
+        warn_outside_domain(outside_domain, "queries", observer);
+        for (query, neighbours) in wanted.ids().into_iter().flatten().zip(search) {
+            let neighbours = neighbours.about(&queries)?.iter().map(|near| describe(&known, near)).collect();
+            visit(Matches { query: query.clone(), neighbours })?;
+        }
+        Ok(outside_domain)
+    }
+}
+
+fn describe(gallery: &Embeddings, &Neighbour { row, score, .. }: &Neighbour) -> Match {
+    let id = gallery.ids().map_or_else(|| row.to_string(), |ids| ids[row].clone());
+    Match { id, label: gallery.labels().map(|labels| labels.name_of(row).into()), score }
+}

@@ -1,0 +1,153 @@
+//! Same or not, for two images.
+
+use std::fmt;
+use std::path::Path;
+
+use image::DynamicImage;
+use mv_core::{Mismatch, Observer};
+use mv_data::ImageSource;
+use mv_metric::{Cosine, SavedScorer, Scorer, ScorerKind};
+use mv_report::text::{facts, figure, rate};
+use serde::Serialize;
+
+use super::source::ScorerSource;
+use crate::embedding::{Named, Opener};
+use crate::warning::warn_outside_domain;
+use crate::{Embedder, Error, ModelOptions, Result, Warning};
+
+/// A model and a scorer, which together say whether two images show the same thing.
+#[derive(Debug)]
+pub struct Verifier {
+    embedder: Embedder,
+    scorer: SavedScorer,
+}
+
+/// What a [`Verifier`] says of two images. Only a calibrated scorer gives more than the score.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Answer {
+    /// What gave the score.
+    pub scorer: ScorerKind,
+    /// Higher means more alike.
+    pub score: f64,
+    /// That they show the same thing, at even odds beforehand.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub probability: Option<f64>,
+    /// The decision.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub same: Option<bool>,
+    /// The least score that counts as the same.
+    #[serde(skip)]
+    pub threshold: Option<f64>,
+}
+
+impl Verifier {
+    /// Opens a file from [`Compare`](crate::Compare) with the model that it remembers. Any other model is scored by
+    /// plain cosine, which gives no decision.
+    pub fn open(model: impl AsRef<Path>, observer: &dyn Observer) -> Result<Self> {
+        Self::open_with(model, None, &ModelOptions::default(), observer)
+    }
+
+    /// As [`open`](Self::open), with another scorer if one is given, and with the model run in another way.
+    pub fn open_with(
+        model: impl AsRef<Path>,
+        scorer: Option<ScorerSource>,
+        options: &ModelOptions,
+        observer: &dyn Observer,
+    ) -> Result<Self> {
+        let (model, mut opener) = (model.as_ref(), Opener::new(options, observer)?);
+        let (model_name, given) = (model.display().to_string(), scorer.as_ref().map(ScorerSource::open).transpose()?);
+        let scorer_name = scorer.map_or(model_name.clone(), |scorer| scorer.to_string());
+        let named = opener.named(model)?;
+        let own = if let Named::Scorer(scorer) = &named { Some(scorer.clone()) } else { None };
+        let scorer = given.map(|(scorer, _)| scorer).or(own);
+        if let Some(pipeline) = scorer.as_ref().and_then(|scorer| scorer.pipeline.as_ref()) {
+            opener = opener.viewing_like(pipeline, &scorer_name)?;
+        }
+        let embedder = opener.embedder(named, model)?;
+        let scorer = scorer.unwrap_or_else(|| SavedScorer::new(Cosine::default(), embedder.model().dimensions()));
+        Self::checked((embedder, model_name), (scorer, scorer_name), observer)
+    }
+
+    /// Joins an embedder to a scorer that was fitted to its embeddings.
+    pub fn new(embedder: Embedder, scorer: SavedScorer, observer: &dyn Observer) -> Result<Self> {
+        let model = embedder.pipeline().pinned();
+        Self::checked((embedder, model), (scorer, "the scorer".into()), observer)
+    }
+
+    /// What embeds the images.
+    pub fn embedder(&self) -> &Embedder {
+        &self.embedder
+    }
+
+    /// What scores their embeddings.
+    pub fn scorer(&self) -> &SavedScorer {
+        &self.scorer
+    }
+
+    /// Compares two image files.
+    pub fn same(&self, a: impl AsRef<Path>, b: impl AsRef<Path>, observer: &dyn Observer) -> Result<Answer> {
+        let files = [a.as_ref(), b.as_ref()];
+        if let Some(folder) = files.into_iter().find(|file| file.is_dir()) {
+            return Err(Error::FolderForImage { path: folder.into() });
+        }
+        self.answer(ImageSource::from_files(&files), observer)
+    }
+
+    /// Compares two images that are in memory.
+    pub fn same_images(&self, a: DynamicImage, b: DynamicImage, observer: &dyn Observer) -> Result<Answer> {
+        self.answer(ImageSource::from_images(vec![a, b]), observer)
+    }
+
+    fn answer(&self, images: ImageSource, observer: &dyn Observer) -> Result<Answer> {
+        let rows = self.embedder.embed(images, observer).map_err(|error| match error {
+            Error::Data(mv_data::Error::UnreadableImages { images, .. }) => Error::Several(
+                images.into_iter().map(|it| Error::UnreadableImage { image: it.id, cause: it.cause }).collect(),
+            ),
+            _ => error,
+        })?;
+        let (prepared, moved) = self.scorer.prepare_for_search(&rows)?;
+        warn_outside_domain(moved, "images", observer);
+        let (score, calibration) =
+            (self.scorer.score_pairs(&prepared, &prepared, &[(0, 1)])?[0], self.scorer.calibration);
+        Ok(Answer {
+            scorer: self.scorer.scorer.kind(),
+            score,
+            probability: calibration.map(|calibration| calibration.probability(score)),
+            same: calibration.map(|calibration| calibration.is_same(score)),
+            threshold: calibration.map(|calibration| calibration.threshold()),
+        })
+    }
+
+    /// Each part comes with its name.
+    fn checked(
+        (embedder, model): (Embedder, String),
+        (scorer, name): (SavedScorer, String),
+        observer: &dyn Observer,
+    ) -> Result<Self> {
+        if let Some(fitted) = &scorer.pipeline {
+            match fitted.mismatch(embedder.pipeline()) {
+                Some(Mismatch::Model) => {
+                    return Err(Error::OtherModel { scorer: name, fitted_to: fitted.pinned(), model });
+                }
+                Some(_) => observer.warn(Warning::OtherView { fitted: name.clone() }),
+                None => {}
+            }
+        }
+        let (expected, found) = (scorer.dimensions, embedder.model().dimensions());
+        if expected != found {
+            return Err(Error::OtherDimensions { scorer: name, expected, model, found });
+        }
+        Ok(Self { embedder, scorer })
+    }
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut lines = Vec::from_iter(self.same.map(|same| ("Same", if same { "yes" } else { "no" }.into())));
+        lines.extend(self.probability.map(|it| ("Probability", format!("{}, at even odds beforehand", rate(it)))));
+        lines.push(("Score", format!("{} by {}", figure(self.score), self.scorer)));
+        lines.extend(self.threshold.map(|threshold| ("Threshold", figure(threshold))));
+        formatter.write_str(&facts(&lines))
+    }
+}

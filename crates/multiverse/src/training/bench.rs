@@ -1,0 +1,80 @@
+//! Timing the real training step, and embedding.
+
+use mv_core::Observer;
+use mv_models::Architecture;
+use mv_pretrained::Backbone;
+use mv_report::Speed;
+use rand::Rng;
+
+use super::network::{IMAGE_NETWORK, NetworkOptions};
+use crate::{Conflict, Error, Result};
+
+const CIFAR_SOURCE_CLASSES: usize = 90;
+const CASIA_WEBFACE_CLASSES: usize = 10_575;
+/// As many as ResNet-18 yields.
+const TYPICAL_FEATURES: usize = 512;
+const BACKBONE_BATCH: usize = 32;
+const MAX_BACKBONE_BATCH: usize = 256;
+
+/// Times the real training step, update included, and embedding, on random input. A pretrained model only embeds.
+#[derive(Clone, Debug)]
+pub struct Bench {
+    /// What is timed.
+    pub network: NetworkOptions,
+    /// Softmax heads; 5 by default.
+    pub heads: usize,
+    /// Classes of each head: 90, or 10,575 for `scratch`.
+    pub classes: Option<usize>,
+    /// Timed steps, after one to warm up; 5 by default. The median counts.
+    pub steps: usize,
+    /// Fixes the weights and the input.
+    pub seed: u64,
+}
+
+impl Default for Bench {
+    fn default() -> Self {
+        Self { network: NetworkOptions::default(), heads: 5, classes: None, steps: 5, seed: 0 }
+    }
+}
+
+impl Bench {
+    /// The speeds, and the most memory that this process has held.
+    pub fn run(&self, observer: &dyn Observer) -> Result<Speed> {
+        let (train_images_per_second, embed_images_per_second) = match self.network.open_backbone(observer)? {
+            Some(backbone) => (None, self.time_backbone(&backbone)?),
+            None => self.time_own(observer).map(|it| (Some(it.train_images_per_second), it.embed_images_per_second))?,
+        };
+        Ok(Speed { train_images_per_second, embed_images_per_second, peak_mib: peak_mib() })
+    }
+
+    fn time_own(&self, observer: &dyn Observer) -> Result<mv_train::Speed> {
+        let mut settings = self.network.settings(IMAGE_NETWORK, self.heads, self.seed);
+        if settings.network.architecture.takes_vectors() {
+            settings.network.channels = TYPICAL_FEATURES;
+        }
+        settings.check().map_err(Error::range)?;
+        let is_for_faces = settings.network.architecture == Architecture::Scratch;
+        let classes = self.classes.unwrap_or(if is_for_faces { CASIA_WEBFACE_CLASSES } else { CIFAR_SOURCE_CLASSES });
+        self.network.fit_batch(&mut settings, classes, observer)?;
+        Ok(settings.measure_speed(classes, self.steps, self.network.backend()?)?)
+    }
+
+    fn time_backbone(&self, backbone: &Backbone) -> Result<f64> {
+        let batch = self.network.batch.unwrap_or(BACKBONE_BATCH);
+        if !(1..=MAX_BACKBONE_BATCH).contains(&batch) {
+            return Err(Conflict::OutOfRange("from 1 to 256 for a pretrained model").of("batch"));
+        }
+        let mut stream = mv_core::stream(self.seed, "speed", 0);
+        let values = batch * backbone.image_spec().size.pow(2) * 3;
+        let images = Vec::from_iter((0..values).map(|_| stream.random_range(-1f32..1.0)));
+        let seconds = mv_train::time_steps(self.steps, |_| Result::<_>::Ok(backbone.forward(&images).map(drop)?))?;
+        Ok(batch as f64 / seconds)
+    }
+}
+
+/// Where Linux tells it.
+fn peak_mib() -> Option<f64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().strip_suffix(" kB")?;
+    Some(kibibytes.parse::<f64>().ok()? / 1024.0)
+}

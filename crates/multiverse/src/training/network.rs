@@ -1,0 +1,105 @@
+//! The choice of a network, and whatever else decides the cost of a step.
+
+use std::path::PathBuf;
+
+use mv_core::Observer;
+use mv_loss::Orthogonality;
+use mv_models::{Architecture, Form, NetworkSettings};
+use mv_pretrained::Backbone;
+use mv_train::{Backend, TrainSettings};
+
+use crate::{Device, Result};
+
+/// The more accurate of the two that a CPU can afford.
+pub(super) const IMAGE_NETWORK: Architecture = Architecture::CompactDeep;
+
+/// What is trained.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum NetworkChoice {
+    /// One of our own networks, from its first weights.
+    Own(Architecture),
+    /// An `mlp` adapter on the embeddings of `hf:OWNER/NAME`, or of a pretrained model's folder.
+    Pretrained(PathBuf),
+}
+
+/// What decides the cost of a training step. `None` leaves the choice to the network and the data.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NetworkOptions {
+    /// By default `compact-deep` for images, and `mlp` for vectors.
+    pub model: Option<NetworkChoice>,
+    /// Multiplies the channels of every hidden layer; 1 by default.
+    pub width: f64,
+    /// Images are resized to this many pixels a side.
+    pub size: Option<usize>,
+    /// Add batch normalisation to a network that was published without it.
+    pub batch_norm: bool,
+    /// Leave out the network's dropout.
+    pub no_dropout: bool,
+    /// The inner product in which heads are kept orthogonal.
+    pub orthogonality: Orthogonality,
+    /// Samples in a step. The default is smaller for a small set, and where memory is short.
+    pub batch: Option<usize>,
+    /// Where the network runs.
+    pub device: Device,
+    /// Run the layers that a GPU uses on the CPU too, to check them.
+    pub portable: bool,
+}
+
+impl Default for NetworkOptions {
+    fn default() -> Self {
+        Self {
+            model: None,
+            width: 1.0,
+            size: None,
+            batch_norm: false,
+            no_dropout: false,
+            orthogonality: Orthogonality::default(),
+            batch: None,
+            device: Device::default(),
+            portable: false,
+        }
+    }
+}
+
+impl NetworkOptions {
+    pub(super) fn settings(&self, default: Architecture, heads: usize, seed: u64) -> TrainSettings {
+        let mut network = NetworkSettings::new(match self.model {
+            None => default,
+            Some(NetworkChoice::Own(architecture)) => architecture,
+            Some(NetworkChoice::Pretrained(_)) => Architecture::Mlp,
+        });
+        (network.width, network.size) = (self.width, self.size.unwrap_or(network.size));
+        (network.batch_norm, network.dropout) = (network.batch_norm || self.batch_norm, !self.no_dropout);
+        let mut settings = TrainSettings::for_network(network);
+        settings.loss.orthogonality = self.orthogonality;
+        (settings.batch, settings.heads, settings.seed) = (self.batch.unwrap_or(settings.batch), heads, seed);
+        settings
+    }
+
+    pub(crate) fn backend(&self) -> Result<Backend> {
+        Ok(Backend { device: self.device.open()?, form: if self.portable { Form::Portable } else { Form::Fastest } })
+    }
+
+    pub(super) fn open_backbone(&self, observer: &dyn Observer) -> Result<Option<Backbone>> {
+        let Some(NetworkChoice::Pretrained(source)) = &self.model else { return Ok(None) };
+        let open = if self.portable { Backbone::open_portable } else { Backbone::open };
+        Ok(Some(open(source, &self.device.open()?, observer)?))
+    }
+
+    /// Lowers a default batch to one that fits in memory. One that was given is left for training to refuse.
+    pub(super) fn fit_batch(
+        &self,
+        settings: &mut TrainSettings,
+        classes: usize,
+        observer: &dyn Observer,
+    ) -> Result<()> {
+        if self.batch.is_none() {
+            let batch = settings.fitting_batch(classes, self.backend()?)?;
+            if batch < settings.batch {
+                observer.note(&format!("the batch is {batch} and not {}, to fit in memory", settings.batch));
+            }
+            settings.batch = batch;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,210 @@
+//! How to train, and how that becomes settings once the data are known.
+
+use mv_core::{Crop, Observer};
+use mv_data::ImageSpec;
+use mv_loss::Logits;
+use mv_models::Architecture;
+use mv_train::TrainSettings;
+
+use super::network::{IMAGE_NETWORK, NetworkChoice, NetworkOptions};
+use crate::data::{Listed, Source};
+use crate::{Conflict, Data, Embedder, Error, Result};
+
+const SCALE: f64 = 16.0;
+const COSINE_MARGIN: f64 = 0.1;
+const ANGLE_MARGIN: f64 = 0.2;
+
+/// How a head scores a class.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum LogitsKind {
+    /// A dot product.
+    #[default]
+    Linear,
+    /// A cosine, less a margin.
+    Cosface,
+    /// The cosine of an angle with a margin added.
+    Arcface,
+}
+
+/// How to train, but for the number of heads. `None` leaves the choice to the network and the data.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Training {
+    /// What is trained, and where.
+    pub network: NetworkOptions,
+    /// Passes over the training set: 20, or up to 200 for a small set.
+    pub epochs: Option<usize>,
+    /// The peak learning rate: 0.1 with batch normalisation, otherwise 0.005.
+    pub learning_rate: Option<f64>,
+    /// Pulls every weight towards zero.
+    pub weight_decay: f64,
+    /// Shorten gradients that are longer than this: no limit, or 1 for `mlp`.
+    pub clip: Option<f64>,
+    /// The share of the samples that is held out for validation.
+    pub validation: f64,
+    /// The weight of the orthogonality penalty.
+    pub lambda: f64,
+    /// How a head scores a class.
+    pub logits: LogitsKind,
+    /// Multiplies the cosines of CosFace and ArcFace: 16.
+    pub scale: Option<f64>,
+    /// What a sample's own class has to win by: 0.1 for CosFace, 0.2 radians for ArcFace.
+    pub margin: Option<f64>,
+    /// The share of each label that is spread over all classes.
+    pub smoothing: f64,
+    /// Move training images at random by up to this many pixels: 2.
+    pub shift: Option<usize>,
+    /// Mirror half of the training images.
+    pub flip: bool,
+    /// Change contrast and brightness at random by up to this much, from 0 to 1.
+    pub lighting: f32,
+    /// Stretch, shear and turn training images at random by up to this much, from 0 to 0.5.
+    pub distortion: f32,
+    /// Also train on quarter turns of the images, as further classes.
+    pub turns: bool,
+    /// The part of each image to use: all of it, or for `scratch` the face.
+    pub crop: Option<Crop>,
+    /// Embed each image as the mean of itself and its mirror image.
+    pub mirror: bool,
+    /// Fixes everything random.
+    pub seed: u64,
+}
+
+impl LogitsKind {
+    /// Every kind.
+    pub const ALL: [Self; 3] = [Self::Linear, Self::Cosface, Self::Arcface];
+
+    /// `linear`, `cosface` or `arcface`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Linear => "linear",
+            Self::Cosface => "cosface",
+            Self::Arcface => "arcface",
+        }
+    }
+}
+
+impl Default for Training {
+    fn default() -> Self {
+        let TrainSettings { weight_decay, validation, loss, augmentation, seed, .. } =
+            TrainSettings::new(IMAGE_NETWORK);
+        Self {
+            network: NetworkOptions::default(),
+            epochs: None,
+            learning_rate: None,
+            weight_decay,
+            clip: None,
+            validation,
+            lambda: loss.lambda,
+            logits: LogitsKind::default(),
+            scale: None,
+            margin: None,
+            smoothing: loss.smoothing,
+            shift: None,
+            flip: augmentation.flip,
+            lighting: augmentation.lighting,
+            distortion: augmentation.distortion,
+            turns: augmentation.turns,
+            crop: None,
+            mirror: false,
+            seed,
+        }
+    }
+}
+
+impl Training {
+    /// Checked settings for this kind of data. [`Self::adapt`] completes them once it has been listed.
+    pub(crate) fn settings(&self, data: &Data, heads: usize) -> Result<TrainSettings> {
+        let default = if data.holds_images() { IMAGE_NETWORK } else { Architecture::Mlp };
+        let mut settings = self.network.settings(default, heads, self.seed);
+        self.check_input(settings.network.architecture, data)?;
+        settings.epochs = self.epochs.unwrap_or(settings.epochs);
+        settings.learning_rate = self.learning_rate.unwrap_or(settings.learning_rate);
+        (settings.weight_decay, settings.validation) = (self.weight_decay, self.validation);
+        settings.clip = self.clip.or(settings.clip);
+        (settings.loss.lambda, settings.loss.smoothing, settings.loss.logits) =
+            (self.lambda, self.smoothing, self.logits()?);
+        let augmentation = &mut settings.augmentation;
+        augmentation.shift = self.shift.unwrap_or(augmentation.shift);
+        (augmentation.flip, augmentation.turns) = (self.flip, self.turns);
+        (augmentation.lighting, augmentation.distortion) = (self.lighting, self.distortion);
+        if !self.is_adapter() {
+            (settings.crop, settings.mirror) = (self.crop.unwrap_or(settings.crop), self.mirror);
+        }
+        settings.check().map_err(Error::range)?;
+        Ok(settings)
+    }
+
+    /// The pretrained model that embeds the images for an adapter, if there is one.
+    pub(crate) fn open_backbone(&self, observer: &dyn Observer) -> Result<Option<Embedder>> {
+        Ok(self
+            .network
+            .open_backbone(observer)?
+            .map(|backbone| Embedder::of_backbone(backbone, self.crop, self.mirror)))
+    }
+
+    /// Fits the network's input to the data, and to its size whatever was left open. Returns how to load images.
+    pub(crate) fn adapt(
+        &self,
+        settings: &mut TrainSettings,
+        source: &Source,
+        backbone: Option<&Embedder>,
+        observer: &dyn Observer,
+    ) -> Result<ImageSpec> {
+        let network = &mut settings.network;
+        match (&source.listed, backbone) {
+            (_, Some(backbone)) => network.channels = backbone.model().dimensions(),
+            (Listed::Images(images), _) if network.channels > 1 && images.is_grey() => network.channels = 1,
+            (Listed::Images(_), _) => {}
+            (Listed::Vectors(samples), _) => network.channels = samples.vectors().map_or(0, |rows| rows.dimensions()),
+        }
+        let rows = source.labels.len();
+        settings.batch = self.network.batch.unwrap_or(settings.batch_for(rows));
+        self.network.fit_batch(settings, source.labels.class_count(), observer)?;
+        settings.epochs = self.epochs.unwrap_or(settings.epochs_for(rows));
+        Ok(backbone.map_or_else(|| settings.image_spec(), Embedder::image_spec))
+    }
+
+    fn is_adapter(&self) -> bool {
+        matches!(self.network.model, Some(NetworkChoice::Pretrained(_)))
+    }
+
+    fn check_input(&self, network: Architecture, data: &Data) -> Result<()> {
+        let (is_images, data) = (data.holds_images(), data.to_string());
+        Err(match (is_images, self.image_setting()) {
+            (false, _) if self.is_adapter() => Conflict::BackboneForVectors { data }.of("model"),
+            (true, Some(setting)) if self.is_adapter() => Conflict::NotForBackbone.of(setting),
+            (true, _) if network.takes_vectors() && !self.is_adapter() => {
+                Conflict::NetworkForVectors { network, data }.of("model")
+            }
+            (false, _) if !network.takes_vectors() => Conflict::NetworkForImages { network, data }.of("model"),
+            (false, Some(setting)) => Conflict::ForImages { data }.of(setting),
+            _ => return Ok(()),
+        })
+    }
+
+    /// A setting that is given and has no meaning for vectors, or for images that a backbone turns into them.
+    fn image_setting(&self) -> Option<&'static str> {
+        let settings = [
+            ("size", self.network.size.is_some()),
+            ("shift", self.shift.is_some()),
+            ("flip", self.flip),
+            ("lighting", self.lighting != 0.0),
+            ("distortion", self.distortion != 0.0),
+            ("turns", self.turns),
+            ("crop", self.crop.is_some() && !self.is_adapter()),
+            ("mirror", self.mirror && !self.is_adapter()),
+        ];
+        settings.into_iter().find_map(|(name, is_given)| is_given.then_some(name))
+    }
+
+    fn logits(&self) -> Result<Logits> {
+        let scale = self.scale.unwrap_or(SCALE);
+        Ok(match self.logits {
+            LogitsKind::Linear if self.scale.is_some() => return Err(Conflict::ForMargins.of("scale")),
+            LogitsKind::Linear if self.margin.is_some() => return Err(Conflict::ForMargins.of("margin")),
+            LogitsKind::Linear => Logits::Linear,
+            LogitsKind::Cosface => Logits::CosFace { scale, margin: self.margin.unwrap_or(COSINE_MARGIN) },
+            LogitsKind::Arcface => Logits::ArcFace { scale, margin: self.margin.unwrap_or(ANGLE_MARGIN) },
+        })
+    }
+}

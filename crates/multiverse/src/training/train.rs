@@ -1,0 +1,129 @@
+//! Training one network.
+
+use std::fmt;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use mv_core::Observer;
+use mv_report::text::{facts, rate};
+use mv_train::{Backend, Checkpoints, Model, Samples, Start, TrainReport, TrainSettings};
+use serde::{Serialize, Serializer};
+use serde_json::json;
+
+use super::options::Training;
+use crate::data::{Source, refuse_idle_crop};
+use crate::error::About;
+use crate::{Data, Error, FileKind, Output, Result, Warning};
+
+/// Trains a network with the multiverse loss, on images or vectors, or an adapter on a pretrained model.
+#[derive(Clone, Debug)]
+pub struct Train {
+    /// How to train.
+    pub training: Training,
+    /// Softmax heads: 5 by default, and 1 is ordinary cross entropy.
+    pub heads: usize,
+    /// The model file to write. A [checkpoint](Self::checkpoint) stands beside it until the run is done.
+    pub out: Option<Output>,
+    /// What to do about the checkpoint of an unfinished run. By default it is an error.
+    pub start: Start,
+}
+
+/// What [`Train`] made.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Trained {
+    /// The network, with its heads and its preprocessing.
+    pub model: Model,
+    /// How training went.
+    pub report: TrainReport,
+}
+
+impl Default for Train {
+    fn default() -> Self {
+        Self { training: Training::default(), heads: 5, out: None, start: Start::Fresh }
+    }
+}
+
+impl Train {
+    /// Trains, and saves the model if there is an output.
+    pub fn run(&self, data: impl Into<Data>, observer: &dyn Observer) -> Result<Trained> {
+        let data = data.into();
+        let (mut settings, backend) = (self.training.settings(&data, self.heads)?, self.training.network.backend()?);
+        let source = Source::open(&data, observer)?;
+        let backbone = self.training.open_backbone(observer)?;
+        let inputs = Vec::from_iter(data.files().chain(backbone.iter().flat_map(|backbone| backbone.files())));
+        let _claim = self.out.as_ref().map(|out| out.claim(FileKind::Network, &inputs)).transpose()?;
+        let checkpoints = self.checkpoint().map(|path| Checkpoints::new(path, self.start));
+        checkpoints.iter().try_for_each(Checkpoints::check)?;
+        if let Some(path) = self.checkpoint().filter(|path| self.start == Start::Resume && !path.exists()) {
+            observer.note(&format!("there is no {}, so training starts afresh", path.display()));
+        }
+
+        let spec = self.training.adapt(&mut settings, &source, backbone.as_ref(), observer)?;
+        let mut samples = source.load(&data, &spec, observer)?;
+        refuse_idle_crop(self.training.crop, samples.images())?;
+        if let Some(backbone) = &backbone {
+            samples = backbone.embed_samples(&samples, observer)?;
+        }
+        let trained = train_with(&settings, &samples, &backend, checkpoints.as_ref(), observer).about(&data)?;
+        self.out.iter().try_for_each(|out| trained.model.save(&out.path))?;
+        checkpoints.iter().for_each(|checkpoints| discard_checkpoint(&checkpoints.path, observer));
+        Ok(trained)
+    }
+
+    /// Where the run's state is kept after every epoch, and when it is cancelled.
+    pub fn checkpoint(&self) -> Option<PathBuf> {
+        self.out.as_ref().map(|out| out.path.with_added_extension("checkpoint"))
+    }
+}
+
+pub(crate) fn train_with(
+    settings: &TrainSettings,
+    samples: &Samples,
+    backend: &Backend,
+    checkpoints: Option<&Checkpoints>,
+    observer: &dyn Observer,
+) -> Result<Trained> {
+    let outcome = match checkpoints {
+        Some(checkpoints) => settings.train_with_checkpoints(samples, backend, checkpoints, observer),
+        None => settings.train(samples, backend, observer),
+    };
+    match (outcome, checkpoints) {
+        (Ok((model, report)), _) => Ok(Trained { model, report }),
+        (Err(cause @ mv_train::Error::Diverged { epoch: 2.., .. }), Some(checkpoints)) => {
+            Err(Error::Diverged { cause, checkpoint: checkpoints.path.clone() })
+        }
+        (Err(cause), _) => Err(cause.into()),
+    }
+}
+
+/// Removes the checkpoint of a run whose model is safely saved.
+pub(crate) fn discard_checkpoint(checkpoint: &Path, observer: &dyn Observer) {
+    if let Err(cause) = std::fs::remove_file(checkpoint)
+        && cause.kind() != ErrorKind::NotFound
+    {
+        observer.warn(Warning::CheckpointStays { checkpoint: checkpoint.into(), cause: cause.to_string() });
+    }
+}
+
+/// The last epoch's figures, without the model itself.
+impl Serialize for Trained {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let figures = json!({
+            "validation_error": self.report.validation_error(),
+            "images_per_second": self.report.images_per_second,
+            "max_head_cosine": self.report.max_head_cosine(),
+        });
+        figures.serialize(serializer)
+    }
+}
+
+impl fmt::Display for Trained {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&facts(&[
+            ("Validation error", rate(self.report.validation_error())),
+            ("Largest head cosine", rate(self.report.max_head_cosine())),
+            ("Samples per second", format!("{:.0}", self.report.images_per_second)),
+        ]))
+    }
+}

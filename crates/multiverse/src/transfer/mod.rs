@@ -1,0 +1,15 @@
+//! The transfer protocol: train on source classes, then verify pairs from classes never seen.
+
+mod comparisons;
+mod demo;
+mod judge;
+mod options;
+mod prepare;
+mod run;
+mod runs;
+mod scoring;
+mod store;
+mod variants;
+
+pub use options::{Target, Transfer};
+pub use variants::Shard;

@@ -1,0 +1,196 @@
+//! From a transfer's data to the samples and pairs that its runs share.
+
+use std::collections::HashSet;
+
+use mv_core::{Observer, Pipeline};
+use mv_data::ImageSet;
+use mv_eval::{PairSet, sample_pairs};
+use mv_linalg::Labels;
+use mv_report::transfer::DataSummary;
+use mv_train::{Samples, TrainSettings};
+use rand::seq::SliceRandom;
+
+use super::options::{Target, Transfer};
+use crate::data::{FOLDS, Features, Labelled, Listed, PairFile, Source, refuse_idle_crop, select_classes};
+use crate::error::About;
+use crate::{Conflict, Data, Error, Result, Warning};
+
+/// Not the run's seed, so that every run is judged on the same pairs.
+pub(super) const PAIR_SEED: u64 = 0;
+
+pub(super) struct Prepared {
+    /// What every run has in common.
+    pub settings: TrainSettings,
+    pub source: Side,
+    /// Source classes that are kept out of training, to fit Joint Bayesian on instead of the validation samples.
+    pub held_out: Option<Samples>,
+    pub target: Side,
+    pub pairs: PairSet,
+    /// The target's images, if the report is to show them.
+    pub pictures: Option<ImageSet>,
+    /// The pretrained model that embedded the samples.
+    pub backbone: Option<Pipeline>,
+}
+
+/// Labelled samples, and what to call them in the results.
+pub(super) struct Side {
+    pub name: String,
+    pub samples: Samples,
+    pub labels: Labels,
+}
+
+impl Side {
+    pub fn new(name: String, samples: Samples) -> Result<Self> {
+        Ok(Self { name, labels: samples.labels().ok_or(mv_linalg::Error::Unlabelled)?.clone(), samples })
+    }
+
+    pub fn summary(&self) -> DataSummary {
+        DataSummary { name: self.name.clone(), rows: self.samples.len(), classes: self.labels.class_count() }
+    }
+}
+
+impl Prepared {
+    /// A warning for each kind of thing that the source and the target share.
+    pub fn overlaps(&self) -> Vec<Warning> {
+        let (source, target) = (&self.source, &self.target);
+        let (seen, names) = (HashSet::<_>::from_iter(source.labels.class_names()), target.labels.class_names());
+        let counts = [
+            (names.iter().filter(|name| seen.contains(name)).count(), names.len(), "class names"),
+            (target.samples.count_also_in(&source.samples), target.samples.len(), "samples"),
+        ];
+        let overlaps = counts.into_iter().filter(|&(shared, ..)| shared > 0);
+        overlaps.map(|(shared, all, what)| Warning::TargetInSource { shared, all, what }).collect()
+    }
+
+    /// What Joint Bayesian is fitted on.
+    pub fn scorer_samples(&self, validation_rows: &[usize], observer: &dyn Observer) -> Samples {
+        let unseen = self.held_out.clone().unwrap_or_else(|| self.source.samples.select(validation_rows));
+        if unseen.labels().is_some_and(|labels| labels.class_count() >= 2 && labels.len() > labels.class_count()) {
+            return unseen;
+        }
+        observer.warn(Warning::FewHeldOut);
+        self.source.samples.clone()
+    }
+}
+
+impl Transfer {
+    /// Checked settings, with the most heads since those take the most memory.
+    pub(super) fn settings(&self, data: &Data) -> Result<TrainSettings> {
+        self.check()?;
+        self.heads.iter().try_for_each(|&heads| self.training.settings(data, heads).map(drop))?;
+        self.training.network.backend()?;
+        self.training.settings(data, self.heads.iter().copied().max().unwrap_or(1))
+    }
+
+    pub(super) fn prepare(
+        &self,
+        mut settings: TrainSettings,
+        data: &Data,
+        target: &Target,
+        observer: &dyn Observer,
+    ) -> Result<Prepared> {
+        let (source, unseen) = self.open(data, target, observer)?;
+        let target_data = if let Target::Data(own) = target { own } else { data };
+        let backbone = self.training.open_backbone(observer)?;
+        let spec = self.training.adapt(&mut settings, &source, backbone.as_ref(), observer)?;
+        let (source, held_out) = self.hold_out(source)?;
+        let listed = self.pairs.as_deref().map(|file| PairFile::read(file, self.skip_missing, observer)).transpose()?;
+
+        let load = |part: Source, data| part.load(data, &spec, observer);
+        let loaded = (load(source, data), held_out.map(|part| load(part, data)).transpose(), load(unseen, target_data));
+        observer.check()?;
+        let (source, mut held_out, target) = match loaded {
+            (Ok(source), Ok(held_out), Ok(target)) => (source, held_out, target),
+            // One run should list every image that needs mending.
+            (source, held_out, target) => {
+                return Err(Error::Several(
+                    [source.err(), held_out.err(), target.err()].into_iter().flatten().collect(),
+                ));
+            }
+        };
+        refuse_idle_crop(
+            self.training.crop,
+            [&source, &target].into_iter().chain(&held_out).filter_map(Samples::images),
+        )?;
+        let (mut source, mut target) =
+            (Side::new(data.short_name(), source)?, Side::new(target_data.short_name(), target)?);
+        let pairs = match &listed {
+            Some(file) => file.in_folds(target.samples.ids(), Some(&target.labels), target_data, self.training.seed)?,
+            None => self.draw_pairs(&target).about(format_args!("cannot verify on the target, {target_data}"))?,
+        };
+
+        let pictures = target.samples.images().filter(|_| self.report_images).cloned();
+        if let Some(backbone) = &backbone {
+            for samples in [&mut source.samples, &mut target.samples].into_iter().chain(&mut held_out) {
+                *samples = backbone.embed_samples(samples, observer)?;
+            }
+        }
+        let backbone = backbone.map(|backbone| backbone.pipeline().clone());
+        Ok(Prepared { settings, source, held_out, target, pairs, pictures, backbone })
+    }
+
+    pub(super) fn draw_pairs(&self, target: &Side) -> mv_eval::Result<PairSet> {
+        sample_pairs(&target.labels, self.pair_count, FOLDS, PAIR_SEED)
+    }
+
+    /// The source and the target.
+    fn open(&self, data: &Data, target: &Target, observer: &dyn Observer) -> Result<(Source, Source)> {
+        let all = Source::open(data, observer)?;
+        let names = all.labels.class_names();
+        let in_target = match target {
+            Target::Classes(list) => select_classes("target_classes", list, names)?,
+            Target::Data(_) => vec![false; names.len()],
+        };
+        let in_source = match &self.source_classes {
+            Some(list) => select_classes("source_classes", list, names)?,
+            None => in_target.iter().map(|&is_target| !is_target).collect(),
+        };
+        if let Some(class) = (0..names.len()).find(|&class| in_source[class] && in_target[class]) {
+            return Err(Conflict::ClassOnBothSides { class: names[class].clone() }.of("source_classes"));
+        }
+        if !in_source.contains(&true) {
+            return Err(Conflict::NoClassLeft.of("target_classes"));
+        }
+        let target = match target {
+            Target::Data(target) => open_target(target, data, &all, observer)?,
+            Target::Classes(_) => all.only(|class| in_target[class]),
+        };
+        Ok((all.only(|class| in_source[class]), target))
+    }
+
+    /// The classes to train on, and any that are held out. The choice is the same for every seed.
+    fn hold_out(&self, source: Source) -> Result<(Source, Option<Source>)> {
+        let Some(share) = self.hold_out_classes else { return Ok((source, None)) };
+        let classes = source.labels.class_count();
+        let count = (share * classes as f64).round() as usize;
+        if count < 2 || count.saturating_add(2) > classes {
+            return Err(Conflict::HoldsOutTooFew { share, classes }.of("hold_out_classes"));
+        }
+        let mut is_held = Vec::from_iter((0..classes).map(|class| class < count));
+        is_held.shuffle(&mut mv_core::stream(0, "held-out classes", 0));
+        Ok((source.only(|class| !is_held[class]), Some(source.only(|class| is_held[class]))))
+    }
+}
+
+/// A target of the source's kind, and if that is vectors, with its features.
+fn open_target(target: &Data, data: &Data, source: &Source, observer: &dyn Observer) -> Result<Source> {
+    let Listed::Vectors(samples) = &source.listed else {
+        if target.reading.labels.is_some() {
+            return Err(Conflict::ForVectors { data: target.to_string() }.of("target_labels"));
+        }
+        return Source::of_images(target);
+    };
+    if target.holds_images() {
+        return Err(Error::TargetOfImages { source_data: data.to_string(), target: target.to_string() });
+    }
+    let dimensions = samples.vectors().map_or(0, |rows| rows.dimensions());
+    let mut features = Features::new(data, dimensions, samples.feature_names(), samples.pipeline());
+    let rows = target.vectors(Labelled::IfNamed, observer)?;
+    let labels = rows.embeddings().labels().cloned();
+    let labels =
+        labels.ok_or_else(|| Error::Unlabelled { data: target.to_string(), labels_setting: "target_labels" })?;
+    Ok(Source {
+        labels,
+        listed: Listed::Vectors(Samples::from_vectors(features.align(rows, target, observer)?, None)?),
+    })
+}

@@ -1,0 +1,91 @@
+//! A transfer's runs, each found on the disk or trained.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use mv_core::{Claim, Observer};
+use mv_train::{Checkpoints, Samples, Start};
+
+use super::options::Transfer;
+use super::prepare::Prepared;
+use super::scoring::Embedded;
+use super::store::{RunRecipe, TrainedRun};
+use super::variants::Variant;
+use crate::error::About;
+use crate::training::{discard_checkpoint, train_with};
+use crate::{Result, Trained};
+
+pub(super) struct Runs<'a> {
+    pub transfer: &'a Transfer,
+    pub prepared: &'a Prepared,
+    /// Those that are judged one by one.
+    pub variants: Vec<Variant>,
+    /// Those of the ensemble.
+    pub members: Vec<Variant>,
+    pub observer: &'a dyn Observer,
+    fingerprints: Vec<String>,
+}
+
+impl<'a> Runs<'a> {
+    pub fn new(transfer: &'a Transfer, prepared: &'a Prepared, observer: &'a dyn Observer) -> Self {
+        let Prepared { settings, source, target, held_out, .. } = prepared;
+        Self {
+            transfer,
+            prepared,
+            variants: Variant::all(settings, &transfer.heads, transfer.seeds, transfer.control),
+            members: (0..transfer.ensemble.unwrap_or(0)).map(|seed| Variant::new(settings, 1, seed as u64)).collect(),
+            observer,
+            fingerprints: [&source.samples, &target.samples]
+                .into_iter()
+                .chain(held_out)
+                .map(Samples::fingerprint)
+                .collect(),
+        }
+    }
+
+    pub fn name_of(&self, variant: &Variant) -> String {
+        let (kind, seed) = (variant.kind(), variant.settings.seed);
+        let has_other_seeds = self.transfer.seeds > 1 || seed != self.prepared.settings.seed;
+        if has_other_seeds { kind.name_with_seed(seed) } else { kind.to_string() }
+    }
+
+    /// The run and its folder.
+    pub fn trained(&self, variant: &Variant) -> Result<(TrainedRun, PathBuf)> {
+        let (out, name, observer) = (&self.transfer.out.path, self.name_of(variant), self.observer);
+        let recipe = RunRecipe::new(&variant.settings, &self.fingerprints, &self.transfer.training.network);
+        observer.check()?;
+        if let Some((trained, folder)) = recipe.find(out, observer) {
+            observer.note(&format!("{name}: already trained, in {}", folder.display()));
+            return Ok((trained, folder));
+        }
+        // Like its folder, the checkpoint is named after all that decides the run, so it is always safe to resume.
+        let folder = recipe.folder(out);
+        let checkpoints = Checkpoints::new(folder.with_added_extension("checkpoint"), Start::Resume);
+        let _claim = Claim::new(&checkpoints.path)?;
+        let trained = match self.transfer.merge.iter().find_map(|other| recipe.find(other, observer)) {
+            Some((trained, other)) => {
+                observer.note(&format!("{name}: copied from {}", other.display()));
+                trained
+            }
+            None => {
+                let source = &self.prepared.source;
+                observer.note(&format!("{name}: training on {}", source.name));
+                recipe.adopt_checkpoint(out, &checkpoints, &source.samples)?;
+                self.train(variant, &checkpoints).about(format_args!("{name} on {}", source.name))?
+            }
+        };
+        trained.save(&folder, recipe)?;
+        discard_checkpoint(&checkpoints.path, observer);
+        Ok((trained, folder))
+    }
+
+    fn train(&self, variant: &Variant, checkpoints: &Checkpoints) -> Result<TrainedRun> {
+        let (start, prepared, observer) = (Instant::now(), self.prepared, self.observer);
+        let backend = self.transfer.training.network.backend()?;
+        let Trained { model, report } =
+            train_with(&variant.settings, &prepared.source.samples, &backend, Some(checkpoints), observer)?;
+        let source = model.embed(prepared.scorer_samples(&report.validation_rows, observer), observer)?;
+        let embedded = Embedded { source, target: model.embed(&prepared.target.samples, observer)? };
+        Ok(TrainedRun { model, report, seconds: start.elapsed().as_secs_f64(), embedded })
+    }
+}

@@ -1,0 +1,136 @@
+//! Finished runs on disk. A run's folder is named after all that decides it, so no run overwrites another.
+
+use std::path::{Path, PathBuf};
+
+use mv_core::{Observer, write_atomically};
+use mv_data::{read_embeddings, write_embeddings};
+use mv_train::{Backend, Checkpoints, Model, Samples, Start, TrainReport, TrainSettings};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::scoring::Embedded;
+use crate::embedding::pipeline_of_file;
+use crate::{Device, Error, NetworkOptions, Result, Warning};
+
+/// Written last, so its presence means that the run is whole.
+const RECORD: &str = "run.json";
+const MODEL: &str = "model.safetensors";
+const SOURCE: &str = "source.npz";
+const TARGET: &str = "target.npz";
+
+/// All that decides a run.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(super) struct RunRecipe {
+    /// See [`mv_train::ALGORITHM`]. Records of format 1 have none, and are of the first.
+    #[serde(default = "first_algorithm")]
+    algorithm: u32,
+    settings: TrainSettings,
+    /// Of the source, the target, and any classes that are held out.
+    fingerprints: Vec<String>,
+    device: Device,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    portable: bool,
+}
+
+fn first_algorithm() -> u32 {
+    1
+}
+
+pub(super) struct TrainedRun {
+    pub model: Model,
+    pub report: TrainReport,
+    pub seconds: f64,
+    pub embedded: Embedded,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    recipe: RunRecipe,
+    seconds: f64,
+    report: TrainReport,
+}
+
+impl RunRecipe {
+    pub fn new(settings: &TrainSettings, fingerprints: &[String], network: &NetworkOptions) -> Self {
+        let (settings, fingerprints) = (settings.clone(), fingerprints.into());
+        Self {
+            algorithm: mv_train::ALGORITHM,
+            settings,
+            fingerprints,
+            device: network.device,
+            portable: network.portable,
+        }
+    }
+
+    pub fn folder(&self, out: &Path) -> PathBuf {
+        let digest = Sha256::digest(json!(self).to_string());
+        out.join("runs").join(self.prefix() + &hex::encode(&digest[..6]))
+    }
+
+    /// This run and its folder, if `out` holds it finished and whole. Its record tells, whatever its folder is called.
+    pub fn find(&self, out: &Path, observer: &dyn Observer) -> Option<(TrainedRun, PathBuf)> {
+        let own = self.folder(out);
+        self.siblings(out).into_iter().find_map(|folder| {
+            let read = match serde_json::from_slice::<Record>(&std::fs::read(folder.join(RECORD)).ok()?) {
+                Ok(record) if record.recipe == *self => TrainedRun::read(&folder, record),
+                Err(cause) if folder == own => Err(Error::Other(cause.into())),
+                _ => return None,
+            };
+            let warn =
+                |cause: &Error| observer.warn(Warning::DamagedRun { folder: folder.clone(), cause: cause.to_string() });
+            Some((read.inspect_err(warn).ok()?, folder))
+        })
+    }
+
+    /// Gives a run that has no checkpoint a copy of any in `out` that is of the same training, as after a change of target.
+    pub fn adopt_checkpoint(&self, out: &Path, own: &Checkpoints, samples: &Samples) -> Result<()> {
+        // A checkpoint does not say where it was made, and a check of another backend should be that backend's work.
+        if own.path.exists() || self.device != Device::Cpu || self.portable {
+            return Ok(());
+        }
+        let is_alike = |path: &PathBuf| Checkpoints::new(path, Start::Resume).is_of(&self.settings, samples);
+        let found = self.siblings(out).into_iter().find(is_alike).and_then(|path| std::fs::read(path).ok());
+        Ok(found.map_or(Ok(()), |bytes| write_atomically(&own.path, &bytes))?)
+    }
+
+    fn prefix(&self) -> String {
+        format!("m{}-seed{}-", self.settings.heads, self.settings.seed)
+    }
+
+    /// The folders and checkpoints of all runs with these heads and this seed, its own first.
+    fn siblings(&self, out: &Path) -> Vec<PathBuf> {
+        let (own, prefix) = (self.folder(out), self.prefix());
+        let entries = out.join("runs").read_dir().into_iter().flatten().flatten();
+        let alike = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(&prefix));
+        let mut paths = Vec::from_iter(alike.map(|entry| entry.path()));
+        paths.sort_by_key(|path| (*path != own, path.clone()));
+        paths
+    }
+}
+
+impl TrainedRun {
+    fn read(folder: &Path, Record { seconds, report, .. }: Record) -> Result<Self> {
+        let model = Model::open(folder.join(MODEL), Backend::default())?;
+        let (source, target) = (read_embeddings(folder.join(SOURCE))?, read_embeddings(folder.join(TARGET))?);
+        Ok(Self { model, report, seconds, embedded: Embedded { source, target } })
+    }
+
+    pub fn save(&self, folder: &Path, recipe: RunRecipe) -> Result<()> {
+        let (model, record, settings) = (folder.join(MODEL), folder.join(RECORD), self.model.settings());
+        let failed = |cause| mv_core::Error::Folder { folder: folder.into(), path: record.clone(), cause };
+        std::fs::create_dir_all(folder).map_err(failed)?;
+        // What is here is damaged, and must not pass for whole while some of it is replaced.
+        let _ = std::fs::remove_file(&record);
+        self.model.save(&model)?;
+
+        let own_view = (!settings.network.architecture.takes_vectors()).then_some((settings.crop, settings.mirror));
+        let view = own_view.or(self.model.pipeline().map(|base| (base.crop, base.mirror)));
+        let pipeline = view.map(|(crop, mirror)| pipeline_of_file(&model, crop, mirror)).transpose()?;
+        for (name, rows) in [(SOURCE, &self.embedded.source), (TARGET, &self.embedded.target)] {
+            write_embeddings(folder.join(name), &rows.clone().with_pipeline(pipeline.clone()))?;
+        }
+        let text = serde_json::to_string_pretty(&Record { recipe, seconds: self.seconds, report: self.report.clone() });
+        Ok(write_atomically(record, (text.map_err(|cause| Error::Other(cause.into()))? + "\n").as_bytes())?)
+    }
+}

@@ -1,0 +1,87 @@
+//! Which runs a transfer makes, and which of them fall to one machine.
+
+use std::str::FromStr;
+
+use mv_loss::Orthogonality;
+use mv_report::transfer::{self, Control, RunKind};
+use mv_train::TrainSettings;
+
+use crate::{Conflict, Error, Result};
+
+const MAX_SHARDS: u64 = 1000;
+
+pub(super) struct Variant {
+    pub settings: TrainSettings,
+    control: Option<Control>,
+}
+
+/// One of several machines that share a transfer's runs. It parses from text such as `2/3`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shard {
+    index: u64,
+    count: u64,
+}
+
+impl Variant {
+    /// `common` with this many heads, and the seed that is `seed_offset` after its own.
+    pub fn new(common: &TrainSettings, heads: usize, seed_offset: u64) -> Self {
+        let mut settings = common.clone();
+        (settings.heads, settings.seed) = (heads, settings.seed.wrapping_add(seed_offset));
+        if heads == 1 {
+            // It has no effect on one head, which can so be shared between transfers.
+            settings.loss.orthogonality = Orthogonality::default();
+        }
+        Self { settings, control: None }
+    }
+
+    /// For each seed, a run for each number of `heads`, and then any controls for the largest.
+    pub fn all(common: &TrainSettings, heads: &[usize], seeds: u64, has_controls: bool) -> Vec<Self> {
+        let most = heads.iter().copied().max().unwrap_or(1);
+        let of_seed = |seed| {
+            let (mut scaled, mut unconstrained) = (Self::new(common, 1, seed), Self::new(common, most, seed));
+            (scaled.control, scaled.settings.loss.weight) = (Some(Control::Scaled), most as f64);
+            (unconstrained.control, unconstrained.settings.loss.lambda) = (Some(Control::Unconstrained), 0.0);
+            let controls = [scaled, unconstrained].into_iter().filter(|_| has_controls);
+            heads.iter().map(move |&heads| Self::new(common, heads, seed)).chain(controls)
+        };
+        (0..seeds).flat_map(of_seed).collect()
+    }
+
+    /// The same for every seed.
+    pub fn kind(&self) -> RunKind {
+        let (TrainSettings { heads, loss, .. }, control) = (&self.settings, self.control);
+        let is_within = loss.orthogonality == Orthogonality::Within;
+        RunKind {
+            heads: *heads,
+            control,
+            orthogonality: if is_within { transfer::Orthogonality::Within } else { transfer::Orthogonality::Plain },
+            loss_times: (control == Some(Control::Scaled)).then_some(loss.weight as usize),
+        }
+    }
+}
+
+impl Shard {
+    /// Machine `index` of `count`, counted from 1.
+    pub fn new(index: u64, count: u64) -> Result<Self> {
+        if !(1..=count).contains(&index) || count > MAX_SHARDS {
+            return Err(Conflict::OutOfRange("this machine's number and their count, such as 2/3").of("shard"));
+        }
+        Ok(Self { index, count })
+    }
+
+    /// Depends on the run alone, so that one that several transfers share is made on one machine.
+    pub(super) fn has(self, run: &Variant) -> bool {
+        let kind = run.control.map_or(0, |control| 1 + control as u64);
+        (run.settings.heads as u64 + kind + run.settings.seed % self.count) % self.count == self.index % self.count
+    }
+}
+
+impl FromStr for Shard {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let numbers = text.split_once('/').and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
+        let (index, count) = numbers.unwrap_or_default();
+        Self::new(index, count)
+    }
+}
