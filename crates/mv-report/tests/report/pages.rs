@@ -119,7 +119,7 @@ fn the_worst_neighbours_are_those_of_a_plain_search() {
     let data = embeddings();
     let dot = |a: usize, b: usize| data.row(a).iter().zip(data.row(b)).map(|(a, b)| a * b).sum::<f64>();
     let cosine = |&(a, b): &(usize, usize)| dot(a, b) / (dot(a, a) * dot(b, b)).sqrt();
-    let nearest = |row| {
+    let nearest = |row: usize| {
         let others = (0..40).filter(|&other| other != row).map(|other| (row.min(other), row.max(other)));
         others.max_by(|a, b| cosine(a).total_cmp(&cosine(b))).unwrap()
     };
