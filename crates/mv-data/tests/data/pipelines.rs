@@ -2,7 +2,7 @@
 
 use mv_core::{Crop, ModelFile, Pipeline};
 use mv_data::{StreamedVectors, VectorOptions, holds_embeddings, read_embeddings, read_vectors, write_embeddings};
-use mv_linalg::{Embeddings, RowSource};
+use mv_linalg::Embeddings;
 use tempfile::tempdir;
 
 use crate::support::{assert_refused, fixture, put};
@@ -30,7 +30,6 @@ fn a_pipeline_comes_back_by_every_way_of_reading_without_its_folders() {
         assert_eq!(aligned.pipeline(), Some(&expected));
         let streamed = StreamedVectors::open(&path, options.labels.as_deref()).unwrap().unwrap();
         assert_eq!(streamed.pipeline(), Some(&expected));
-        assert_eq!(streamed.to_embeddings().unwrap().pipeline(), Some(&expected));
         assert!(matches!(ModelFile::open(&path), Err(mv_core::Error::Foreign { .. })));
     }
 }

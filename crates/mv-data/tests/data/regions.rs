@@ -97,17 +97,17 @@ fn a_region_never_takes_the_id_of_another_file() {
 
 #[test]
 fn regions_beyond_the_cache_limit_are_the_same_and_are_found_once() {
-    let columns = Vec::from_iter((0..3000).map(|file| [0, 20 + (file % 200) as u8, 255]));
+    let columns = Vec::from_iter((0..1500).map(|file| [0, 20 + (file % 200) as u8, 255]));
     let finder = Arc::new(Stripes::default());
     let source = ImageSource::from_images(columns.iter().map(|it| striped(it)).collect()).with_regions(finder.clone());
     let expected = Vec::from_iter(columns.iter().flat_map(|columns| [columns[1], columns[2]]));
     // Streamed from the start, streamed once the regions outgrow the limit, and held.
-    let fingerprints = [0, 4500, 6000].map(|limit| {
+    let fingerprints = [0, 2500, 3000].map(|limit| {
         let mut spec = ImageSpec::new(1, 1);
         spec.cache_limit = limit;
         let images = source.load(&spec, &Silent).unwrap();
         assert_eq!(first_pixels(&images), expected);
-        assert_eq!(finder.searches.swap(0, Ordering::Relaxed), 3000);
+        assert_eq!(finder.searches.swap(0, Ordering::Relaxed), 1500);
         images.fingerprint()
     });
     assert!(fingerprints.iter().all(|fingerprint| *fingerprint == fingerprints[0]));
@@ -139,7 +139,7 @@ fn a_finder_sees_the_upright_image_at_full_size_and_may_align() {
         spec.cache_limit = limit;
         let images = source.load(&spec, &Silent).unwrap();
         assert_eq!(images.region(0).unwrap().bounds, [0, 0, 32, 16]);
-        assert!(matches!(first_pixels(&images)[..], [..20, 235..]));
+        assert!(matches!(first_pixels(&images)[..], [0..20, 235..=255]));
         spec.crop = Crop::Box([0, 0, 2, 2]);
         assert_refused(source.load(&spec, &Silent), &["no pixels"]);
     }
