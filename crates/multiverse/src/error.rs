@@ -159,7 +159,7 @@ impl Error {
                 | Self::OutputIsBackbone { .. }
                 | Self::OutputIsOtherKind { .. }
                 | Self::Report(mv_report::Error::Foreign { .. })
-                | Self::Training(mv_train::Error::Setting { .. })
+                | Self::Training(mv_train::Error::Setting { .. } | mv_train::Error::OutOfMemory { .. })
         )
     }
 
@@ -180,7 +180,9 @@ impl Error {
             Self::Diverged { cause, .. } => [cause.settings(), named(&["restart"])].concat(),
             Self::DeviceNotBuilt { .. } | Self::DeviceUnavailable { .. } => vec![Setting::with_value("device", "cpu")],
             Self::Data(error) => error.settings(),
+            Self::Scoring(error) => error.settings(),
             Self::Protocol(error) => error.settings(),
+            Self::Range(error) => range_settings(&**error),
             Self::Training(error) => error.settings(),
             _ => Vec::new(),
         }
@@ -195,17 +197,19 @@ impl Error {
     }
 
     fn names_its_file(&self) -> bool {
-        use mv_metric::Error::Data as InScoring;
         match self {
             Self::Data(_) | Self::File(_) => true,
-            Self::Embeddings(cause)
-            | Self::Scoring(InScoring(cause))
-            | Self::Protocol(mv_eval::Error::Data(cause) | mv_eval::Error::Scoring(InScoring(cause))) => {
-                matches!(cause, mv_linalg::Error::Unreadable { .. })
-            }
+            Self::Embeddings(error) => error.names_its_file(),
+            Self::Scoring(error) => error.names_its_file(),
+            Self::Protocol(error) => error.names_its_file(),
             _ => false,
         }
     }
+}
+
+fn range_settings(error: &(dyn std::error::Error + 'static)) -> Vec<Setting> {
+    let of_training = error.downcast_ref().map(mv_train::Error::settings);
+    of_training.or(error.downcast_ref().map(mv_eval::Error::settings)).unwrap_or_default()
 }
 
 impl Conflict {

@@ -83,6 +83,7 @@ mod crop_as_text {
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Crop, D::Error> {
-        Option::<String>::deserialize(deserializer)?.map_or(Ok(Crop::None), |text| text.parse().map_err(D::Error::custom))
+        Option::<String>::deserialize(deserializer)?
+            .map_or(Ok(Crop::None), |text| text.parse().map_err(D::Error::custom))
     }
 }

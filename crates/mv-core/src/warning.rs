@@ -14,8 +14,6 @@ pub trait Warning: Any + Display + Debug + Send + Sync + CloneWarning {
     }
 }
 
-impl Warning for String {} // TEMPORARY
-
 impl dyn Warning {
     /// The warning, if it is of this type.
     pub fn downcast_ref<T: Warning>(&self) -> Option<&T> {

@@ -43,7 +43,7 @@ impl Retrieval {
         let result = Retrieved { scorer: self.scorer.as_ref().map_or("cosine".into(), ToString::to_string), result };
         publication.add_page(|command| {
             let (pictures, seed) = (pictures.map(Pictures::into_pngs), self.seed);
-            let (name, estimates) = (&data.to_string(), &result.result.estimates(rows.require_labels()?, seed)?);
+            let (name, estimates) = (&data.to_string(), &result.result.estimates(rows.require_labels()?, seed));
             let (data, scorer, pictures) = (&rows, &scorer, pictures.as_deref());
             Ok(result.page(&RetrievalDetails { name, data, scorer, estimates, pictures, seed, command })?)
         })?;

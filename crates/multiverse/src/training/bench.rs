@@ -55,7 +55,7 @@ impl Bench {
         settings.check().map_err(Error::range)?;
         let is_for_faces = settings.network.architecture == Architecture::Scratch;
         let classes = self.classes.unwrap_or(if is_for_faces { CASIA_WEBFACE_CLASSES } else { CIFAR_SOURCE_CLASSES });
-        self.network.fit_batch(&mut settings, classes, observer)?;
+        self.network.fit_batch(&mut settings, (usize::MAX, classes), observer)?;
         Ok(settings.measure_speed(classes, self.steps, self.network.backend()?)?)
     }
 

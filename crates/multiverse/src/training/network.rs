@@ -86,18 +86,22 @@ impl NetworkOptions {
         Ok(Some(open(source, &self.device.open()?, observer)?))
     }
 
-    /// Lowers a default batch to one that fits in memory. One that was given is left for training to refuse.
+    /// Lowers a default batch to one that fits in memory, and refuses a given one that does not. No batch is larger
+    /// than the data's `rows`.
     pub(super) fn fit_batch(
         &self,
         settings: &mut TrainSettings,
-        classes: usize,
+        (rows, classes): (usize, usize),
         observer: &dyn Observer,
     ) -> Result<()> {
-        if self.batch.is_none() {
-            let batch = settings.fitting_batch(classes, self.backend()?)?;
-            if batch < settings.batch {
-                observer.note(&format!("the batch is {batch} and not {}, to fit in memory", settings.batch));
-            }
+        let mut taken = settings.clone();
+        taken.batch = settings.batch.min(rows).max(2);
+        if self.batch.is_some() {
+            return Ok(taken.check_memory(classes, self.backend()?)?);
+        }
+        let batch = taken.fitting_batch(classes, self.backend()?)?;
+        if batch < taken.batch {
+            observer.note(&format!("the batch is {batch} and not {}, to fit in memory", settings.batch));
             settings.batch = batch;
         }
         Ok(())

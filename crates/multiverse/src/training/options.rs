@@ -159,7 +159,7 @@ impl Training {
         }
         let rows = source.labels.len();
         settings.batch = self.network.batch.unwrap_or(settings.batch_for(rows));
-        self.network.fit_batch(settings, source.labels.class_count(), observer)?;
+        self.network.fit_batch(settings, (rows, source.labels.class_count()), observer)?;
         settings.epochs = self.epochs.unwrap_or(settings.epochs_for(rows));
         Ok(backbone.map_or_else(|| settings.image_spec(), Embedder::image_spec))
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use mv_core::{Observer, write_atomically};
 use mv_data::{read_embeddings, write_embeddings};
-use mv_train::{Backend, Checkpoints, Model, Samples, Start, TrainReport, TrainSettings};
+use mv_train::{Backend, Checkpoints, Model, RunSettings, Samples, Start, TrainReport, TrainSettings};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -51,6 +51,14 @@ struct Record {
     report: TrainReport,
 }
 
+impl Record {
+    fn parse(json: &[u8]) -> serde_json::Result<Self> {
+        let mut record: serde_json::Value = serde_json::from_slice(json)?;
+        record.pointer_mut("/recipe/settings").into_iter().for_each(TrainSettings::migrate);
+        serde_json::from_value(record)
+    }
+}
+
 impl RunRecipe {
     pub fn new(settings: &TrainSettings, fingerprints: &[String], network: &NetworkOptions) -> Self {
         let (settings, fingerprints) = (settings.clone(), fingerprints.into());
@@ -72,7 +80,7 @@ impl RunRecipe {
     pub fn find(&self, out: &Path, observer: &dyn Observer) -> Option<(TrainedRun, PathBuf)> {
         let own = self.folder(out);
         self.siblings(out).into_iter().find_map(|folder| {
-            let read = match serde_json::from_slice::<Record>(&std::fs::read(folder.join(RECORD)).ok()?) {
+            let read = match Record::parse(&std::fs::read(folder.join(RECORD)).ok()?) {
                 Ok(record) if record.recipe == *self => TrainedRun::read(&folder, record),
                 Err(cause) if folder == own => Err(Error::Other(cause.into())),
                 _ => return None,

@@ -28,7 +28,7 @@ fn seeds_and_controls_are_paired_and_shards_merge_into_the_same_results() {
     let [first, second] =
         [1, 5].map(|run| number(&runs[run]["cosine_accuracy"]) - number(&runs[run + 1]["cosine_accuracy"]));
     assert!((number(&gain["value"]) - (first + second) / 2.0).abs() < 1e-12);
-    assert!((number(&gain["seed_margin"]) - 12.706 * (first - second).abs() / 2.0).abs() < 1e-9);
+    assert!((number(&gain["seed_margin"]) - 12.706_204_736_2 * (first - second).abs() / 2.0).abs() < 1e-9);
     assert!(number(&gain["high"]) - number(&gain["value"]) > number(&gain["seed_margin"]));
 
     let trained = ["1/2 --out a", "2/2 --out b"].map(|shard| sandbox.json(&format!("{transfer} --shard {shard}")));

@@ -71,17 +71,27 @@ fn a_full_disk_leaves_the_old_file_whole() {
     let before = sandbox.files();
     for command in commands {
         // A limit on the size of files makes writes fail midway, as a full disk does.
-        let script = format!("trap '' XFSZ; ulimit -f 1; exec \"$0\" {command} --seed 1");
-        let mut shell = std::process::Command::new("sh");
-        let output = shell
-            .args(["-c", &script, env!("CARGO_BIN_EXE_multiverse")])
-            .current_dir(sandbox.path(""))
-            .output()
-            .unwrap();
+        let output = sandbox.run_after("trap '' XFSZ; ulimit -f 1", &format!("{command} --seed 1"));
         let stderr = String::from_utf8(output.stderr).unwrap();
         assert!(output.status.code() == Some(1) && stderr.contains(command.rsplit(' ').next().unwrap()), "{stderr}");
         assert!(before == sandbox.files(), "{command} changed a file");
     }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_default_batch_fits_in_memory_and_one_that_cannot_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.glyphs("all", 0, 4, 16);
+    let train = "train all --size 512 --epochs 1 --threads 2 --out model";
+    let refused = sandbox.run_after("ulimit -v 8000000", &format!("{train} --batch 64 --width 2"));
+    let message = String::from_utf8(refused.stderr).unwrap();
+    assert!(refused.status.code() == Some(2) && message.contains("would fit (--batch "), "{message}");
+
+    let timed =
+        sandbox.run_after("ulimit -v 1000000", "bench --model nin --size 320 --width 0.1 --steps 1 --threads 2");
+    let message = String::from_utf8(timed.stderr).unwrap();
+    assert!(timed.status.success() && message.contains("and not 200, to fit in memory"), "{message}");
 }
 
 #[test]
@@ -98,7 +108,7 @@ fn mistakes_in_the_command_line_exit_with_two() {
         ("train all --out m --model vgg", "compact"),
         ("embed m all --out embeddings.doc", ".npz"),
         ("bench --classes 1", "classes"),
-        ("bench --batch 65536 --size 1024", "at most 16"),
+        ("bench --batch 65536 --size 1024", "would fit (--batch "),
         ("transfer all --target-classes 2-3 --pair-count 0", "--pair-count"),
         ("transfer all --target-classes ,", "names no class"),
     ] {

@@ -181,8 +181,7 @@ fn retrieval_and_knn_show_the_rows_that_are_nearest_to_another_class() {
 fn a_transfer_reports_what_its_json_holds_with_the_right_pictures() {
     let sandbox = Sandbox::new();
     sandbox.glyphs("all", 0, 12, 20);
-    let command =
-        "transfer all --target-classes 6-11 --size 24 --epochs 2 --width 0.5 --heads 1,2,3 --pair-count 500 --out out";
+    let command = "transfer all --target-classes 6-11 --size 24 --epochs 2 --width 0.5 --heads 1,2,3 --pair-count 500 --report-images --out out";
     let runs = &sandbox.json(command)["runs"];
     let report = read(&sandbox, "out/report.html");
     for scorer in ["cosine", "joint_bayesian"] {

@@ -81,6 +81,17 @@ impl Sandbox {
         assert!(before == self.files(), "{arguments} changed a file");
     }
 
+    /// Runs a command from a shell that has first run `setup`, such as a limit.
+    pub fn run_after(&self, setup: &str, arguments: &str) -> Output {
+        let script = format!("{setup}; exec \"$0\" {arguments}");
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_multiverse")]).current_dir(self.0.path()).output().unwrap()
+    }
+
+    pub fn hidden_files(&self) -> Vec<PathBuf> {
+        self.files().into_keys().filter(|file| file.file_name().unwrap().to_string_lossy().starts_with('.')).collect()
+    }
+
     pub fn files(&self) -> BTreeMap<PathBuf, Vec<u8>> {
         let entries = walkdir::WalkDir::new(self.0.path()).into_iter().map(Result::unwrap);
         let files = entries.filter(|entry| {

@@ -25,8 +25,11 @@ impl Claim {
     pub fn new(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         if let Some(folder) = path.parent() {
-            std::fs::create_dir_all(folder)
-                .map_err(|cause| Error::Folder { folder: folder.into(), path: path.into(), cause })?;
+            std::fs::create_dir_all(folder).map_err(|cause| Error::Folder {
+                folder: folder.into(),
+                path: path.into(),
+                cause,
+            })?;
         }
         for _ in 0..ATTEMPTS {
             let destination = destination(path)?;
@@ -38,7 +41,9 @@ impl Claim {
                     return Err(Error::Write { path: path.into(), cause });
                 }
                 // Without locks a dead run looks like a living one, and must not bar this output for ever.
-                Err(_) if File::open(&marker).is_ok_and(|file| cannot_lock(&file)) => return Ok(Self { _marker: None }),
+                Err(_) if File::open(&marker).is_ok_and(|file| cannot_lock(&file)) => {
+                    return Ok(Self { _marker: None });
+                }
                 Err(_) => {}
             }
         }

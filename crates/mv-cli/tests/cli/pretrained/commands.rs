@@ -70,7 +70,8 @@ fn mirroring_gives_an_image_and_its_mirror_image_one_embedding() {
 #[test]
 fn transfer_judges_adapters_beside_the_backbone_alone() {
     let sandbox = prepared(12);
-    let results = sandbox.json("transfer images --target-classes 6-11 --model tiny --epochs 2 --out out");
+    let results =
+        sandbox.json("transfer images --target-classes 6-11 --model tiny --epochs 2 --report-images --out out");
     assert!(results["backbone"].as_str().unwrap().ends_with("tiny") && results["pixels"]["cosine_accuracy"].is_f64());
     let page = std::fs::read_to_string(sandbox.path("out/report.html")).unwrap();
     assert!(page.contains("With no adapter") && page.contains("data:image/png"));
@@ -99,7 +100,14 @@ fn the_winner_of_a_comparison_answers_for_two_images_as_for_their_embeddings() {
     assert!(plain.get("probability").is_none() && plain.get("same").is_none());
     sandbox.json("train images --epochs 1 --size 8 --out own");
     sandbox.fails("same own a.png b.png --scorer best", 1, &["own is another model"]);
-    sandbox.json("fit cosine rows.npz --out unnamed");
+    sandbox.json("fit cosine rows.npz --out named");
+    sandbox.fails("same own a.png b.png --scorer named", 1, &["own is another model"]);
+    assert_eq!(sandbox.json("same named a.png b.png")["score"], plain["score"]);
+    sandbox.json("embed tiny images --out unmirrored.npz");
+    assert!(sandbox.text("score named unmirrored.npz --pairs pairs.csv").1.contains("another crop or mirroring"));
+
+    mv_data::write_embeddings(sandbox.path("bare.npz"), &rows.with_pipeline(None)).unwrap();
+    sandbox.json("fit cosine bare.npz --out unnamed");
     sandbox.fails("same own a.png b.png --scorer unnamed", 1, &["24 dimensions", "128"]);
     sandbox.fails("same unnamed a.png b.png", 1, &["fitted to vectors"]);
 }
@@ -156,14 +164,14 @@ fn mistaken_arguments_are_told_the_way_out() {
         ("train images --model tiny --out tiny/model.safetensors", 2, "an input"),
         ("compare images --model tiny --out tiny/model.safetensors", 2, "an input"),
         ("train images --model tiny --out tiny/config.json", 2, "an input"),
-        ("compare images --backbone tiny --out best", 2, "use --model"),
+        ("compare images --backbone tiny --out best", 2, "name it (--model)"),
         ("train images --model tiny --flip --out adapter", 2, "--flip does not apply"),
         ("train table.csv --model tiny --out adapter", 2, "takes images"),
         ("compare table.csv --model tiny --out best", 2, "holds vectors"),
         ("same tiny a.png missing.png", 1, "cannot read missing.png"),
         ("same tiny a.png table.csv", 1, "not a JPEG"),
         ("same tiny a.png images", 1, "is a folder"),
-        ("same tiny a.png b.png --backbone tiny", 2, "leave out --backbone"),
+        ("same tiny a.png b.png --backbone tiny", 2, "--backbone is for a model that has moved"),
     ] {
         sandbox.fails(arguments, code, &[word]);
     }

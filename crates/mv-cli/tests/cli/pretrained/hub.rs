@@ -86,7 +86,7 @@ impl State {
         let mut peer = Peer::named("dinov2");
         peer.tensors[0].2 += f32::from(commit);
         let mut bytes = peer.contents(Dtype::F32).remove(name).unwrap();
-        let tag: String = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+        let tag = hex::encode(Sha256::digest(&bytes));
         let (stamp, moved) = (format!("X-Repo-Commit: {commit:040}\r\n"), format!("/owner/tiny/moved/{commit}/{name}"));
         let offset =
             request.lines().find_map(|line| line.strip_prefix("range: bytes=")?.strip_suffix('-')?.parse().ok());

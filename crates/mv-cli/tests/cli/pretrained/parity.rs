@@ -35,7 +35,7 @@ fn agrees_with_its_peer(name: &str) {
         image::RgbImage::from_fn(width, height, pixel).save(&file).unwrap();
         file
     });
-    let source = ImageSource::from_files(&files.each_ref().map(AsRef::as_ref));
+    let source = ImageSource::from_files(&files);
     let (images, mut pixels) = (source.load(&tuned.image_spec(), &Silent).unwrap(), vec![0; side * side * 3]);
     for (row, theirs) in peer.green_diagonals.chunks(side).enumerate() {
         images.read(row, &mut pixels).unwrap();

@@ -1,0 +1,6 @@
+//! The workflows, used as a program would that depends on this crate alone.
+
+mod cancellation;
+mod images;
+mod support;
+mod vectors;
