@@ -19,6 +19,21 @@ jobs:
       - run: .ci/run
         shell: bash -el {0}
 
+  # The other jobs use rust-toolchain.toml. This one uses the oldest Rust that Cargo.toml promises.
+  rust-version:
+    name: Oldest supported Rust
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+      - name: Install the rust-version of Cargo.toml
+        run: |
+          version=$(sed -n 's/^rust-version = "\(.*\)"$/\1/p' Cargo.toml)
+          rustup toolchain install "${version:?}" --profile minimal
+          echo "RUSTUP_TOOLCHAIN=$version" >> "$GITHUB_ENV"
+      - uses: Swatinem/rust-cache@v2
+      - run: cargo test --locked --release --workspace
+
   neon:
     name: Kernels on Arm
     runs-on: ubuntu-24.04-arm
