@@ -4,7 +4,8 @@ use crate::sandbox::Sandbox;
 
 /// Runs a page's commands, and returns what each printed.
 fn follow(page: &str) -> Vec<String> {
-    let page = std::fs::read_to_string(format!("{}/../../docs/{page}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let page =
+        std::fs::read_to_string(format!("{}/../../docs/getting-started/{page}", env!("CARGO_MANIFEST_DIR"))).unwrap();
     let sandbox = Sandbox::new();
     page.lines().filter_map(|line| line.strip_prefix("multiverse ")).map(|command| sandbox.text(command).0).collect()
 }

@@ -1,4 +1,4 @@
-//! The theorems behind the multiverse loss, in the corrected forms of docs/theory.md.
+//! The theorems behind the multiverse loss, in the corrected forms of docs/evidence/theory.md.
 
 mod fisher;
 mod softmax;
