@@ -5,6 +5,7 @@ use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use mv_report::text::quoted;
 use serde::de::DeserializeOwned;
 
 use crate::project::Project;
@@ -64,8 +65,7 @@ impl Binary {
         let mut command = Command::new(&self.path);
         command.args(arguments);
         if let Some(out) = out {
-            // Joining an empty subfolder leaves a trailing separator; this drops it.
-            command.arg("--out").arg(out.components().as_path());
+            command.arg("--out").arg(out);
         }
         let output = command
             .arg("--json")
@@ -86,13 +86,6 @@ impl Binary {
 
 /// The command as it would be typed in a POSIX shell.
 pub fn command_line(arguments: &[OsString]) -> String {
-    let words = arguments.iter().map(|argument| {
-        let word = argument.to_string_lossy();
-        if word.chars().all(|letter| letter.is_alphanumeric() || "-_.,/:=+".contains(letter)) {
-            word.into_owned()
-        } else {
-            format!("'{}'", word.replace('\'', r"'\''"))
-        }
-    });
+    let words = arguments.iter().map(|argument| quoted(&argument.to_string_lossy()));
     format!("multiverse {}", Vec::from_iter(words).join(" "))
 }

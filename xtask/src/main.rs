@@ -6,16 +6,18 @@ mod cargo;
 mod ci;
 mod console;
 mod dataset;
-mod markdown;
 mod project;
+mod published;
 mod reproduce;
 mod results;
+mod usage;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
 use crate::project::Project;
+use crate::usage::UsageError;
 
 /// Tasks for working with the multiverse checkout
 #[derive(Parser)]
@@ -26,7 +28,7 @@ enum Task {
         after_help = "Examples:\n  cargo xtask reproduce\n  cargo xtask reproduce cifar100 --profile paper\n  cargo xtask reproduce lfw --source ~/faces"
     )]
     Reproduce(reproduce::Arguments),
-    /// Record finished experiments, and bring docs/results.md up to date with the records
+    /// Record finished experiments, and bring the page of results up to date with the records
     #[command(after_help = "Example:\n  cargo xtask results results/cifar100-cpu")]
     Results(results::Arguments),
     /// Download a data set into datasets/cache, or check a copy you already have
@@ -40,11 +42,6 @@ enum Task {
     /// Run the tests and every other check of .ci/run
     Ci,
 }
-
-/// A mistake on the command line that only shows once the manifests or recipes are read.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct UsageError(String);
 
 fn main() -> ExitCode {
     let project = Project::locate();

@@ -8,8 +8,8 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 
-use crate::UsageError;
 use crate::console::short_path;
+use crate::usage::UsageError;
 
 pub struct Project {
     root: PathBuf,

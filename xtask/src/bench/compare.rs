@@ -3,8 +3,10 @@
 //! Other work on a machine only ever slows a benchmark down. So one counts as slower only if even its fastest round is
 //! slower, by the tolerance, than the other side's median round.
 
-use super::record::{Record, median, milliseconds};
-use crate::markdown;
+use mv_eval::median;
+use mv_report::text;
+
+use super::record::{Record, milliseconds};
 
 pub struct Comparison<'a> {
     before: &'a Record,
@@ -37,15 +39,17 @@ impl<'a> Comparison<'a> {
                         (_, true) => "faster",
                         _ => "",
                     };
-                    (milliseconds(median(before)), format!("{:.2}", median(after) / median(before)), verdict)
+                    let ratio =
+                        median(after).zip(median(before)).map(|(after, before)| format!("{:.2}", after / before));
+                    (milliseconds(before), ratio.unwrap_or("-".into()), verdict)
                 }
             };
-            vec![name.clone(), before, milliseconds(median(after)), ratio, verdict.into()]
+            vec![name.clone(), before, milliseconds(after), ratio, verdict.into()]
         });
-        markdown::headed_table(&["Benchmark", "Before, ms", "After, ms", "Ratio", "Beyond noise"], rows)
+        text::table(&["Benchmark", "Before, ms", "After, ms", "Ratio", "Beyond noise"], rows)
     }
 
     fn exceeds(&self, rounds: &[f64], others: &[f64]) -> bool {
-        rounds.iter().all(|&seconds| seconds > median(others) * (1.0 + self.tolerance))
+        median(others).is_some_and(|usual| rounds.iter().all(|&seconds| seconds > usual * (1.0 + self.tolerance)))
     }
 }

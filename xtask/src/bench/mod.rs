@@ -14,6 +14,7 @@ use self::record::Record;
 use self::suite::Suite;
 use crate::console;
 use crate::project::{Project, prepare_folder};
+use crate::usage::UsageError;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -48,7 +49,7 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
         return peers::run(project, chosen, arguments.binary.as_deref(), arguments.rounds);
     }
     if !(0.0..=10.0).contains(&arguments.tolerance) {
-        return Err(crate::UsageError("--tolerance must be from 0 to 10, such as 0.15".into()).into());
+        return Err(UsageError("--tolerance must be from 0 to 10, such as 0.15".into()).into());
     }
     let mut ours = Record::of_commit(project, None)?;
     let mut theirs = match (&arguments.baseline, &arguments.against) {

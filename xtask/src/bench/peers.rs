@@ -7,13 +7,15 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
+use mv_eval::median;
+use mv_report::{Speed, text};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::record::{Record, median};
+use super::record::Record;
 use crate::binary::Binary;
+use crate::console;
 use crate::project::{Project, output_of};
-use crate::{console, markdown};
 
 const BACKBONES: [&str; 3] = ["hf:timm/resnet18.a1_in1k", "hf:timm/resnet50.a1_in1k", "hf:facebook/dinov2-small"];
 
@@ -38,13 +40,6 @@ enum Unit {
     ImagesPerSecond,
     Seconds,
     Mebibytes,
-}
-
-#[derive(Deserialize)]
-struct NetworkSpeed {
-    train_images_per_second: Option<f64>,
-    embed_images_per_second: f64,
-    peak_mib: Option<f64>,
 }
 
 #[derive(Deserialize)]
@@ -83,7 +78,7 @@ pub fn run(project: &Project, chosen: &[Peer], binary: Option<&Path>, rounds: u3
         let rounds: Vec<Vec<Figure>> = (0..rounds).map(round).collect::<Result<_>>()?;
         for (index, Figure { work, unit, .. }) in rounds[0].iter().enumerate() {
             let side = |side: usize| median(&Vec::from_iter(rounds.iter().map(|round| round[index].values[side])));
-            let (ours, theirs) = (side(0), side(1));
+            let (ours, theirs) = side(0).zip(side(1)).context("no round was run")?;
             let (name, advantage) = match unit {
                 Unit::ImagesPerSecond => ("images/s", ours / theirs),
                 Unit::Seconds => ("seconds", theirs / ours),
@@ -93,7 +88,7 @@ pub fn run(project: &Project, chosen: &[Peer], binary: Option<&Path>, rounds: u3
             rows.push([format!("{work}, {name}"), peer.name()].into_iter().chain(figures).collect());
         }
     }
-    console::result(markdown::headed_table(&["Work", "Peer", "Ours", "Theirs", "Advantage"], rows))?;
+    console::result(text::table(&["Work", "Peer", "Ours", "Theirs", "Advantage"], rows))?;
     console::result(format!("Medians of {rounds} rounds on {}.", Record::of_commit(project, None)?.machine()))
 }
 
@@ -129,35 +124,33 @@ impl Peer {
     }
 }
 
-impl NetworkSpeed {
-    /// The figures that both sides have.
-    fn beside(self, theirs: Self, work: &str) -> Vec<Figure> {
-        let figures = [
-            ("training", Unit::ImagesPerSecond, self.train_images_per_second.zip(theirs.train_images_per_second)),
-            ("embedding", Unit::ImagesPerSecond, Some((self.embed_images_per_second, theirs.embed_images_per_second))),
-            ("peak", Unit::Mebibytes, self.peak_mib.zip(theirs.peak_mib)),
-        ];
-        let figure = |(what, unit, values): (_, _, Option<(f64, f64)>)| {
-            Some(Figure { work: format!("{work}: {what}"), unit, values: values?.into() })
-        };
-        figures.into_iter().filter_map(figure).collect()
-    }
+/// The figures that both sides have.
+fn speeds(ours: Speed, theirs: Speed, work: &str) -> Vec<Figure> {
+    let figures = [
+        ("training", Unit::ImagesPerSecond, ours.train_images_per_second.zip(theirs.train_images_per_second)),
+        ("embedding", Unit::ImagesPerSecond, Some((ours.embed_images_per_second, theirs.embed_images_per_second))),
+        ("peak", Unit::Mebibytes, ours.peak_mib.zip(theirs.peak_mib)),
+    ];
+    let figure = |(what, unit, values): (_, _, Option<(f64, f64)>)| {
+        Some(Figure { work: format!("{work}: {what}"), unit, values: values?.into() })
+    };
+    figures.into_iter().filter_map(figure).collect()
 }
 
 impl Race<'_> {
     fn network(&self, model: &str, batch: usize) -> Result<Vec<Figure>> {
         let flags =
             ["--model", model, "--batch", &batch.to_string(), "--heads", "5", "--steps", "3"].map(OsString::from);
-        let ours: NetworkSpeed = self.binary.run(&[&["bench".into()], &flags[..]].concat(), None)?;
-        Ok(ours.beside(self.script("networks.py", &flags)?, &format!("{model}, batch {batch}")))
+        let ours = self.binary.run(&[&["bench".into()], &flags[..]].concat(), None)?;
+        Ok(speeds(ours, self.script("networks.py", &flags)?, &format!("{model}, batch {batch}")))
     }
 
     fn backbone(&self, model: &str) -> Result<Vec<Figure>> {
         let with = |start: [&str; 2]| {
             Vec::from_iter(start.iter().chain(&["--batch", "32", "--steps", "3"]).map(OsString::from))
         };
-        let ours: NetworkSpeed = self.binary.run(&[vec!["bench".into()], with(["--model", model])].concat(), None)?;
-        Ok(ours.beside(self.script("backbones.py", &with(["speed", model]))?, &format!("{model}, batch 32")))
+        let ours = self.binary.run(&[vec!["bench".into()], with(["--model", model])].concat(), None)?;
+        Ok(speeds(ours, self.script("backbones.py", &with(["speed", model]))?, &format!("{model}, batch 32")))
     }
 
     /// Our whole process against the peer's fit alone, on data that its script generates.

@@ -6,9 +6,10 @@ use std::process::Command;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
+use mv_eval::median;
+use mv_report::text;
 use serde::{Deserialize, Serialize};
 
-use crate::markdown;
 use crate::project::{Project, output_of};
 
 #[derive(Serialize, Deserialize)]
@@ -71,19 +72,14 @@ impl Record {
     }
 
     pub fn table(&self) -> String {
-        let rows = self.seconds.iter().map(|(name, rounds)| vec![name.clone(), milliseconds(median(rounds))]);
-        markdown::headed_table(&["Benchmark", "Milliseconds"], rows)
+        let rows = self.seconds.iter().map(|(name, rounds)| vec![name.clone(), milliseconds(rounds)]);
+        text::table(&["Benchmark", "Milliseconds"], rows)
     }
 }
 
-pub fn median(values: &[f64]) -> f64 {
-    let mut sorted = values.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    (sorted[(sorted.len() - 1) / 2] + sorted[sorted.len() / 2]) / 2.0
-}
-
-pub fn milliseconds(seconds: f64) -> String {
-    format!("{:.3}", seconds * 1e3)
+/// The median of some rounds' seconds.
+pub fn milliseconds(rounds: &[f64]) -> String {
+    median(rounds).map_or("-".into(), |seconds| format!("{:.3}", seconds * 1e3))
 }
 
 fn cpu_name() -> String {

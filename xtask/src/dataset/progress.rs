@@ -24,7 +24,8 @@ impl Observer for Progress {
         match event {
             Event::Started { total, .. } => *transfer = Some(Transfer::new(total)),
             Event::Advanced { done } => transfer.iter_mut().for_each(|transfer| transfer.advance(done)),
-            Event::Note(text) | Event::Warning(text) => console::note(text),
+            Event::Note(text) => console::note(text),
+            Event::Warning(warning) => console::note(warning.to_string()),
             _ => *transfer = None,
         }
     }

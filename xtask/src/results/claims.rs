@@ -1,107 +1,145 @@
 //! A verdict on each of the paper's claims.
 
-use super::record::{Comparison, Record, Run, mean};
-use crate::markdown;
+use mv_eval::{Verdict, mean, range};
+use mv_report::text;
+use mv_report::transfer::{Against, Comparison, Control, Figure, RunKind};
+
+use super::record::{Record, Run};
 
 /// The paper's bound on the cosine between heads. It gives none for their probabilities, which get the same.
 const NEGLIGIBLE: f64 = 0.001;
 const SMALL: f64 = 0.05;
 
-struct Claim {
-    name: &'static str,
-    figure: &'static str,
-    /// Tells the other side of the comparison by its name.
-    against: fn(&str) -> bool,
-    /// The sign of the difference if the claim holds.
-    sign: f64,
+/// Its name, the figure, what that is compared with, and where the difference lies if the claim holds.
+struct Claim(&'static str, Figure, Rival, Verdict);
+
+#[derive(Clone, Copy)]
+enum Rival {
+    OneHead,
+    Control(Control),
+    Ensemble,
+    OwnCosine,
 }
 
 #[rustfmt::skip]
 const CLAIMS: [Claim; 7] = [
-    Claim { name: "Better transfer", figure: "cosine_accuracy", against: |name| name == "1 head", sign: 1.0 },
-    Claim { name: "The gain is due to orthogonality", figure: "cosine_accuracy", against: |name| name.ends_with("unconstrained"), sign: 1.0 },
-    Claim { name: "The gain is not due to the larger gradient", figure: "cosine_accuracy", against: |name| name.contains("loss times"), sign: 1.0 },
-    Claim { name: "Better than an ensemble", figure: "cosine_accuracy", against: |name| name.starts_with("ensemble"), sign: 1.0 },
-    Claim { name: "Lower rank", figure: "effective_rank", against: |name| name == "1 head", sign: -1.0 },
-    Claim { name: "Higher Fisher ratios", figure: "fisher_sum", against: |name| name == "1 head", sign: 1.0 },
-    Claim { name: "Joint Bayesian above cosine", figure: "joint_bayesian_accuracy", against: |name| name.starts_with("its cosine"), sign: 1.0 },
+    Claim("Better transfer", Figure::CosineAccuracy, Rival::OneHead, Verdict::Above),
+    Claim("The gain is due to orthogonality", Figure::CosineAccuracy, Rival::Control(Control::Unconstrained), Verdict::Above),
+    Claim("The gain is not due to the larger gradient", Figure::CosineAccuracy, Rival::Control(Control::Scaled), Verdict::Above),
+    Claim("Better than an ensemble", Figure::CosineAccuracy, Rival::Ensemble, Verdict::Above),
+    Claim("Lower rank", Figure::EffectiveRank, Rival::OneHead, Verdict::Below),
+    Claim("Higher Fisher ratios", Figure::FisherSum, Rival::OneHead, Verdict::Above),
+    Claim("Joint Bayesian above cosine", Figure::JointBayesianAccuracy, Rival::OwnCosine, Verdict::Above),
 ];
 
-/// Empty for an experiment without controls.
-pub fn table(record: &Record) -> String {
-    let Some(control) = record.runs.iter().find(|run| run.control.as_deref() == Some("unconstrained")) else {
-        return String::new();
-    };
-    let compared = CLAIMS.iter().filter_map(|claim| {
-        let found =
-            record.comparisons.iter().find(|found| found.figure == claim.figure && (claim.against)(&found.against))?;
-        let places = if claim.figure.ends_with("accuracy") { 4 } else { 2 };
-        let interval =
-            found.low.zip(found.high).map_or("-".into(), |(low, high)| format!("{low:+.places$} to {high:+.places$}"));
-        let figure = format!("{}, less {}", found.figure.replace('_', " "), found.against);
-        Some(vec![
-            claim.name.into(),
-            verdict(found, claim.sign).into(),
-            figure,
-            format!("{:+.places$}", found.value),
-            interval,
-        ])
-    });
-    let is_constrained = |run: &&Run| {
-        run.control.is_none() && (run.heads, &run.orthogonality) == (control.heads, &control.orthogonality)
-    };
-    let runs = Vec::from_iter(record.runs.iter().filter(is_constrained));
-    let measured = [
-        vanishing(
-            "Orthogonal heads",
-            "largest head cosine",
-            runs.iter().filter_map(|run| run.max_head_cosine).collect(),
-        ),
-        vanishing("Equal probabilities", "disagreement", runs.iter().filter_map(|run| run.head_disagreement).collect()),
-    ];
-    let header = ["Claim", "Verdict", &format!("Figure of M{}", control.heads), "Value", "Interval"];
-    format!("\n{}", markdown::headed_table(&header, compared.chain(measured.into_iter().flatten())))
+/// A table for each kind of run that has controls. Every claim has a row in it.
+pub fn tables(record: &Record) -> String {
+    let controls = record.runs.iter().filter(|run| run.kind.control == Some(Control::Unconstrained));
+    let mut kinds = Vec::from_iter(controls.map(|run| RunKind { control: None, ..run.kind }));
+    kinds.dedup();
+    kinds.into_iter().map(|kind| format!("\n{}", table(record, kind))).collect()
 }
 
-fn verdict(comparison: &Comparison, sign: f64) -> &'static str {
-    let (Some(low), Some(high), Some(_)) = (comparison.low, comparison.high, comparison.seed_margin) else {
-        return if comparison.seed_margin.is_some() { "Needs more classes" } else { "Needs more seeds" };
+fn table(record: &Record, kind: RunKind) -> String {
+    let compared = CLAIMS.iter().map(|&Claim(name, figure, rival, holds)| {
+        let is_its = |found: &&Comparison| (found.of, found.figure) == (kind, figure) && rival.is(found.against);
+        let Some(found) = record.comparisons.iter().find(is_its) else {
+            return not_measured(name, &figure.to_string());
+        };
+        let places = if matches!(figure, Figure::CosineAccuracy | Figure::JointBayesianAccuracy) { 4 } else { 2 };
+        let interval = found.difference.interval().map(|(low, high)| format!("{low:+.places$} to {high:+.places$}"));
+        vec![
+            name.into(),
+            verdict(found, holds).into(),
+            format!("{figure}, less {}", found.against),
+            format!("{:+.places$}", found.difference.value),
+            interval.unwrap_or("-".into()),
+        ]
+    });
+    let seeds = |pick: fn(&Run) -> Option<f64>| {
+        Vec::from_iter(record.runs.iter().filter(|run| run.kind == kind).filter_map(pick))
     };
-    match [low, high].map(|end| end * sign) {
-        [a, b] if a.min(b) > 0.0 => "Holds",
-        [a, b] if a.max(b) < 0.0 => "Fails",
-        _ => "Not shown",
+    let measured = [
+        vanishing("Orthogonal heads", "largest head cosine", &seeds(|run| run.max_head_cosine)),
+        vanishing("Equal probabilities", "disagreement", &seeds(|run| run.head_disagreement)),
+    ];
+    let header = ["Claim", "Verdict", &format!("Figure of M{}", kind.heads), "Value", "Interval"];
+    text::table(&header, compared.chain(measured))
+}
+
+impl Rival {
+    fn is(self, against: Against) -> bool {
+        match (self, against) {
+            (Self::OneHead, Against::Runs(kind)) => kind.heads == 1 && kind.control.is_none(),
+            (Self::Control(control), Against::Runs(kind)) => kind.control == Some(control),
+            (Self::Ensemble, Against::Ensemble { .. }) | (Self::OwnCosine, Against::OwnCosine) => true,
+            _ => false,
+        }
+    }
+}
+
+fn verdict(comparison: &Comparison, holds: Verdict) -> &'static str {
+    match comparison.difference.verdict() {
+        _ if comparison.seed_margin.is_none() => "Needs more seeds",
+        Verdict::NoInterval => "Needs more classes",
+        Verdict::Unclear => "Not shown",
+        found if found == holds => "Holds",
+        _ => "Fails",
     }
 }
 
 /// The row of a figure that should be zero, from its value for each seed.
-fn vanishing(claim: &str, figure: &str, seeds: Vec<f64>) -> Option<Vec<String>> {
-    let (least, most) = (seeds.iter().copied().reduce(f64::min)?, seeds.iter().copied().reduce(f64::max)?);
+fn vanishing(claim: &str, figure: &str, seeds: &[f64]) -> Vec<String> {
+    let Some((least, most)) = range(seeds) else { return not_measured(claim, figure) };
     let verdict = match most {
         ..NEGLIGIBLE => "Holds",
         ..SMALL => "Nearly holds",
         _ => "Fails",
     };
     let range = if seeds.len() > 1 { format!("{least:.4} to {most:.4}") } else { "-".into() };
-    Some(vec![claim.into(), verdict.into(), figure.into(), format!("{:.4}", mean(seeds.into_iter())?), range])
+    vec![claim.into(), verdict.into(), figure.into(), text::figure(mean(seeds)), range]
+}
+
+fn not_measured(claim: &str, figure: &str) -> Vec<String> {
+    [claim, "Not measured", figure, "-", "-"].map(String::from).into()
 }
 
 #[cfg(test)]
 mod tests {
+    use mv_eval::Estimate;
+
     use super::*;
+
+    const RECORD: &str = include_str!("../../../docs/records/cifar100-cpu.json");
 
     #[test]
     fn a_verdict_needs_several_seeds_and_an_interval_clear_of_zero() {
-        for (low, high, seed_margin, sign, expected) in [
-            (0.1, 0.3, Some(0.1), 1.0, "Holds"),
-            (0.1, 0.3, Some(0.1), -1.0, "Fails"),
-            (-0.3, -0.1, Some(0.1), -1.0, "Holds"),
-            (-0.1, 0.3, Some(0.1), 1.0, "Not shown"),
-            (0.1, 0.3, None, 1.0, "Needs more seeds"),
+        let any = serde_json::from_str::<Record>(RECORD).unwrap().comparisons[0];
+        for (ends, seed_margin, holds, expected) in [
+            (Some((0.1, 0.3)), Some(0.1), Verdict::Above, "Holds"),
+            (Some((0.1, 0.3)), Some(0.1), Verdict::Below, "Fails"),
+            (Some((-0.3, -0.1)), Some(0.1), Verdict::Below, "Holds"),
+            (Some((-0.1, 0.3)), Some(0.1), Verdict::Above, "Not shown"),
+            (Some((0.1, 0.3)), None, Verdict::Above, "Needs more seeds"),
+            (None, Some(0.1), Verdict::Above, "Needs more classes"),
         ] {
-            let (figure, against, value) = (String::new(), String::new(), (low + high) / 2.0);
-            let comparison = Comparison { figure, against, value, low: Some(low), high: Some(high), seed_margin };
-            assert_eq!(verdict(&comparison, sign), expected);
+            let (low, high) = ends.unzip();
+            let comparison = Comparison { difference: Estimate { value: 0.2, low, high }, seed_margin, ..any };
+            assert_eq!(verdict(&comparison, holds), expected);
         }
+    }
+
+    #[test]
+    fn a_reworded_comparison_keeps_its_claim_and_a_missing_one_is_not_measured() {
+        let mut record: Record = serde_json::from_str(RECORD).unwrap();
+        let before = tables(&record);
+        let reworded = RECORD.replace("\"1 head", "\"a single head").replace("ensemble of", "committee of");
+        assert!(reworded != RECORD && !before.contains("Not measured"));
+        assert_eq!(tables(&serde_json::from_str(&reworded).unwrap()), before);
+
+        record.comparisons.clear();
+        record.runs.iter_mut().for_each(|run| run.head_disagreement = None);
+        let after = tables(&record);
+        assert_eq!((after.lines().count(), after.matches("Not measured").count()), (before.lines().count(), 8));
     }
 }

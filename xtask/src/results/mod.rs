@@ -1,21 +1,20 @@
-//! `cargo xtask results`: keeps the records of experiments, and writes the part of docs/results.md that follows from them.
+//! `cargo xtask results`: keeps the records of experiments, and writes the part of a page that follows from them.
 
 mod claims;
+mod places;
 mod record;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use serde::de::DeserializeOwned;
 
+use self::places::{END, PAGE, RECORDS, START};
 use self::record::Record;
 use crate::console;
 use crate::project::{Project, prepare_folder};
-
-const PAGE: &str = "docs/results.md";
-const RECORDS: &str = "docs/records";
-const START: &str = "<!-- From here on, `cargo xtask results` writes this page from docs/records. -->\n";
-const END: &str = "<!-- End of the generated part. -->\n";
+use crate::reproduce::{JSON_FILE, Results};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -25,13 +24,13 @@ pub struct Arguments {
 }
 
 pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
-    let records = arguments.folders.iter().map(|folder| Record::read(&folder.join("results.json")));
-    for record in records.collect::<Result<Vec<_>>>()? {
+    let results = arguments.folders.iter().map(|folder| read::<Results>(&folder.join(JSON_FILE)));
+    for record in results.collect::<Result<Vec<_>>>()?.into_iter().map(Record::from) {
         prepare_folder(&project.path(RECORDS))?;
         let text = serde_json::to_string_pretty(&record)? + "\n";
         let file = project.path(RECORDS).join(record.file_name()?);
         ensure!(
-            !Record::read(&file).is_ok_and(|old| old.runs.len() > record.runs.len()),
+            !read::<Record>(&file).is_ok_and(|old| old.runs.len() > record.runs.len()),
             "{} has more runs than these results; repeat the experiment without --only, or delete that record",
             file.display()
         );
@@ -52,11 +51,17 @@ fn regenerated(page: &Path, records: &Path) -> Result<String> {
     files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
     files.sort();
     let section = |file: &PathBuf| {
-        let record = Record::read(file)?;
+        let record: Record = read(file)?;
         let Record { title, command, .. } = &record;
-        Ok(format!("\n### {title}\n\n```sh\n{command}\n```\n\n{}{}", record.table(), claims::table(&record)))
+        Ok(format!("\n### {title}\n\n```sh\n{command}\n```\n\n{}{}", record.table(), claims::tables(&record)))
     };
     Ok(format!("{before}{START}{}\n{END}{after}", files.iter().map(section).collect::<Result<String>>()?))
+}
+
+fn read<T: DeserializeOwned>(file: &Path) -> Result<T> {
+    let bytes = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+    serde_json::from_slice(&bytes)
+        .with_context(|| format!("{} is not from a transfer experiment of this version", file.display()))
 }
 
 #[cfg(test)]

@@ -1,11 +1,13 @@
-//! The figures of one experiment: the part of its `results.json` that names no folder of the machine it ran on.
+//! The figures of one experiment that are kept: those that name no folder of the machine it ran on.
 
-use std::path::Path;
-
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use mv_eval::mean;
+use mv_report::text;
+use mv_report::transfer::{Accuracies, Comparison, RunKind};
 use serde::{Deserialize, Serialize};
 
-use crate::markdown;
+use crate::published::{beside, ensemble_name, model_name};
+use crate::reproduce::{Beside, Results};
 
 #[derive(Deserialize, Serialize)]
 pub struct Record {
@@ -20,27 +22,27 @@ pub struct Record {
 
 #[derive(Deserialize, Serialize)]
 pub struct Run {
-    pub heads: u32,
+    #[serde(flatten)]
+    pub kind: RunKind,
     seed: u64,
-    pub control: Option<String>,
-    pub orthogonality: String,
     #[serde(flatten)]
     figures: Figures,
     pub max_head_cosine: Option<f64>,
     pub head_disagreement: Option<f64>,
-    effective_rank: u32,
+    effective_rank: usize,
     fisher_sum: Option<f64>,
     published: Option<Figures>,
 }
 
 #[derive(Deserialize, Serialize)]
 struct Ensemble {
-    members: u32,
+    members: usize,
     #[serde(flatten)]
     figures: Figures,
     published: Option<Figures>,
 }
 
+/// Those that the paper gives too.
 #[derive(Deserialize, Serialize)]
 struct Figures {
     validation_error: Option<f64>,
@@ -48,22 +50,36 @@ struct Figures {
     joint_bayesian_accuracy: f64,
 }
 
-#[derive(Deserialize, Serialize)]
-pub struct Comparison {
-    pub figure: String,
-    pub against: String,
-    pub value: f64,
-    pub low: Option<f64>,
-    pub high: Option<f64>,
-    pub seed_margin: Option<f64>,
+impl From<Results> for Record {
+    fn from(Results { experiment, profile, title, command, runs, ensemble, comparisons, .. }: Results) -> Self {
+        let runs = runs.into_iter().map(|Beside { ours, published }| Run {
+            kind: ours.kind,
+            seed: ours.seed,
+            figures: Figures::of(ours.validation_error, &ours.accuracies),
+            max_head_cosine: ours.max_head_cosine,
+            head_disagreement: ours.head_disagreement,
+            effective_rank: ours.effective_rank,
+            fisher_sum: ours.fisher_sum,
+            published: published.map(|row| Figures {
+                validation_error: Some(row.validation_error),
+                cosine_accuracy: row.cosine_accuracy,
+                joint_bayesian_accuracy: row.joint_bayesian_accuracy,
+            }),
+        });
+        let ensemble = ensemble.map(|Beside { ours, published }| Ensemble {
+            members: ours.members,
+            figures: Figures::of(None, &ours.accuracies),
+            published: published.map(|row| Figures {
+                validation_error: None,
+                cosine_accuracy: row.cosine_accuracy,
+                joint_bayesian_accuracy: row.joint_bayesian_accuracy,
+            }),
+        });
+        Self { experiment, profile, title, command, runs: runs.collect(), ensemble, comparisons }
+    }
 }
 
 impl Record {
-    pub fn read(path: &Path) -> Result<Self> {
-        let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-        serde_json::from_slice(&bytes).with_context(|| format!("{} is not from a transfer experiment", path.display()))
-    }
-
     pub fn file_name(&self) -> Result<String> {
         let name = self.profile.iter().fold(self.experiment.clone(), |name, profile| format!("{name}-{profile}"));
         ensure!(
@@ -75,37 +91,34 @@ impl Record {
 
     /// A row for each kind of run, with the means over its seeds.
     pub fn table(&self) -> String {
-        let runs = self.runs.chunk_by(|a, b| a.name() == b.name()).map(|seeds| {
-            let figures = Vec::from_iter(seeds.iter().map(|run| &run.figures));
-            let rank = mean(seeds.iter().map(|run| run.effective_rank.into())).unwrap_or_default();
-            row([seeds[0].name(), seeds.len().to_string()], &figures, seeds[0].published.as_ref(), format!("{rank:.0}"))
+        let runs = self.runs.chunk_by(|a, b| a.kind == b.kind).map(|seeds| {
+            let (first, figures) = (&seeds[0], Vec::from_iter(seeds.iter().map(|run| &run.figures)));
+            let rank = mean(&Vec::from_iter(seeds.iter().map(|run| run.effective_rank as f64))).unwrap_or_default();
+            row(
+                [model_name(&first.kind), seeds.len().to_string()],
+                &figures,
+                first.published.as_ref(),
+                format!("{rank:.0}"),
+            )
         });
         let ensemble = self.ensemble.iter().map(|Ensemble { members, figures, published }| {
-            row([format!("Ensemble of {members} M1"), "-".into()], &[figures], published.as_ref(), "-".into())
+            row([ensemble_name(*members), "-".into()], &[figures], published.as_ref(), "-".into())
         });
-        markdown::headed_table(
-            &["Model", "Seeds", "Validation error", "Cosine", "Joint Bayesian", "Rank"],
-            runs.chain(ensemble),
-        )
+        text::table(&["Model", "Seeds", "Validation error", "Cosine", "Joint Bayesian", "Rank"], runs.chain(ensemble))
     }
 }
 
-impl Run {
-    fn name(&self) -> String {
-        let variant = self.control.as_ref().or((self.heads > 1).then_some(&self.orthogonality));
-        variant.into_iter().fold(format!("M{}", self.heads), |name, variant| format!("{name} {variant}"))
+impl Figures {
+    fn of(validation_error: Option<f64>, accuracies: &Accuracies) -> Self {
+        let Accuracies { cosine_accuracy, joint_bayesian_accuracy, .. } = *accuracies;
+        Self { validation_error, cosine_accuracy, joint_bayesian_accuracy }
     }
-}
-
-pub fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
-    let (count, sum) = values.fold((0.0, 0.0), |(count, sum), value| (count + 1.0, sum + value));
-    (count > 0.0).then(|| sum / count)
 }
 
 fn row(start: [String; 2], seeds: &[&Figures], published: Option<&Figures>, rank: String) -> Vec<String> {
     let columns: [fn(&Figures) -> Option<f64>; 3] =
         [|all| all.validation_error, |all| Some(all.cosine_accuracy), |all| Some(all.joint_bayesian_accuracy)];
-    let cells =
-        columns.map(|pick| markdown::beside(mean(seeds.iter().copied().filter_map(pick)), published.and_then(pick)));
+    let cells = columns
+        .map(|pick| beside(mean(&Vec::from_iter(seeds.iter().copied().filter_map(pick))), published.and_then(pick)));
     start.into_iter().chain(cells).chain([rank]).collect()
 }

@@ -7,6 +7,8 @@ use std::process::Command;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
+use crate::binary::multiverse;
+
 pub struct Checkout {
     root: TempDir,
 }
@@ -14,6 +16,13 @@ pub struct Checkout {
 pub struct Outcome {
     pub stdout: String,
     pub stderr: String,
+}
+
+impl Outcome {
+    /// The calls of the binary that were made, without their `--out` and `--json`.
+    pub fn calls(&self) -> Vec<&str> {
+        self.stderr.lines().filter_map(|line| line.strip_prefix("Running multiverse ")).collect()
+    }
 }
 
 impl Checkout {
@@ -35,7 +44,7 @@ impl Checkout {
 
     fn with_part(url: &str, content: &[u8], part: &str) -> Self {
         assert!(url.starts_with("http://127.0.0.1:"));
-        let sha256: String = Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect();
+        let sha256 = hex::encode(Sha256::digest(content));
         let checkout = Self::new();
         let header = "title = 'Toy'\ncredit = 'the tests'\nlicence = 'MIT'";
         let manifest = format!("{header}\n[[part]]\nname = 'all'\nurl = '{url}'\nsha256 = '{sha256}'\n{part}");
@@ -54,6 +63,17 @@ impl Checkout {
 
     pub fn read(&self, relative: &str) -> String {
         fs::read_to_string(self.path(relative)).unwrap()
+    }
+
+    pub fn json(&self, relative: &str) -> serde_json::Value {
+        serde_json::from_str(&self.read(relative)).unwrap()
+    }
+
+    /// With the real binary.
+    pub fn reproduce(&self, arguments: &str) -> Command {
+        let mut command = self.xtask(&format!("reproduce {arguments} --binary"));
+        command.arg(multiverse());
+        command
     }
 
     pub fn xtask(&self, arguments: &str) -> Command {

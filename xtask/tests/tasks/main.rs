@@ -1,14 +1,16 @@
-//! The tasks as a user runs them, in a scratch checkout whose only data set lives on a loopback server.
+//! The tasks as a user runs them, with the real binary, in a scratch checkout whose data are generated or live on a
+//! loopback server.
 
+// The stand-ins for cargo and Criterion are shell scripts.
 #[cfg(unix)]
 mod bench;
+mod binary;
 mod checkout;
 mod fetch;
-// The stand-in for the `multiverse` binary is a shell script.
-#[cfg(unix)]
+#[path = "../../src/results/places.rs"]
+mod places;
 mod reproduce;
-#[cfg(unix)]
 mod reproduce_knn;
-#[cfg(unix)]
-mod reproduce_lfw;
 mod server;
+mod shared_build;
+mod shipped_recipes;

@@ -1,191 +1,232 @@
+//! Transfer experiments, from a recipe to the verdicts.
+
 use std::fs;
 use std::process::Command;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use crate::binary::multiverse;
 use crate::checkout::{Checkout, assert_mentions, exits_with};
-use crate::reproduce_knn::add_shipped_files;
+use crate::places::{END, PAGE, RECORDS, START};
 use crate::server::Server;
 
-const FAKE_BINARY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/tasks/fake-multiverse.sh");
-const FAKE_CARGO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/tasks/fake-cargo.sh");
-const TABLE: &[u8] = b"a\nb\nc\n";
+/// Nothing here downloads, so the address is empty.
+const MANIFEST: &str = "
+title = 'Glyphs'
+credit = 'the tests'
+licence = 'MIT'
+part = [{ name = 'all', path = 'held-out', url = '', sha256 = '', structure = { kind = 'images', images = 900, classes = 60 } }]";
 const RECIPE: &str = r#"
-title = "Toy transfer"
-description = "A test."
+title = "Toy <script>"
+description = "A `<b>` test."
 dataset = "toy"
-data = "{all} --target-classes 2"
+data = "{all} --source-classes 0-5 --target-classes 6-11 --size 24 --width 0.25 --epochs 1 --pair-count 100"
 
 [profile.cpu]
 note = "Not the paper's network."
-arguments = "--model compact"
+arguments = "--report-images"
 transfer = [
-    { folder = "plain", arguments = "--heads 1,5" },
-    { folder = "within", arguments = "--heads 5 --orthogonality within" },
+    { folder = "claims", arguments = "--heads 1,2 --seeds 2 --control --ensemble 2 --pixel-baseline" },
+    { folder = "within", arguments = "--heads 1,2 --orthogonality within" },
 ]
+
+[profile.quick]
+note = "Two runs."
+arguments = ""
+transfer = [{ folder = "one", arguments = "--heads 1" }, { folder = "two", arguments = "--heads 1,2" }]
 
 [published]
 source = "A Paper"
+ensemble = { members = 2, cosine_accuracy = 0.42, joint_bayesian_accuracy = 0.43 }
 rows = [
     { heads = 1, validation_error = 0.11, cosine_accuracy = 0.12, joint_bayesian_accuracy = 0.13 },
-    { heads = 5, orthogonality = "plain", validation_error = 0.21, cosine_accuracy = 0.22, joint_bayesian_accuracy = 0.23 },
-    { heads = 5, orthogonality = "within", validation_error = 0.31, cosine_accuracy = 0.32, joint_bayesian_accuracy = 0.33 },
+    { heads = 2, orthogonality = "plain", validation_error = 0.21, cosine_accuracy = 0.22, joint_bayesian_accuracy = 0.23 },
+    { heads = 2, orthogonality = "within", validation_error = 0.31, cosine_accuracy = 0.32, joint_bayesian_accuracy = 0.33 },
 ]
 "#;
 
-fn reply(runs: &[(u32, &str, Option<&str>)]) -> String {
-    let runs = runs.iter().map(|&(heads, orthogonality, control)| {
-        json!({
-            "heads": heads, "seed": 7, "control": control, "orthogonality": orthogonality,
-            "validation_error": 0.5, "cosine_accuracy": 0.77123, "joint_bayesian_accuracy": 0.75,
-            "max_head_cosine": (heads > 1).then_some(0.0123), "effective_rank": 21, "seconds": 61.7, "extra": 1,
-        })
-    });
-    let source = json!({"name": "source", "rows": 900, "classes": 9});
-    let target = json!({"name": "target", "rows": 200, "classes": 2});
-    json!({"runs": Vec::from_iter(runs), "source": source, "target": target, "pairs": 1000}).to_string()
-}
-
-fn toy_experiment() -> (Server, Checkout) {
-    let server = Server::start(TABLE, &[]);
-    let checkout = Checkout::with_table(&server.url, TABLE);
+fn toy_experiment() -> Checkout {
+    let checkout = Checkout::new();
+    checkout.write("datasets/toy.toml", MANIFEST);
     checkout.write("xtask/recipes/toy.toml", RECIPE);
-    checkout.write("datasets/cache/toy/table.txt", TABLE);
-    let plain = reply(&[(1, "plain", None), (5, "plain", None), (5, "plain", Some("unconstrained"))]);
-    checkout.write("results/toy-cpu/plain/reply.json", plain);
-    checkout.write("results/toy-cpu/within/reply.json", reply(&[(5, "within", None)]));
-    (server, checkout)
+    exits_with(0, Command::new(multiverse()).args(["sample-data", "--out"]).arg(checkout.path("datasets/cache/toy")));
+    checkout
 }
 
-pub fn reproduce(checkout: &Checkout, arguments: &str) -> Command {
-    let mut command = checkout.xtask("reproduce");
-    command.args(arguments.split_whitespace()).args(["--binary", FAKE_BINARY]);
-    command
+/// For what is refused before the data are read.
+fn experiment_on_a_table(server: &Server) -> Checkout {
+    let checkout = Checkout::with_table(&server.url, b"a\nb\nc\n");
+    checkout.write("xtask/recipes/toy.toml", RECIPE);
+    checkout.write("datasets/cache/toy/table.txt", "a\nb\nc\n");
+    checkout
+}
+
+fn squeezed(text: &str) -> String {
+    Vec::from_iter(text.split_whitespace()).join(" ")
+}
+
+fn number(json: &Value, key: &str) -> f64 {
+    json[key].as_f64().unwrap()
 }
 
 #[test]
-fn a_call_takes_runs_from_the_other_calls_and_machines() {
-    let (_server, checkout) = toy_experiment();
-    for folder in ["results/toy-cpu/plain", "far/within"] {
-        checkout.write(&format!("{folder}/runs/some"), "");
+fn a_recipe_leads_to_a_table_a_report_a_record_and_verdicts() {
+    let checkout = toy_experiment();
+    let outcome = exits_with(0, &mut checkout.reproduce("toy"));
+    let [claims, within] =
+        ["claims", "within"].map(|call| checkout.json(&format!("results/toy-cpu/{call}/transfer.json")));
+
+    // The run that both calls have is listed once, and each stands beside its own published figure.
+    let (runs, results) = (&claims["runs"], checkout.json("results/toy-cpu/results.json"));
+    let expected = [
+        ("M1", &runs[0], " (0.120)"),
+        ("M1", &runs[4], " (0.120)"),
+        ("M2 plain", &runs[1], " (0.220)"),
+        ("M2 plain", &runs[5], " (0.220)"),
+        ("M2 within", &within["runs"][1], " (0.320)"),
+        ("M1 scaled", &runs[2], ""),
+        ("M1 scaled", &runs[6], ""),
+        ("M2 unconstrained", &runs[3], ""),
+        ("M2 unconstrained", &runs[7], ""),
+    ];
+    let document = checkout.read("results/toy-cpu/results.md");
+    let rows = Vec::from_iter(document.lines().filter(|line| line.starts_with('|')).skip(2).map(squeezed));
+    assert_eq!((rows.len(), results["runs"].as_array().unwrap().len()), (11, 9));
+    for (at, (name, run, published)) in expected.into_iter().enumerate() {
+        let (cells, cosine) = (Vec::from_iter(rows[at].split(" | ")), number(run, "cosine_accuracy"));
+        assert_eq!(
+            [&cells[0][2..], cells[1], cells[3]],
+            [name, &run["seed"].to_string(), &format!("{cosine:.3}{published}")]
+        );
+        assert!(run.as_object().unwrap().iter().all(|(key, value)| results["runs"][at][key] == *value), "{name}");
     }
-    exits_with(0, &mut reproduce(&checkout, "toy --only within --merge far --shard 1/2"));
-    let calls = checkout.read("calls.log");
-    assert_mentions(&calls, &["[--merge][far/within][--merge][results/toy-cpu/plain][--shard][1/2]"]);
-    assert!(calls.lines().count() == 1 && !checkout.path("results/toy-cpu/results.json").exists());
-    assert_mentions(&exits_with(2, &mut reproduce(&checkout, "toy --only other")).stderr, &["plain, within"]);
-}
-
-#[test]
-fn each_run_stands_beside_its_own_published_figures() {
-    let (_server, checkout) = toy_experiment();
-    let outcome = exits_with(0, &mut reproduce(&checkout, "toy"));
-    let table = "\
-| Model            | Seed | Validation error | Cosine        | Joint Bayesian | Max head cosine | Rank | Seconds |
-| ---------------- | ---- | ---------------- | ------------- | -------------- | --------------- | ---- | ------- |
-| M1               | 7    | 0.500 (0.110)    | 0.771 (0.120) | 0.750 (0.130)  | -               | 21   | 62      |
-| M5 plain         | 7    | 0.500 (0.210)    | 0.771 (0.220) | 0.750 (0.230)  | 0.0123          | 21   | 62      |
-| M5 within        | 7    | 0.500 (0.310)    | 0.771 (0.320) | 0.750 (0.330)  | 0.0123          | 21   | 62      |
-| M5 unconstrained | 7    | 0.500            | 0.771         | 0.750          | 0.0123          | 21   | 62      |
-";
-    for text in [&outcome.stdout, &checkout.read("results/toy-cpu/results.md")] {
-        assert_mentions(text, &[table, "Not the paper's network.", "published in A Paper", "1000 pairs"]);
-        assert_mentions(text, &["plain/kernel-spectrum.svg", "within/fisher-spectrum.svg"]);
+    let [ensemble, pixels] = ["ensemble", "pixels"].map(|key| number(&claims[key], "cosine_accuracy"));
+    assert_mentions(&rows[9], &[&format!("| Ensemble of 2 M1 | - | - | {ensemble:.3} (0.420) |")]);
+    assert_mentions(&rows[10], &[&format!("| Raw pixels | - | - | {pixels:.3} |")]);
+    for text in [&outcome.stdout, &document] {
+        assert_mentions(text, &["Not the paper's network.", "published in A Paper", "200 pairs"]);
+        assert_mentions(text, &["claims/kernel-spectrum.svg", "within/tsne-2.svg"]);
     }
 
-    let json: Value = serde_json::from_str(&checkout.read("results/toy-cpu/results.json")).unwrap();
-    assert_eq!(json["runs"][2]["cosine_accuracy"], 0.77123);
-    assert_eq!(json["runs"][2]["published"]["cosine_accuracy"], 0.32);
-    assert_eq!(json["runs"][2]["extra"], 1);
-    assert_eq!(json["target"]["classes"], 2);
-}
-
-#[test]
-fn one_report_holds_the_published_figures_and_every_calls_details() {
-    let (_server, checkout) = toy_experiment();
-    checkout.write("xtask/recipes/toy.toml", RECIPE.replace("Toy transfer", "<script>").replace("A test", "`<img>`"));
-    assert_mentions(&exits_with(0, &mut reproduce(&checkout, "toy")).stdout, &["toy-cpu/report.html"]);
     let report = checkout.read("results/toy-cpu/report.html");
-    assert_mentions(&report, &["<td>M5 within</td><td>7</td><td>0.500 (0.310)</td><td>0.771 (0.320)</td>", "A Paper"]);
-    assert_mentions(&report, &["<p>Details of plain</p>", "<p>Details of within</p>"]);
-    assert_mentions(&report, &["<h1>&lt;script&gt;", "<code>&lt;img&gt;</code>"]);
-    for absent in ["<script", "<img", "<link", "href", "src=", "Its title"] {
-        assert!(!report.contains(absent), "{absent}");
+    assert_mentions(&report, &["<h1>Toy &lt;script&gt;", "<code>&lt;b&gt;</code>", "<td>M2 within</td><td>0</td>"]);
+    assert!(!report.contains("<script") && !report.contains("src="));
+    for (call, transfer) in [("claims", &claims), ("within", &within)] {
+        let accuracy = format!("<td>{:.4} <small>", number(&transfer["runs"][1], "cosine_accuracy"));
+        assert_mentions(&report, &[&accuracy, &format!("<a href=\"{call}/report.html\">")]);
+        assert_mentions(&checkout.read(&format!("results/toy-cpu/{call}/report.html")), &["<img src=\"data:image/png"]);
+        let files = checkout.path("results/toy-cpu").join(call).read_dir().unwrap().map(|entry| entry.unwrap().path());
+        let plots = Vec::from_iter(files.filter(|file| file.extension().is_some_and(|end| end == "svg")));
+        assert!(plots.len() > 10 && plots.iter().all(|plot| report.contains(&fs::read_to_string(plot).unwrap())));
     }
-    assert_eq!(report.matches("<main>").count(), 1);
-}
 
-#[test]
-fn the_recipe_becomes_one_call_for_each_transfer() {
-    let (_server, checkout) = toy_experiment();
-    checkout.write("my data/toy/table.txt", TABLE);
-    exits_with(0, reproduce(&checkout, "toy --device cpu").args(["--data", "my data"]));
-    let shared = "[transfer][my data/toy/table.txt][--target-classes][2][--model][compact]";
-    let calls = format!(
-        "{shared}[--heads][1,5][--device][cpu][--out][results/toy-cpu/plain][--json]\n\
-         {shared}[--heads][5][--orthogonality][within][--device][cpu][--out][results/toy-cpu/within][--json]\n"
-    );
-    assert_eq!(checkout.read("calls.log"), calls);
-    assert_mentions(&checkout.read("results/toy-cpu/results.md"), &["multiverse transfer 'my data/toy/table.txt' --"]);
-}
-
-#[test]
-fn with_no_experiment_the_demo_runs_and_is_labelled_as_generated() {
-    for (arguments, out) in [("", "results/demo"), ("--out elsewhere", "elsewhere")] {
-        let checkout = Checkout::new();
-        add_shipped_files(&checkout);
-        checkout.write(&format!("{out}/reply.json"), reply(&[(1, "plain", None)]));
-        exits_with(0, &mut reproduce(&checkout, arguments));
-        assert!(checkout.read("calls.log").starts_with(&format!("[demo][--out][{out}][--json]\n[eval][knn]")));
-        assert_mentions(&checkout.read(&format!("{out}/lmnn-small/results.md")), &["| wine ", "| balance-scale "]);
-        assert_mentions(&checkout.read(&format!("{out}/results.md")), &["data are generated", "no published figures"]);
-        assert_mentions(&checkout.read(&format!("{out}/report.html")), &["data are generated", "Details of"]);
-        assert_mentions(&checkout.read(&format!("{out}/lmnn-small/report.html")), &["<td>wine</td>"]);
+    checkout.write(PAGE, [START, END].concat());
+    exits_with(0, &mut checkout.xtask("results results/toy-cpu"));
+    assert_eq!(checkout.json(&format!("{RECORDS}/toy-cpu.json"))["comparisons"], claims["comparisons"]);
+    let page = checkout.read(PAGE);
+    let verdicts = page.split_once("### Toy").unwrap().1.split_once("| Claim").unwrap().1;
+    let verdicts = Vec::from_iter(verdicts.lines().take_while(|line| !line.is_empty()).skip(2).map(squeezed));
+    assert!(verdicts.len() == 9 && !verdicts.concat().contains("Not measured"), "{verdicts:#?}");
+    let cosine = |run: usize| number(&runs[run], "cosine_accuracy");
+    for (claim, against, theirs) in [
+        (0, "1 head", cosine(0) + cosine(4)),
+        (1, "2 heads, unconstrained", cosine(3) + cosine(7)),
+        (2, "1 head, loss times 2", cosine(2) + cosine(6)),
+        (3, "ensemble of 2", 2.0 * ensemble),
+    ] {
+        let cells = Vec::from_iter(verdicts[claim].split(" | "));
+        assert_eq!(cells[2], format!("cosine accuracy, less {against}"));
+        assert!((cells[3].parse::<f64>().unwrap() - (cosine(1) + cosine(5) - theirs) / 2.0).abs() < 1e-4);
     }
 }
 
 #[test]
-fn the_binary_is_taken_from_wherever_cargo_built_it() {
-    let (_server, checkout) = toy_experiment();
-    let built = checkout.path("multiverse");
-    std::os::unix::fs::symlink(FAKE_BINARY, &built).unwrap();
-    exits_with(0, checkout.xtask("reproduce toy --device cuda").env("CARGO", FAKE_CARGO).env("BUILT", built));
-    assert_mentions(&checkout.read("cargo.log"), &["build --release -p mv-cli", "--features cuda"]);
-    assert_mentions(&checkout.read("calls.log"), &["[--device][cuda]"]);
-}
+fn shards_are_merged_and_a_failed_call_leaves_the_earlier_table_whole() {
+    let checkout = toy_experiment();
+    fs::rename(checkout.path("datasets/cache"), checkout.path("my data")).unwrap();
+    let quick = |code, flags: &str| {
+        exits_with(code, checkout.reproduce(&format!("toy --profile quick {flags}")).args(["--data", "my data"]))
+    };
+    assert_eq!(quick(0, "--only two --shard 1/2 --out far --device cpu").calls().len(), 1);
+    quick(0, "--shard 2/2 --out near");
+    assert!(!checkout.path("far/results.json").exists());
+    assert_mentions(&quick(2, "--only other").stderr, &["one, two"]);
 
-#[test]
-fn a_failed_call_leaves_the_earlier_table_whole() {
-    let (_server, checkout) = toy_experiment();
-    exits_with(0, &mut reproduce(&checkout, "toy"));
-    let tables =
-        || ["results.md", "results.json", "report.html"].map(|file| checkout.read(&format!("results/toy-cpu/{file}")));
+    let merged = quick(0, "--merge far --out near");
+    assert_mentions(merged.calls()[0], &["transfer 'my data/toy/held-out' --", "--merge far/two --merge near/two"]);
+    assert!(!merged.stderr.contains("epoch 1"), "{}", merged.stderr);
+    let tables = || ["results.md", "results.json", "report.html"].map(|file| checkout.read(&format!("near/{file}")));
     let before = tables();
 
-    checkout.write("results/toy-cpu/within/reply.json", "not JSON");
-    assert_mentions(&exits_with(1, &mut reproduce(&checkout, "toy")).stderr, &["expected JSON"]);
-    fs::remove_file(checkout.path("results/toy-cpu/within/reply.json")).unwrap();
-    assert_mentions(&exits_with(1, &mut reproduce(&checkout, "toy")).stderr, &["stopped being finite", "failed"]);
+    checkout.write("xtask/recipes/toy.toml", RECIPE.replace("\"--heads 1,2\"", "\"--heads 2,2\""));
+    assert_mentions(&quick(1, "--out near").stderr, &["failed", "any earlier table are kept"]);
     assert_eq!(tables(), before);
 }
 
 #[test]
-fn bad_data_or_an_unwritable_folder_stops_it_before_any_training_or_download() {
-    let (server, checkout) = toy_experiment();
-    let refusal = |arguments| exits_with(1, &mut reproduce(&checkout, arguments)).stderr;
+fn a_source_that_the_user_supplies_is_named_in_the_notes() {
+    let checkout = toy_experiment();
+    let recipe = "title = 'Toy'\ndescription = ''\ndataset = 'toy'\ndata = '{source} --source-classes 100-105 --target {all}'\n\
+                  [profile.cpu]\nnote = ''\nsource = { what = 'glyphs', names = [] }\n\
+                  arguments = '--size 24 --width 0.25 --epochs 1 --pair-count 100'\n\
+                  transfer = [{ folder = 'plain', arguments = '--heads 1' }]";
+    checkout.write("xtask/recipes/toy.toml", recipe);
+    checkout
+        .write("datasets/toy.toml", MANIFEST.replace("path = 'held-out'", "path = 'new', other_paths = ['held-out']"));
+    let outcome = exits_with(0, &mut checkout.reproduce("toy --source datasets/cache/toy/training"));
+    assert_mentions(&outcome.stdout, &["Trained on `training`", "is `held-out`", "900 images of 60 classes"]);
+    assert!(!checkout.read("results/toy-cpu/plain/report.html").contains("<img"));
+}
+
+#[cfg(unix)]
+#[test]
+fn with_no_experiment_the_demo_and_a_comparison_run_with_the_binary_that_cargo_built() {
+    let checkout = toy_experiment();
+    checkout.write("xtask/recipes/lmnn-small.toml", crate::reproduce_knn::RECIPE);
+    checkout.write("datasets/samples/wine.csv", include_str!("../../../datasets/samples/wine.csv"));
+    let script = |name: &str| format!("{}/tests/tasks/{name}.sh", env!("CARGO_MANIFEST_DIR"));
+    std::os::unix::fs::symlink(script("short-demo"), checkout.path("multiverse")).unwrap();
+    let built = |arguments| {
+        let mut command = checkout.xtask(arguments);
+        command.env("CARGO", script("fake-cargo")).env("BUILT", checkout.path("multiverse"));
+        command.env("REAL", multiverse()).env("IMAGES", "datasets/cache/toy/held-out");
+        command
+    };
+    assert_eq!(exits_with(0, &mut built("reproduce")).calls()[0], "demo");
+    assert_mentions(&checkout.read("results/demo/results.md"), &["data are generated", "no published figures"]);
+    assert_mentions(&checkout.read("results/demo/report.html"), &["data are generated", "transfer/report.html"]);
+    assert_mentions(&checkout.read("results/demo/transfer/report.html"), &["Transfer to unseen classes"]);
+    assert_mentions(&checkout.read("results/demo/lmnn-small/report.html"), &["<td>wine</td>"]);
+
+    // The call itself fails, unless the binary was built for a GPU.
+    let output = built("reproduce toy --profile quick --only one --device cuda").output().unwrap();
+    assert_mentions(&checkout.read("cargo.log"), &["build --release -p mv-cli", "--features cuda"]);
+    assert_mentions(&String::from_utf8_lossy(&output.stderr), &["--heads 1 --device cuda"]);
+}
+
+#[test]
+fn bad_data_or_a_folder_that_cannot_take_the_results_stops_it_before_any_training_or_download() {
+    let server = Server::start(b"", &[]);
+    let checkout = experiment_on_a_table(&server);
+    let refusal = |arguments| {
+        let outcome = exits_with(1, &mut checkout.reproduce(arguments));
+        assert!(outcome.calls().is_empty());
+        outcome.stderr
+    };
     assert_mentions(&refusal("toy --out datasets/toy.toml/results"), &["cannot write", "--out"]);
+    checkout.write("mine/report.html", "<h1>My report</h1>");
+    assert_mentions(&refusal("toy --out mine"), &["report.html exists", "--out"]);
     checkout.write("datasets/cache/toy/table.txt", "a\n");
     assert_mentions(&refusal("toy"), &["table.txt has 1 lines"]);
     fs::remove_dir_all(checkout.path("datasets/cache")).unwrap();
     assert_mentions(&refusal("toy"), &["missing", "cargo xtask fetch toy"]);
-
-    assert!(!checkout.path("calls.log").exists());
     assert!(server.requested_offsets().is_empty());
 }
 
 #[test]
 fn unknown_choices_are_usage_errors() {
-    let (_server, checkout) = toy_experiment();
+    let server = Server::start(b"", &[]);
+    let checkout = experiment_on_a_table(&server);
     for (arguments, hint) in [
         ("toys", "one of: toy"),
         ("toy --profile huge", "one of: cpu"),
@@ -193,6 +234,6 @@ fn unknown_choices_are_usage_errors() {
         ("toy --device abacus", "cuda"),
         ("--profile paper", "EXPERIMENT"),
     ] {
-        assert_mentions(&exits_with(2, &mut reproduce(&checkout, arguments)).stderr, &[hint]);
+        assert_mentions(&exits_with(2, &mut checkout.reproduce(arguments)).stderr, &[hint]);
     }
 }

@@ -1,104 +1,113 @@
-use std::fs;
+//! Comparisons of k-NN methods.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::checkout::{Checkout, assert_mentions, exits_with};
-use crate::reproduce::reproduce;
 
-fn reply(checkout: &Checkout, fit: &str, folds: [f64; 4], wrong_rows: &[usize]) {
-    let accuracy = folds.iter().sum::<f64>() / 4.0;
-    let reply = json!({"accuracy": accuracy, "fold_accuracies": folds, "wrong_rows": wrong_rows, "outside_domain": 0});
-    checkout.write(&format!("replies/{fit}.json"), reply.to_string());
-}
+const WINE: &str = include_str!("../../../datasets/samples/wine.csv");
+pub const RECIPE: &str = r#"
+title = "Toy comparison"
+description = "A test."
+arguments = "-k 3"
+cross_validation = { folds = 3, repeats = 2 }
+pictures = true
+method = [
+    { name = "Euclidean", arguments = "--fit euclidean" },
+    { name = "cosine", arguments = "--fit cosine" },
+    { name = "flat", arguments = "--fit lmnn --passes 1" },
+]
+table = [
+    { name = "wine", source.sample = "wine.csv" },
+    { name = "scale", source.generated = "balance-scale", train_lines = 400, test_on_rest = true },
+]
+"#;
 
-/// The real LMNN recipes and sample, and what the stand-in binary answers.
-pub fn add_shipped_files(checkout: &Checkout) {
-    checkout.write("xtask/recipes/lmnn.toml", include_str!("../../recipes/lmnn.toml").replace("\"uci\"", "\"toy\""));
-    checkout.write("xtask/recipes/lmnn-small.toml", include_str!("../../recipes/lmnn-small.toml"));
-    checkout.write("datasets/samples/wine.csv", include_str!("../../../datasets/samples/wine.csv"));
-    reply(checkout, "euclidean", [0.5, 0.6, 0.7, 0.8], &[0, 1, 2]);
-    reply(checkout, "lmnn", [0.6, 0.6, 0.9, 0.9], &[2, 3]);
-}
-
-/// The real manifest's parts, on loopback addresses, as files whose lines are their own numbers.
-fn with_numbered_lines() -> Checkout {
+fn toy_comparison() -> Checkout {
     let checkout = Checkout::new();
-    add_shipped_files(&checkout);
-    let manifest =
-        include_str!("../../../datasets/uci.toml").replace("https://archive.ics.uci.edu", "http://127.0.0.1:9");
-    for part in manifest.parse::<toml::Table>().unwrap()["part"].as_array().unwrap() {
-        let lines = 1..=part["structure"]["lines"].as_integer().unwrap();
-        let text: String = lines.map(|line| format!("{line}\n")).collect();
-        checkout.write(&format!("datasets/cache/toy/{}", part["path"].as_str().unwrap()), text);
-    }
-    checkout.write("datasets/toy.toml", manifest);
+    checkout.write("xtask/recipes/toy.toml", RECIPE);
+    checkout.write("datasets/samples/wine.csv", WINE);
     checkout
 }
 
-#[test]
-fn differences_are_paired_over_folds_or_over_test_rows() {
-    let checkout = with_numbered_lines();
-    let outcome = exits_with(0, &mut reproduce(&checkout, "lmnn"));
-    for text in [&outcome.stdout, &checkout.read("results/lmnn/results.md")] {
-        assert_mentions(text, &["| 65.0      | 75.0 (+10.0 ± 4.1) |", "optimistic", "pictures/balls.svg", "4000 test"]);
+/// Each fold's accuracy, or 1 or 0 for each of the 225 test rows.
+fn outcomes(run: &Value) -> Vec<f64> {
+    match run["wrong_rows"].as_array() {
+        Some(wrong) => (0..225).map(|row| f64::from(!wrong.contains(&row.into()))).collect(),
+        None => serde_json::from_value(run["fold_accuracies"].clone()).unwrap(),
     }
-    let json: Value = serde_json::from_str(&checkout.read("results/lmnn/results.json")).unwrap();
-    // The folds differ by 0.1, 0, 0.2 and 0.1. Of letter's 4,000 rows, two are gained and one is lost.
-    let letter_variance = (3.0 - 1.0 / 4000.0) / 3999.0;
-    for (table, mean, squared_error) in [(0, 0.1, 0.02 / 3.0 / 4.0), (7, 1.0 / 4000.0, letter_variance / 4000.0)] {
-        let figure = |key: &str| json["tables"][table]["runs"][1]["difference"][key].as_f64().unwrap();
-        assert!((figure("mean") - mean).abs() < 1e-12);
-        assert!((figure("standard_error") - f64::sqrt(squared_error)).abs() < 1e-12);
-    }
-
-    for (file, first, count) in [("vowel-train", 1, 528), ("letter-train", 1, 16_000), ("letter-test", 16_001, 4000)] {
-        let expected: String = (first..first + count).map(|line| format!("{line}\n")).collect();
-        assert_eq!(checkout.read(&format!("results/lmnn/data/{file}.data")), expected);
-    }
-    let calls = [
-        "vowel-train.data][--fit][euclidean][-k][3][--folds][5][--repeats][4][--label-column][14][--ignore-columns][1-3]",
-        "letter-test.data][--fit][lmnn][--geometry][flat][--passes][3][-k][3][--json]",
-    ];
-    assert_mentions(&checkout.read("calls.log"), &calls);
 }
 
 #[test]
-fn the_report_says_where_a_difference_is_clear_and_holds_its_pictures() {
-    let checkout = with_numbered_lines();
-    exits_with(0, &mut reproduce(&checkout, "lmnn"));
-    let report = checkout.read("results/lmnn/report.html");
-    // Ten points are more than two errors of 4.1, but one row in letter's 4,000 is not.
-    let verdict = "better on wine, iris, balance-scale, ionosphere, sonar, vowel, segmentation; worse on none.";
-    let plot = checkout.read("results/lmnn/plots/wine.svg");
-    assert_mentions(&report, &[verdict, "75.0 <small>(+10.0 ± 4.1)</small>", "<title>Balls</title>", &plot]);
-    assert!(plot.matches("<circle").count() == 5 && !report.contains("src=") && !report.contains("NaN"));
+fn differences_are_paired_over_folds_or_test_rows_and_the_report_says_where_they_are_clear() {
+    let checkout = toy_comparison();
+    let outcome = exits_with(0, &mut checkout.reproduce("toy"));
+    assert_mentions(outcome.calls()[0], &["wine.csv --fit euclidean -k 3 --folds 3 --repeats 2"]);
+    assert!(outcome.calls()[3].ends_with("scale-test.data --fit euclidean -k 3"));
+    let [document, report] = ["results.md", "report.html"].map(|file| checkout.read(&format!("results/toy/{file}")));
+    assert_mentions(&document, &["optimistic", "pictures/balls.svg", "400 training and 225 test"]);
+
+    let results = checkout.json("results/toy/results.json");
+    for (method, method_name) in [(1, "cosine"), (2, "flat")] {
+        let (mut better, mut worse) = (Vec::new(), Vec::new());
+        // The 97.5% points of Student's t, for 6 folds and for 225 rows.
+        for (table, name, student) in [(0, "wine", 2.5706), (1, "scale", 1.9706)] {
+            let [baseline, run] = [0, method].map(|at| &results["tables"][table]["runs"][at]);
+            let gains =
+                Vec::from_iter(outcomes(run).iter().zip(outcomes(baseline)).map(|(ours, theirs)| ours - theirs));
+            let count = gains.len() as f64;
+            let mean = gains.iter().sum::<f64>() / count;
+            let error = (gains.iter().map(|gain| (gain - mean).powi(2)).sum::<f64>() / (count - 1.0) / count).sqrt();
+            for (key, expected) in [("mean", mean), ("standard_error", error)] {
+                assert!((run["difference"][key].as_f64().unwrap() - expected).abs() < 1e-12);
+            }
+            let accuracy = 100.0 * run["accuracy"].as_f64().unwrap();
+            let difference = format!("({:+.1} ± {:.1})", 100.0 * mean, 100.0 * error).replace("-0.0", "+0.0");
+            for text in [&outcome.stdout, &document] {
+                assert_mentions(text, &[&format!("{accuracy:.1} {difference} |")]);
+            }
+            assert_mentions(&report, &[&format!("{accuracy:.1} <small>{difference}</small>")]);
+            if mean.abs() > student * error {
+                if mean > 0.0 { &mut better } else { &mut worse }.push(name);
+            }
+        }
+        let [better, worse] =
+            [better, worse].map(|names| if names.is_empty() { "none".into() } else { names.join(", ") });
+        assert_mentions(&report, &[&format!("{method_name}: better on {better}; worse on {worse}.")]);
+    }
+    // Wine's features differ so much in scale that their cosine is sure to lose.
+    assert_mentions(&report, &["worse on wine"]);
+    let [plot, picture] =
+        ["plots/wine.svg", "pictures/balls.svg"].map(|file| checkout.read(&format!("results/toy/{file}")));
+    assert_mentions(&report, &[&plot, &picture]);
+    assert!(plot.matches("<circle").count() == 2 && !report.contains("src=") && !report.contains("NaN"));
 }
 
 #[test]
 fn only_unfinished_or_changed_runs_are_made_again() {
-    let checkout = Checkout::new();
-    add_shipped_files(&checkout);
-    let calls_made = |code| {
-        checkout.write("calls.log", "");
-        exits_with(code, &mut reproduce(&checkout, "lmnn-small"));
-        checkout.read("calls.log").lines().count()
-    };
-    fs::remove_file(checkout.path("replies/lmnn.json")).unwrap();
-    assert_eq!(calls_made(1), 2);
-    add_shipped_files(&checkout);
-    assert_eq!(calls_made(0), 11);
-    let table = checkout.read("results/lmnn-small/results.json");
+    let checkout = toy_comparison();
+    let recipe = RECIPE.replace("pictures = true", "");
+    let calls_made = |code| exits_with(code, &mut checkout.reproduce("toy")).calls().len();
+    checkout.write("xtask/recipes/toy.toml", recipe.replace("--fit lmnn", "--fit nothing"));
+    assert_eq!(calls_made(1), 3);
+    checkout.write("xtask/recipes/toy.toml", recipe);
+    assert_eq!(calls_made(0), 4);
+    let table = checkout.read("results/toy/results.json");
     assert_eq!(calls_made(0), 0);
-    assert_eq!(checkout.read("results/lmnn-small/results.json"), table);
-    checkout.write("datasets/samples/wine.csv", "other,data\n");
-    assert_eq!(calls_made(0), 6);
+    assert_eq!(checkout.read("results/toy/results.json"), table);
+    checkout.write("datasets/samples/wine.csv", WINE.trim_end().rsplit_once('\n').unwrap().0);
+    assert_eq!(calls_made(0), 3);
 }
 
+#[cfg(unix)]
 #[test]
-fn missing_data_and_training_options_stop_it_at_once() {
-    let checkout = with_numbered_lines();
-    assert_mentions(&exits_with(2, &mut reproduce(&checkout, "lmnn --profile paper")).stderr, &["--profile"]);
-    fs::remove_file(checkout.path("datasets/cache/toy/iris.data")).unwrap();
-    assert_mentions(&exits_with(1, &mut reproduce(&checkout, "lmnn")).stderr, &["iris.data", "cargo xtask fetch"]);
-    assert!(!checkout.path("calls.log").exists());
+fn another_binary_under_the_same_name_and_version_makes_every_run_again() {
+    let (checkout, real) = (toy_comparison(), crate::binary::multiverse());
+    checkout.write("xtask/recipes/toy.toml", RECIPE.replace("pictures = true", ""));
+    let wrapped = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/tasks/short-demo.sh").as_ref();
+    for (binary, calls) in [(real, 6), (real, 0), (wrapped, 6)] {
+        std::os::unix::fs::symlink(binary, checkout.path("multiverse")).unwrap();
+        let outcome = exits_with(0, checkout.xtask("reproduce toy --binary multiverse").env("REAL", real));
+        assert_eq!(outcome.calls().len(), calls);
+        std::fs::remove_file(checkout.path("multiverse")).unwrap();
+    }
 }

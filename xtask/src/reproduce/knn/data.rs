@@ -63,7 +63,8 @@ fn balance_scale() -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::super::runs::sha256;
+    use sha2::{Digest, Sha256};
+
     use super::*;
     use crate::dataset::Manifest;
 
@@ -71,6 +72,6 @@ mod tests {
     fn generated_balance_scale_has_the_checksum_of_the_published_file() {
         let manifest = Manifest::load(&Project::locate(), "uci").unwrap();
         let part = manifest.parts.iter().find(|part| part.name == "balance-scale").unwrap();
-        assert_eq!(sha256(balance_scale().as_bytes()), part.sha256);
+        assert_eq!(hex::encode(Sha256::digest(balance_scale())), part.sha256);
     }
 }

@@ -1,8 +1,6 @@
 //! Experiments that compare k-NN methods on tables, through `multiverse eval knn`.
 
 mod data;
-mod page;
-mod paired;
 mod recipe;
 mod report;
 mod runs;
@@ -13,11 +11,10 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use self::data::Data;
-use self::paired::Difference;
 use self::recipe::{CrossValidation, Recipe, Table};
 use self::report::{MethodResult, Results, TableResults};
 use self::runs::Runner;
-use super::{prepare_results_folder, publish};
+use super::publish::prepare_results_folder;
 use crate::binary::Binary;
 use crate::dataset::{self, CopiesArgument, Located, Manifest};
 use crate::project::Project;
@@ -85,8 +82,7 @@ impl Comparison {
             results.commands.push("multiverse draw --out pictures".into());
             results.plots.extend(drawn.files.iter().filter_map(|file| Some(folder.join(file.file_name()?))));
         }
-        let documents = [results.document(), results.page(&self.out)?];
-        publish(&self.out, &results, documents, &results.summary(), &results.plots)
+        results.publication(&self.out)?.publish(&self.out, &results)
     }
 
     fn compare<'a>(&'a self, runner: &mut Runner<'_>, table: &'a Table, data: &Data) -> Result<TableResults<'a>> {
@@ -96,9 +92,9 @@ impl Comparison {
         for method in &self.recipe.methods {
             let flags = format!("{} {} {protocol} {}", method.arguments, self.recipe.arguments, table.arguments);
             let run = runner.evaluate(data, &flags)?;
-            let difference = runs.first().map(|baseline| Difference::between(&run, &baseline.run, data.test_rows));
-            let difference = difference.transpose().with_context(|| format!("cannot compare on {}", table.name))?;
-            runs.push(MethodResult { method: &method.name, run, difference });
+            let paired = runs.first().map(|baseline| run.less(&baseline.run)).transpose();
+            let (difference, points) = paired.with_context(|| format!("cannot compare on {}", table.name))?.unzip();
+            runs.push(MethodResult { method: &method.name, run, difference, points });
         }
         Ok(TableResults { name: &table.name, test_rows: data.test_rows, runs })
     }
@@ -126,8 +122,8 @@ impl Comparison {
         }
         let outside = results.iter().flat_map(|table| table.runs.iter().map(move |result| (table.name, result)));
         let outside = Vec::from_iter(outside.filter_map(|(name, result)| {
-            let count = result.run.outside_domain.filter(|&count| count > 0)?;
-            Some(format!("{count} for {} on {name}", result.method))
+            let count = result.run.outside_domain();
+            (count > 0).then(|| format!("{count} for {} on {name}", result.method))
         }));
         if !outside.is_empty() {
             notes.push(format!("Queries outside the hyperbolic domain: {}.", outside.join(", ")));

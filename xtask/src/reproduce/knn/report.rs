@@ -1,13 +1,19 @@
-//! The comparison as Markdown. `Results` is the content of `results.json`.
+//! The comparison as Markdown and as a web page. `Results` is the content of `results.json`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use anyhow::Result;
+use mv_eval::{Estimate, PairedDifference, Verdict};
+use mv_report::html::{Cell, Page, Section, Table};
+use mv_report::plot::{self, Plot};
+use mv_report::text;
 use serde::Serialize;
 
-use super::paired::Difference;
 use super::runs::Run;
-use crate::markdown;
+use crate::reproduce::markdown;
+use crate::reproduce::publish::{Publication, read_plot};
 
+/// It has a table, and each table has the same methods, of which the first is the baseline.
 #[derive(Serialize)]
 pub struct Results<'a> {
     pub experiment: &'a str,
@@ -33,35 +39,83 @@ pub struct MethodResult<'a> {
     #[serde(flatten)]
     pub run: Run,
     /// From the baseline, which has none.
-    pub difference: Option<Difference>,
+    pub difference: Option<PairedDifference>,
+    /// That difference in points of accuracy, with its interval.
+    #[serde(skip)]
+    pub points: Option<Estimate>,
 }
 
 impl Results<'_> {
-    pub fn summary(&self) -> String {
-        let methods = self.tables[0].runs.iter().map(|result| result.method);
-        let mut lines = vec![["Data"].into_iter().chain(methods).map(String::from).collect()];
-        for table in &self.tables {
-            lines.push([table.name.to_owned()].into_iter().chain(table.runs.iter().map(MethodResult::cell)).collect());
-        }
-        format!("# {}\n\n{}\n{}", self.title, markdown::table(lines), markdown::list(&self.notes))
+    pub fn publication(&self, out: &Path) -> Result<Publication<'_>> {
+        let rows = self.tables.iter().map(|table| {
+            let cells = table.runs.iter().map(MethodResult::cell);
+            let cells = cells.map(|Cell { text, note }| note.iter().fold(text, |text, note| format!("{text} {note}")));
+            [table.name.to_owned()].into_iter().chain(cells).collect()
+        });
+        Ok(Publication {
+            summary: markdown::summary(self.title, &text::table(&self.header(), rows), &self.notes),
+            commands: &self.commands,
+            pictures: ("The geometries", &self.plots),
+            page: self.page(out)?,
+        })
     }
 
-    pub fn document(&self) -> String {
-        self.summary() + &markdown::commands(&self.commands) + &markdown::pictures("The geometries", &self.plots)
+    fn header(&self) -> Vec<&str> {
+        ["Data"].into_iter().chain(self.tables[0].runs.iter().map(|result| result.method)).collect()
+    }
+
+    fn page(&self, out: &Path) -> Result<Page> {
+        let (methods, mut table) = (&self.tables[0].runs, Table::new(self.header()));
+        self.tables.iter().for_each(|row| table.row(row.name, row.runs.iter().map(MethodResult::cell)));
+        let plots = self.tables.iter().map(TableResults::plot).collect::<Result<Vec<_>>>()?;
+        let mut sections = vec![
+            Section::new("Results").table(&table).list(&self.notes),
+            Section::new(format!("Differences from {}", methods[0].method))
+                .text("With 95% intervals. Each plot has its own scale.")
+                .plots(plots),
+        ];
+        if !self.plots.is_empty() {
+            let show = |section: Section, file| read_plot(&out.join(file)).map(|plot| section.wide_filed_plot(&plot));
+            sections.push(self.plots.iter().try_fold(Section::new("The geometries"), show)?);
+        }
+        sections.push(Section::new("Commands").code(&self.commands));
+
+        let mut findings = vec![format!("Where each method is clearly better or worse than {}:", methods[0].method)];
+        findings.extend((1..methods.len()).map(|at| {
+            let [better, worse] = [Verdict::Above, Verdict::Below].map(|verdict| self.tables_where(at, verdict));
+            format!("{}: better on {better}; worse on {worse}.", methods[at].method)
+        }));
+        let caveats = vec![
+            "A difference is clear when its 95% interval, by Student's t, excludes zero.".into(),
+            "Repeated folds overlap and comparisons are many, so some clear differences may be chance.".into(),
+        ];
+        Ok(Page { title: self.title.into(), subject: String::new(), findings, caveats, sections })
+    }
+
+    fn tables_where(&self, method: usize, verdict: Verdict) -> String {
+        let has_it = |table: &&TableResults<'_>| table.runs[method].points.is_some_and(|it| it.verdict() == verdict);
+        let names = Vec::from_iter(self.tables.iter().filter(has_it).map(|table| table.name));
+        if names.is_empty() { "none".into() } else { names.join(", ") }
+    }
+}
+
+impl TableResults<'_> {
+    /// A row for each method but the baseline.
+    fn plot(&self) -> Result<Plot> {
+        let rows = Vec::from_iter(self.runs.iter().filter_map(|run| Some((run.method.into(), vec![run.points?]))));
+        let series = format!("less {}", self.runs[0].method);
+        Ok(plot::intervals((self.name, self.name, "points of accuracy gained"), &[&series], &rows, Some(0.0))?)
     }
 }
 
 impl MethodResult<'_> {
-    /// The accuracy, and after a space any difference.
-    pub fn cell(&self) -> String {
-        let accuracy = 100.0 * self.run.accuracy;
-        match &self.difference {
-            Some(Difference { mean, standard_error }) => {
-                // Adding zero turns a rounded -0.0 into 0.0.
-                let points = (1000.0 * mean).round() / 10.0 + 0.0;
-                format!("{accuracy:.1} ({points:+.1} ± {:.1})", 100.0 * standard_error)
-            }
-            None => format!("{accuracy:.1}"),
-        }
+    /// The accuracy in percent, and any difference.
+    fn cell(&self) -> Cell {
+        let note = self.difference.map(|PairedDifference { mean, standard_error }| {
+            // Adding zero turns a rounded -0.0 into 0.0.
+            let points = (1000.0 * mean).round() / 10.0 + 0.0;
+            format!("({points:+.1} ± {:.1})", 100.0 * standard_error)
+        });
+        Cell { text: format!("{:.1}", 100.0 * self.run.accuracy()), note }
     }
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use mv_download::sha256_of;
+use mv_eval::{CrossValidated, Estimate, KnnAccuracy, PairedDifference};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -16,12 +17,10 @@ use crate::project::prepare_folder;
 
 /// What `multiverse eval knn --json` prints.
 #[derive(Deserialize, Serialize)]
-pub struct Run {
-    pub accuracy: f64,
-    pub standard_error: Option<f64>,
-    pub fold_accuracies: Option<Vec<f64>>,
-    pub wrong_rows: Option<Vec<usize>>,
-    pub outside_domain: Option<u64>,
+#[serde(untagged)]
+pub enum Run {
+    Tested(KnnAccuracy),
+    CrossValidated(CrossValidated),
 }
 
 pub struct Runner<'a> {
@@ -29,6 +28,38 @@ pub struct Runner<'a> {
     binary_checksum: String,
     folder: PathBuf,
     pub commands: Vec<String>,
+}
+
+impl Run {
+    pub fn accuracy(&self) -> f64 {
+        match self {
+            Self::Tested(result) => result.accuracy,
+            Self::CrossValidated(result) => result.accuracy,
+        }
+    }
+
+    pub fn outside_domain(&self) -> usize {
+        match self {
+            Self::Tested(result) => result.outside_domain,
+            Self::CrossValidated(result) => result.outside_domain,
+        }
+    }
+
+    /// Its accuracy less the baseline's, and the same in points with an interval.
+    pub fn less(&self, baseline: &Self) -> Result<(PairedDifference, Estimate)> {
+        let (ours, theirs) = (self.outcomes(), baseline.outcomes());
+        let points = Vec::from_iter(ours.iter().zip(&theirs).map(|(ours, theirs)| 100.0 * (ours - theirs)));
+        // Student's interval is the same over folds or rows as over seeds.
+        Ok((PairedDifference::between(&ours, &theirs)?, Estimate::over_seeds(&points, None).0))
+    }
+
+    /// What two methods are paired by: each test row's outcome, or each fold's.
+    fn outcomes(&self) -> Vec<f64> {
+        match self {
+            Self::Tested(result) => result.outcomes(),
+            Self::CrossValidated(result) => result.fold_accuracies.clone(),
+        }
+    }
 }
 
 impl<'a> Runner<'a> {
@@ -45,8 +76,8 @@ impl<'a> Runner<'a> {
         self.commands.push(command.clone());
 
         // Named by all that decides the result, so other data, flags or code never get an old figure.
-        let checksums: String = data.files.iter().map(|file| sha256_of(file)).collect::<Result<_, _>>()?;
-        let name = sha256(format!("{}{checksums}{flags}", self.binary_checksum).as_bytes());
+        let checksums: String = data.files.iter().map(sha256_of).collect::<Result<_, _>>()?;
+        let name = hex::encode(Sha256::digest(format!("{}{checksums}{flags}", self.binary_checksum)));
         let file = self.folder.join(format!("{}.json", &name[..16]));
         if let Some(run) = fs::read(&file).ok().and_then(|saved| serde_json::from_slice(&saved).ok()) {
             console::note(format!("Already run: {command}"));
@@ -56,8 +87,4 @@ impl<'a> Runner<'a> {
         mv_core::write_atomically(&file, &serde_json::to_vec(&run)?)?;
         Ok(run)
     }
-}
-
-pub fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }

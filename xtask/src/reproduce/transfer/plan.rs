@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::recipe::{Published, Recipe};
-use super::{Arguments, source};
-use crate::UsageError;
+use super::source;
 use crate::dataset::{self, Manifest};
 use crate::project::Project;
+use crate::reproduce::arguments::Arguments;
+use crate::usage::UsageError;
 
 pub struct Plan {
     pub experiment: String,
@@ -42,7 +43,7 @@ impl Plan {
             notes: vec![note.into()],
             published: None,
             folders: Vec::new(),
-            calls: vec![Call { folder: PathBuf::new(), arguments: vec!["demo".into()] }],
+            calls: vec![Call { folder: "transfer".into(), arguments: vec!["demo".into()] }],
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use anyhow::{Context, Result};
+use mv_report::transfer::Orthogonality;
 use serde::{Deserialize, Serialize};
 
 use super::source::Source;
@@ -52,22 +53,22 @@ pub struct Published {
     pub ensemble: Option<PublishedEnsemble>,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Copy, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct PublishedRow {
-    pub heads: u32,
+    pub heads: usize,
     /// Absent where the row stands for either, as with one head.
-    pub orthogonality: Option<String>,
+    pub orthogonality: Option<Orthogonality>,
     pub validation_error: f64,
     pub cosine_accuracy: f64,
     pub joint_bayesian_accuracy: f64,
     pub joint_bayesian_on_folds_accuracy: Option<f64>,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Copy, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct PublishedEnsemble {
-    pub members: u32,
+    pub members: usize,
     pub cosine_accuracy: f64,
     pub joint_bayesian_accuracy: f64,
     pub joint_bayesian_on_folds_accuracy: Option<f64>,
@@ -98,14 +99,15 @@ mod tests {
     use super::*;
     use crate::dataset::Manifest;
     use crate::project::Project;
-    use crate::reproduce::{knn, source};
+    use crate::reproduce::transfer::source;
 
     #[test]
     fn shipped_recipes_name_real_parts_and_give_each_call_its_own_folder() {
         let project = Project::locate();
         let names = project.recipes().names().unwrap();
         assert!(!names.is_empty());
-        for name in names.into_iter().filter(|name| !knn::describes(&project, name).unwrap()) {
+        let is_transfer = |name: &String| project.recipes().read::<toml::Table>(name).unwrap().contains_key("profile");
+        for name in names.into_iter().filter(is_transfer) {
             let recipe: Recipe = project.recipes().read(&name).unwrap();
             let manifest = Manifest::load(&project, &recipe.dataset).unwrap();
             assert!(recipe.profiles.contains_key("cpu"), "{name} lacks the default profile");
