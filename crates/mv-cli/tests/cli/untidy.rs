@@ -10,7 +10,7 @@ const STEERING: &str = "\u{1b}[2J\u{9b}2J\u{7}";
 fn control_characters_reach_neither_the_terminal_nor_a_page() {
     let (sandbox, file) = (Sandbox::new(), format!("t{STEERING}.csv"));
     let row = |row: usize| format!("r{STEERING}{row},c{STEERING}{},{},{}\n", row % 6, row * row % 13, row * row % 17);
-    sandbox.write(&file, format!("id,label,x{STEERING},y\n{}", String::from_iter((0..48).map(row))));
+    sandbox.write(&file, format!("id,label,x{STEERING},z\n{}", String::from_iter((0..48).map(row))));
     sandbox.write("pairs.csv", format!("r{STEERING}0,r{STEERING}1\n"));
     sandbox.write(&format!("photos/a/{STEERING}.png"), "no picture");
     for command in [
@@ -75,7 +75,7 @@ fn transfer_warns_of_a_pair_list_as_verify_does() {
     let sandbox = Sandbox::new();
     let table = |first: usize| {
         let row = |row: usize| format!("r{row},c{},{},{}\n", first + row / 4, row * row % 13, row * row % 17);
-        format!("id,label,x,y\n{}", String::from_iter((0..48).map(row)))
+        format!("id,label,x,z\n{}", String::from_iter((0..48).map(row)))
     };
     sandbox.write("source.csv", table(0));
     sandbox.write("target.csv", table(12));

@@ -22,7 +22,7 @@ fn agrees_with_its_peer(name: &str) {
     let (sandbox, peer) = (Sandbox::new(), Peer::named(name));
     peer.write(&sandbox, "model");
     let [tuned, portable] = [Backbone::open, Backbone::open_portable]
-        .map(|open| open(&sandbox.path("model"), &Device::Cpu, &Silent).unwrap());
+        .map(|open| open(sandbox.path("model"), &Device::Cpu, &Silent).unwrap());
     let side = tuned.image_spec().size;
     for backbone in [&tuned, &portable] {
         let embeddings = backbone.forward(&Vec::from_iter(noise(1000, 2 * side * side * 3))).unwrap();
@@ -67,7 +67,7 @@ fn weights_may_be_of_half_precision_and_saved_with_a_classifier() {
     let (sandbox, mut peer) = (Sandbox::new(), Peer::named("dinov2"));
     peer.tensors.iter_mut().for_each(|(name, ..)| name.insert_str(0, "dinov2."));
     peer.contents(Dtype::BF16).iter().for_each(|(name, bytes)| sandbox.write(name, bytes));
-    let backbone = Backbone::open(&sandbox.path(""), &Device::Cpu, &Silent).unwrap();
+    let backbone = Backbone::open(sandbox.path(""), &Device::Cpu, &Silent).unwrap();
     let embeddings = backbone.forward(&Vec::from_iter(noise(1000, 2 * 28 * 28 * 3))).unwrap();
     assert_close(embeddings.into_iter().map(f64::from), &peer.of_tensor, 0.05);
 }
