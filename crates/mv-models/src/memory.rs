@@ -24,12 +24,16 @@ impl NetworkSettings {
         let layers = self.needs(form);
         let kept: f64 = layers.iter().map(|layer| layer.kept).sum();
         let passing = layers.iter().map(|layer| layer.passing).fold(0.0, f64::max);
+        // The kernels' stock keeps the gradients of the smaller layers too, which together are about as large again.
+        let passing = if form == Form::Fastest { 2.0 * passing } else { passing };
         bytes(batch as f64 * (kept + passing) + WEIGHT_COPIES * self.weight_count() as f64)
     }
 
     /// The same for embedding a batch, beyond the copies of the weights that training has made room for.
     pub fn embedding_bytes(&self, batch: usize, form: Form) -> u64 {
-        bytes(batch as f64 * self.needs(form).iter().map(|layer| layer.kept + layer.passing).fold(0.0, f64::max))
+        // In the portable form, what is passing is gradients, and only the layer's input takes their place.
+        let at_once = |layer: &Needs| if form == Form::Fastest { layer.kept + layer.passing } else { 1.5 * layer.kept };
+        bytes(batch as f64 * self.needs(form).iter().map(at_once).fold(0.0, f64::max))
     }
 
     fn needs(&self, form: Form) -> Vec<Needs> {
