@@ -21,8 +21,9 @@ const RUNS: &[(&str, Architecture, Change, Figures)] = &[
     ("compact-deep", Architecture::CompactDeep, |it| it.seed = 5, [1.10333, 0.22652, 0.56747, -0.06834]),
     ("nin", Architecture::Nin, |_| {}, [1.14635, 0.20972, -0.19342, 0.08402]),
     ("scratch", Architecture::Scratch, |_| {}, [1.10103, 0.11419, -0.02590, -0.05668]),
-    ("normalised scratch", Architecture::Scratch, |it| it.network.batch_norm = true,
-        [1.31139, 0.13861, -0.08889, -0.30468]),
+    // At a higher rate, so many normalisations of so few values would magnify rounding.
+    ("normalised scratch", Architecture::Scratch, |it| (it.network.batch_norm, it.learning_rate) = (true, 1e-4),
+        [1.33631, 0.11650, -0.17372, -0.19562]),
     ("mlp", Architecture::Mlp, |it| it.learning_rate = 0.1, [1.17765, 0.28140, 0.49339, 0.16434]),
     ("optimiser", Architecture::Mlp, |it| (it.clip, it.momentum, it.weight_decay) = (None, 0.5, 0.5),
         [1.22673, 0.26861, 0.47562, 0.17816]),
