@@ -1,3 +1,4 @@
+//! From a folder of photos to a decision.
 use multiverse::{Compare, Verifier, Warnings};
 
 fn main() -> multiverse::Result<()> {

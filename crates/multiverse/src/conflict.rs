@@ -33,7 +33,7 @@ pub enum Conflict {
     NoFacePhoto { images: usize },
     #[error("applies only to fitting {}; leave it out", families.join(" or "))]
     ForOtherScorers { families: &'static [&'static str] },
-    #[error("applies only to the flat geometry; leave it out")]
+    #[error("applies only to the flat geometry; leave it out, or choose that")]
     ForFlatGeometry,
     #[error("needs the logits cosface or arcface")]
     ForMargins,
@@ -68,7 +68,7 @@ impl Conflict {
     pub fn settings(&self) -> Vec<Setting> {
         let name = match self {
             Self::NoModelToMove => "model",
-            Self::ForFlatGeometry => "geometry",
+            Self::ForFlatGeometry => return vec![Setting::with_value("geometry", "flat")],
             Self::ForMargins => "logits",
             Self::NotRaw => "raw",
             Self::RepeatedHeads { .. } => "seeds",

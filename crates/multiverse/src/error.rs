@@ -82,7 +82,7 @@ pub enum Error {
     ModelForVectors { model: PathBuf },
     #[error("{scorer} is a scorer that was fitted to vectors; give the model that embeds the images")]
     ScorerWithoutModel { scorer: PathBuf },
-    #[error("{owner} is built on {model}: {cause}{}", if cause.is_lost_model() { "" } else { "\nIf that model is elsewhere now, say where" })]
+    #[error("{owner} is built on {model}: {cause}{}", if cause.is_lost_model() { "" } else { ". If that model is elsewhere now, say where" })]
     LostModel { owner: PathBuf, model: String, cause: Box<Error> },
     #[error("{path} is not that model: its files differ")]
     ChangedModel { path: PathBuf },
@@ -91,7 +91,7 @@ pub enum Error {
     )]
     UnknownRegions { owner: String, regions: String },
     #[error(
-        "{scorer} was fitted to the embeddings of {fitted_to}, and {model} is another model; give {scorer} as the model"
+        "{scorer} was fitted to the embeddings of {fitted_to}, and {model} is another model; give the one that it was fitted to"
     )]
     OtherModel { scorer: String, fitted_to: String, model: String },
     #[error("{scorer} takes {expected} dimensions, but {model} gives {found}; give the model that it was fitted for")]

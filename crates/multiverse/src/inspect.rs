@@ -62,11 +62,8 @@ fn of_data(data: &Data, observer: &dyn Observer) -> Result<Inspection> {
     let vectors = data.vectors(Labelled::IfNamed, observer)?;
     let rows = vectors.embeddings();
     let mut facts = of_samples("vectors", rows.ids().unwrap_or_default(), Some(rows.dimensions()), rows.labels());
-    facts.0.extend([
-        ("feature_names", json!(vectors.feature_names())),
-        ("origin", json!(rows.pipeline())),
-        ("read_as", json!(vectors.notes())),
-    ]);
+    facts.0.extend([("feature_names", json!(vectors.feature_names())), ("read_as", json!(vectors.notes()))]);
+    facts.0.extend(rows.pipeline().map(|pipeline| ("origin", json!(pipeline))));
     Ok(facts)
 }
 

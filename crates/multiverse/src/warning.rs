@@ -17,8 +17,8 @@ pub enum Warning {
     OutsideDomain { count: usize, rows: &'static str },
     #[error("{data} was embedded by another model than {other} is for, so the scores mean nothing")]
     OtherModel { data: String, other: String },
-    #[error("{fitted} is for another crop or mirroring, so the answers may be off")]
-    OtherView { fitted: String },
+    #[error("{data} has another crop or mirroring than {other}, so the answers may be off")]
+    OtherView { data: String, other: String },
     #[error("{data}: columns are named only in text tables")]
     ColumnsOfArrays { data: String },
     #[error("{cohort} shares {classes} class(es) with the data; a cohort should not")]

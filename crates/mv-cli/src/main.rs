@@ -12,6 +12,7 @@ use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
+use multiverse::mv_core::is_steering;
 
 use crate::commands::Command;
 use crate::context::Global;
@@ -29,7 +30,7 @@ struct Cli {
 
 fn main() -> ExitCode {
     let mut definition = Cli::command();
-    let matches = definition.get_matches_mut();
+    let matches = definition.try_get_matches_from_mut(std::env::args_os()).unwrap_or_else(|error| exit_with(&error));
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let flags = Flags::of(&definition, &matches);
     let Err(error) = cli.global.into_context(flags.clone()).and_then(|context| cli.command.run(&context, Cli::command))
@@ -42,4 +43,13 @@ fn main() -> ExitCode {
     }
     say(&format!("error: {}", flags.describe(&error)));
     ExitCode::from(if messages::is_usage(&error) { 2 } else { 1 })
+}
+
+/// clap quotes arguments as they are, and a shell's pattern can bring in any file's name.
+fn exit_with(error: &clap::Error) -> ! {
+    if error.use_stderr() && std::env::args_os().any(|word| word.to_string_lossy().contains(is_steering)) {
+        say(error.to_string().trim_end());
+        std::process::exit(error.exit_code());
+    }
+    error.exit()
 }

@@ -30,6 +30,7 @@ mod pipeline;
 mod random;
 mod text;
 mod warning;
+mod warnings;
 
 pub use cancelled::Cancelled;
 pub use crop::Crop;
@@ -40,4 +41,5 @@ pub use output::{AtomicFile, Claim, remove_scratch_files, write_atomically, writ
 pub use pipeline::{Mismatch, Pipeline};
 pub use random::{Stream, stream};
 pub use text::{is_steering, printable};
-pub use warning::{CloneWarning, Setting, Warning, Warnings};
+pub use warning::{CloneWarning, Setting, Warning};
+pub use warnings::Warnings;

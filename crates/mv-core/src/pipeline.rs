@@ -30,13 +30,16 @@ pub struct Pipeline {
     pub regions: Option<String>,
     /// Whether an embedding is the mean of those of the image and of its mirror image.
     pub mirror: bool,
+    /// Whether it was then cut down to the directions that the model used in training.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cut_rank: bool,
 }
 
 /// How two pipelines differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Mismatch {
-    /// The models differ, so their embeddings have nothing to do with each other.
+    /// The models differ, or only one is cut, so their embeddings have nothing to do with each other.
     Model,
     /// One model saw the images in two ways: with another crop, other regions or other mirroring.
     View,
@@ -45,7 +48,7 @@ pub enum Mismatch {
 impl Pipeline {
     /// A model with no revision, which sees whole images and does not mirror them.
     pub fn new(source: String, digest: String) -> Self {
-        Self { source, revision: None, digest, crop: Crop::None, regions: None, mirror: false }
+        Self { source, revision: None, digest, crop: Crop::None, regions: None, mirror: false, cut_rank: false }
     }
 
     /// The source, with `@REVISION` if there is one.
@@ -55,7 +58,7 @@ impl Pipeline {
 
     /// How `other` differs, if it gives other embeddings. Where a model lies does not count.
     pub fn mismatch(&self, other: &Self) -> Option<Mismatch> {
-        if self.digest != other.digest {
+        if (&self.digest, self.cut_rank) != (&other.digest, other.cut_rank) {
             return Some(Mismatch::Model);
         }
         ((self.crop, &self.regions, self.mirror) != (other.crop, &other.regions, other.mirror))

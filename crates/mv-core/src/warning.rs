@@ -2,9 +2,6 @@
 
 use std::any::Any;
 use std::fmt::{Debug, Display};
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-use crate::{Event, Observer};
 
 /// Something that may make a result less trustworthy. Each crate has an enum of its own, and `downcast_ref` finds it.
 pub trait Warning: Any + Display + Debug + Send + Sync + CloneWarning {
@@ -52,33 +49,5 @@ impl Setting {
     /// A setting, with the value to give it.
     pub fn with_value(name: &'static str, value: impl Display) -> Self {
         Self { name, value: Some(value.to_string()) }
-    }
-}
-
-/// An observer that keeps the warnings, and ignores progress.
-#[derive(Debug, Default)]
-pub struct Warnings(Mutex<Vec<Box<dyn Warning>>>);
-
-impl Warnings {
-    /// Those of one type, in the order in which they came.
-    pub fn of<T: Warning + Clone>(&self) -> Vec<T> {
-        self.kept().iter().filter_map(|warning| warning.downcast_ref().cloned()).collect()
-    }
-
-    /// All of them, in words.
-    pub fn messages(&self) -> Vec<String> {
-        self.kept().iter().map(ToString::to_string).collect()
-    }
-
-    fn kept(&self) -> MutexGuard<'_, Vec<Box<dyn Warning>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Observer for Warnings {
-    fn on_event(&self, event: Event<'_>) {
-        if let Event::Warning(warning) = event {
-            self.kept().push(warning.boxed());
-        }
     }
 }

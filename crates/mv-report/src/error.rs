@@ -11,7 +11,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[allow(missing_docs, reason = "each message shows what its fields mean")]
 pub enum Error {
     /// Writing would replace a file that may be someone's own.
-    #[error("{path} exists, and is not a {kind} that multiverse wrote")]
+    #[error("{path} exists, and is not a {kind} that multiverse wrote; write somewhere else, or force it")]
     Foreign { path: PathBuf, kind: &'static str },
 
     #[error("{name:?} cannot name a plot's file")]

@@ -52,7 +52,7 @@ impl Features {
         }
         match self.pipeline.as_ref().zip(embeddings.pipeline()).and_then(|(ours, theirs)| ours.mismatch(theirs)) {
             Some(Mismatch::Model) => observer.warn(Warning::OtherModel { data: data.clone(), other }),
-            Some(_) => observer.warn(Warning::OtherView { fitted: other }),
+            Some(_) => observer.warn(Warning::OtherView { data: data.clone(), other }),
             None => {}
         }
         if self.names.is_none() && own_names.is_some() {

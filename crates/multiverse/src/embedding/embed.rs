@@ -39,7 +39,9 @@ impl Embed {
         }
         let mut rows = job.embed(model, &data, observer)?;
         if let Some(cut) = cut {
-            rows = cut.apply(&rows)?;
+            let mut pipeline = rows.pipeline().cloned();
+            pipeline.iter_mut().for_each(|pipeline| pipeline.cut_rank = true);
+            rows = cut.apply(&rows)?.with_pipeline(pipeline);
         }
         self.out.iter().try_for_each(|out| write_embeddings(&out.path, &rows))?;
         Ok(rows)

@@ -8,7 +8,7 @@ use mv_data::{ImageSet, ImageSource, ImageSpec};
 use mv_linalg::Embeddings;
 use mv_train::Samples;
 
-use super::model::ImageModel;
+use super::model::{Cut, ImageModel};
 use crate::data::refuse_idle_crop;
 use crate::{Data, Error, Result};
 
@@ -78,18 +78,22 @@ impl Embedder {
         Ok(Samples::from_vectors(self.embed_loaded(images, observer)?, None)?)
     }
 
+    /// Cut to its rank, if `fitted` is of this very model and was.
+    pub(crate) fn cut_like(mut self, fitted: &Pipeline) -> Self {
+        let is_wanted = fitted.cut_rank && fitted.digest == self.pipeline.digest;
+        if let Some(directions) = self.model.trained().and_then(|model| model.rank_cut()).filter(|_| is_wanted).cloned()
+        {
+            (self.model, self.pipeline.cut_rank) = (Box::new(Cut { whole: self.model, directions }), true);
+        }
+        self
+    }
+
     pub(crate) fn files(&self) -> Vec<&Path> {
         self.files.iter().map(PathBuf::as_path).collect()
     }
 
     fn embed_loaded(&self, images: &ImageSet, observer: &dyn Observer) -> Result<Embeddings> {
-        let mut rows = self.model.embed(images, observer)?.with_ids(images.ids().to_vec())?;
-        if let Some(labels) = images.labels() {
-            rows = rows.with_labels(labels.clone())?;
-        }
-        let mut pipeline = self.pipeline.clone();
-        pipeline.regions = images.regions_name().map(String::from);
-        Ok(rows.with_pipeline(pipeline))
+        Ok(images.annotate(self.model.embed(images, observer)?.with_pipeline(self.pipeline.clone()))?)
     }
 }
 

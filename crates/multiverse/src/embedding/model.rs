@@ -2,7 +2,7 @@
 
 use mv_core::Observer;
 use mv_data::{ImageSet, ImageSpec};
-use mv_linalg::Embeddings;
+use mv_linalg::{Embeddings, Projection};
 use mv_pretrained::Backbone;
 use mv_train::Model;
 
@@ -79,5 +79,25 @@ impl ImageModel for Adapted {
 
     fn trained(&self) -> Option<&Model> {
         Some(&self.adapter)
+    }
+}
+
+/// Another model, cut down to some of its directions.
+pub(super) struct Cut {
+    pub whole: Box<dyn ImageModel>,
+    pub directions: Projection,
+}
+
+impl ImageModel for Cut {
+    fn dimensions(&self) -> usize {
+        self.directions.basis().ncols()
+    }
+
+    fn image_spec(&self) -> ImageSpec {
+        self.whole.image_spec()
+    }
+
+    fn embed(&self, images: &ImageSet, observer: &dyn Observer) -> Result<Embeddings> {
+        Ok(self.directions.apply(&self.whole.embed(images, observer)?)?)
     }
 }

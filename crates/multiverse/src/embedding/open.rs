@@ -129,10 +129,13 @@ impl<'a> Opener<'a> {
 
     /// The very model that `owner` was fitted on, seeing images as it did then.
     fn remembered(&self, pipeline: &Pipeline, owner: &Path) -> Result<Embedder> {
+        // Embeddings record only the name of a local model, which is then most likely beside what was made from them.
+        let beside = Some(owner.with_file_name(&pipeline.source)).filter(|path| path.exists());
+        let source = beside.unwrap_or_else(|| pipeline.pinned().into());
         // A backbone cannot stand for a trained file, but may be what that file builds on.
-        let is_for_inner = Path::new(&pipeline.source).is_file() && self.moved.is_some_and(Backbone::is_named_by);
+        let is_for_inner = source.is_file() && self.moved.is_some_and(Backbone::is_named_by);
         let (here, inner) = if is_for_inner { (None, self.moved) } else { (self.moved, None) };
-        let path = here.map_or_else(|| pipeline.pinned().into(), PathBuf::from);
+        let path = here.map_or(source, PathBuf::from);
         let opener = Self { moved: inner, ..self.viewing_like(pipeline, owner.display())? };
         let open = || {
             let named = opener.named(&path)?;
@@ -143,7 +146,7 @@ impl<'a> Opener<'a> {
             if digest != pipeline.digest {
                 return Err(Error::ChangedModel { path: path.clone() });
             }
-            opener.embedder(named, &path)
+            Ok(opener.embedder(named, &path)?.cut_like(pipeline))
         };
         open().map_err(|cause| match cause {
             Error::Cancelled(_) => cause,

@@ -64,7 +64,10 @@ impl Verifier {
         if let Some(pipeline) = scorer.as_ref().and_then(|scorer| scorer.pipeline.as_ref()) {
             opener = opener.viewing_like(pipeline, &scorer_name)?;
         }
-        let embedder = opener.embedder(named, model)?;
+        let mut embedder = opener.embedder(named, model)?;
+        if let Some(pipeline) = scorer.as_ref().and_then(|scorer| scorer.pipeline.as_ref()) {
+            embedder = embedder.cut_like(pipeline);
+        }
         let scorer = scorer.unwrap_or_else(|| SavedScorer::new(Cosine::default(), embedder.model().dimensions()));
         Self::checked((embedder, model_name), (scorer, scorer_name), observer)
     }
@@ -130,7 +133,7 @@ impl Verifier {
                 Some(Mismatch::Model) => {
                     return Err(Error::OtherModel { scorer: name, fitted_to: fitted.pinned(), model });
                 }
-                Some(_) => observer.warn(Warning::OtherView { fitted: name.clone() }),
+                Some(_) => observer.warn(Warning::OtherView { data: "this run".into(), other: name.clone() }),
                 None => {}
             }
         }

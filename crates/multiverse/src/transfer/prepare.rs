@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use mv_core::{Observer, Pipeline};
-use mv_data::ImageSet;
+use mv_data::{ImageSet, check_names};
 use mv_eval::{PairSet, sample_pairs};
 use mv_linalg::Labels;
 use mv_report::transfer::DataSummary;
@@ -114,6 +114,9 @@ impl Transfer {
         )?;
         let (mut source, mut target) =
             (Side::new(data.short_name(), source)?, Side::new(target_data.short_name(), target)?);
+        // The runs' embeddings will be written with these.
+        let mut all = [&source.samples, &target.samples].into_iter().chain(&held_out);
+        all.try_for_each(|samples| check_names(samples.ids(), samples.labels()))?;
         let pairs = match &listed {
             Some(file) => file.in_folds(target.samples.ids(), Some(&target.labels), target_data, self.training.seed)?,
             None => self.draw_pairs(&target).about(format_args!("cannot verify on the target, {target_data}"))?,

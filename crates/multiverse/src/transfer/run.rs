@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use mv_core::{Claim, Observer};
+use mv_eval::ENOUGH_CLASSES;
 use mv_report::Transfer as Results;
 use mv_report::transfer::TransferDetails;
 
@@ -13,7 +14,7 @@ use super::prepare::Prepared;
 use super::runs::Runs;
 use super::variants::Shard;
 use crate::reporting::Pictures;
-use crate::{Data, FileKind, Output, Result};
+use crate::{Data, FileKind, Output, Result, Warning};
 
 impl Transfer {
     /// Does the runs that the output folder does not hold yet, then writes the results of all there, with a report.
@@ -64,6 +65,10 @@ impl Transfer {
         let caveats = Vec::from_iter(overlaps.iter().map(|overlap| format!("{overlap}.")));
         overlaps.into_iter().for_each(|overlap| observer.warn(overlap));
         let Judged { mut results, details, classes } = judge(&Runs::new(self, prepared, observer))?;
+        if classes < ENOUGH_CLASSES {
+            let has_intervals = results.runs[0].accuracies.estimates.values().any(|estimate| estimate.low.is_some());
+            observer.warn(Warning::FewClasses { classes, has_intervals });
+        }
 
         let pictures = prepared.pictures.clone().map(|images| Pictures::Loaded(images).into_pngs());
         let details = TransferDetails {

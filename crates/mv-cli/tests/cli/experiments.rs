@@ -57,6 +57,11 @@ fn margins_learn_and_a_cut_embedding_keeps_its_accuracy() {
 
         let cut = sandbox.json("embed model unseen --cut-rank --out cut.npz");
         sandbox.text("embed model unseen --out whole.npz");
+        sandbox.text("fit cosine cut.npz --out cut-scorer");
+        sandbox.write("pair.csv", "glyph0020/00.png,glyph0021/00.png\n");
+        let listed = number(&sandbox.json("score cut-scorer cut.npz --pairs pair.csv")["pairs"][0]["score"]);
+        let answer = sandbox.json("same cut-scorer unseen/glyph0020/00.png unseen/glyph0021/00.png");
+        assert!((number(&answer["score"]) - listed).abs() < 1e-6, "{answer}");
         assert_eq!(diagnosis["effective_rank"], sandbox.json("spectrum whole.npz")["effective_rank"]);
         let [cut_auc, auc] =
             ["cut", "whole"].map(|name| number(&sandbox.json(&format!("eval verify {name}.npz"))["auc"]));

@@ -218,7 +218,7 @@ fn a_report_that_cannot_be_written_is_refused_before_the_data_are_read() {
     for protocol in ["verify", "scores", "knn", "retrieval"] {
         sandbox.fails(&format!("eval {protocol} absent.csv --report taken.html"), 1, &["taken.html", "folder"]);
         sandbox.fails(&format!("eval {protocol} input.html --report ./input.html"), 2, &["is an input"]);
-        sandbox.fails(&format!("eval {protocol} absent.csv --report pairs.csv"), 2, &["end --report in .html"]);
+        sandbox.fails(&format!("eval {protocol} absent.csv --report pairs.csv"), 2, &["--report", "end it in .html"]);
     }
     sandbox.fails("eval verify a&b.csv --scorer=input.html --report input.html", 2, &["is an input"]);
     std::fs::rename(sandbox.path("scores.csv"), sandbox.path("page-det.svg")).unwrap();

@@ -24,6 +24,7 @@ fn control_characters_reach_neither_the_terminal_nor_a_page() {
         format!("eval retrieval {file} --scorer s{STEERING} --report retrieval.html"),
         format!("transfer {file} --target-classes 3-5 --heads 1 --epochs 1 --out out"),
         format!("transfer {file} --target-classes nothing"),
+        format!("inspect {file} {file}"),
         format!("inspect missing{STEERING}.csv"),
         "train photos --out model".into(),
     ] {
@@ -48,6 +49,7 @@ fn more_neighbours_than_rows_and_endless_ids_are_refused() {
     sandbox.fails("eval knn table.csv table.csv -k 21", 1, &["21", "20", "-k"]);
     sandbox.text("train table.csv --epochs 1 --out model");
     sandbox.fails("embed model long.csv --out rows.npz", 1, &["1024"]);
+    sandbox.fails("transfer long.csv --target long.csv --epochs 1000000", 1, &["1024"]);
 }
 
 #[test]
@@ -80,14 +82,12 @@ fn transfer_warns_of_a_pair_list_as_verify_does() {
     sandbox.write("source.csv", table(0));
     sandbox.write("target.csv", table(12));
     let pair = |class: usize| format!("r{0},r{1},1\nr{0},r{2},0\n", 4 * class, 4 * class + 1, (4 * class + 4) % 48);
-    sandbox.write("pairs.csv", format!("{}r0,r2,0\nr0,nobody,0\nThat is all\n", String::from_iter((0..12).map(pair))));
+    sandbox.write("pairs.csv", format!("My pairs\n{}r0,r2,0\nr0,nobody,0\n", String::from_iter((0..12).map(pair))));
     let about_pairs = |command: &str| {
         let (_, warnings) = sandbox.text(&format!("{command} --pairs pairs.csv --skip-missing --quiet"));
-        Vec::from_iter(
-            warnings.lines().filter(|line| line.contains("pairs.csv") || line.contains("skipped")).map(String::from),
-        )
+        Vec::from_iter(warnings.lines().filter(|line| line.contains("pairs")).map(String::from))
     };
     let expected = about_pairs("eval verify target.csv");
-    assert_eq!(expected.len(), 3, "{expected:?}");
+    assert_eq!(expected.len(), 4, "{expected:?}");
     assert_eq!(about_pairs("transfer source.csv --target target.csv --heads 1 --epochs 1"), expected);
 }

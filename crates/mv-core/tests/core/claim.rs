@@ -13,6 +13,7 @@ fn a_file_has_one_claim_at_a_time_however_it_is_spelt() {
     write_atomically(&path, b"mine").unwrap();
     assert!(matches!(Claim::new(&path), Err(Error::Busy { .. })));
     drop(claim);
+    drop(Claim::new(folder.path().join("new/unused/deeper/result")).unwrap());
     drop(Claim::new(&path).unwrap());
     assert_eq!(fs::read_dir(folder.path().join("new")).unwrap().count(), 1);
 }

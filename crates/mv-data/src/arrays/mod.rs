@@ -90,7 +90,8 @@ pub fn check_embeddings_path(path: impl AsRef<Path>) -> Result<()> {
     Format::of(path.as_ref()).map(drop)
 }
 
-/// Whether `path` is an `.npz` or `.safetensors` file with an array called `embeddings`, judged by its headers alone.
+/// Whether `path` is an `.npz` or `.safetensors` file with an array called `embeddings`, and with none that
+/// [`write_embeddings`] would not write. It is judged by its headers alone.
 pub fn holds_embeddings(path: impl AsRef<Path>) -> bool {
     let path = path.as_ref();
     Format::of(path).and_then(|format| format.open(path)).is_ok_and(|container| container.is_embeddings())

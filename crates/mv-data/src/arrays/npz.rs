@@ -53,7 +53,8 @@ impl Container for Npz<'_> {
     }
 
     fn is_embeddings(&self) -> bool {
-        self.archive.index_for_name(&format!("{EMBEDDINGS}.npy")).is_some()
+        let has = |name: &&str| self.archive.index_for_name(&format!("{name}.npy")).is_some();
+        has(&EMBEDDINGS) && super::names::ALL.into_iter().filter(has).count() == self.archive.len()
     }
 
     fn pipeline(&mut self) -> Result<Option<String>> {

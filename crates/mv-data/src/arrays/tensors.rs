@@ -74,7 +74,8 @@ impl Container for Tensors<'_> {
     }
 
     fn is_embeddings(&self) -> bool {
-        self.header.tensor(EMBEDDINGS).is_some() && !self.header.is_model()
+        let has_no_others = self.header.names().iter().all(|name| super::names::ALL.contains(&name.as_str()));
+        self.header.tensor(EMBEDDINGS).is_some() && has_no_others && !self.header.is_model()
     }
 
     fn pipeline(&mut self) -> Result<Option<String>> {

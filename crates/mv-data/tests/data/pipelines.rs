@@ -60,6 +60,12 @@ fn files_of_embeddings_are_told_from_all_others() {
     let mut model = ModelFile::new("table", &()).unwrap();
     model.insert_f32("embeddings", &[1, 1], &[1.0]).unwrap();
     model.save(folder.path().join("model.safetensors")).unwrap();
+    let mut with_notes = zip::ZipWriter::new(std::fs::File::create(folder.path().join("mine.npz")).unwrap());
+    for name in ["embeddings.npy", "notes.npy"] {
+        with_notes.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+    }
+    with_notes.finish().unwrap();
+    assert!(!holds_embeddings(folder.path().join("mine.npz")));
     let others = ["unnamed.npz", "absent.npz", "matrix.npy", "pandas.csv", ""].map(fixture);
     for path in others.into_iter().chain([folder.path().join("model.safetensors"), put(folder.path(), "x.npz", "x")]) {
         assert!(!holds_embeddings(&path), "{path:?}");

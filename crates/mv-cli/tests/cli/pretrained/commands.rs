@@ -43,7 +43,7 @@ fn an_adapter_embeds_images_as_it_does_their_embeddings_and_follows_a_moved_back
     assert_eq!(once, twice);
 
     assert!(sandbox.text("compare images --model adapter --out best").1.contains("4 of the 4 class names"));
-    sandbox.fails("compare images --model best --out adapter", 2, &["an input"]);
+    sandbox.fails("compare images --model best --out adapter --force", 2, &["an input"]);
     assert!(sandbox.text("same best a.png b.png --crop none").1.contains("another crop"));
 
     std::fs::rename(sandbox.path("tiny"), sandbox.path("moved")).unwrap();
