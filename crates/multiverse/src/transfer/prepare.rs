@@ -115,8 +115,9 @@ impl Transfer {
         let (mut source, mut target) =
             (Side::new(data.short_name(), source)?, Side::new(target_data.short_name(), target)?);
         // The runs' embeddings will be written with these.
-        let mut all = [&source.samples, &target.samples].into_iter().chain(&held_out);
-        all.try_for_each(|samples| check_names(samples.ids(), samples.labels()))?;
+        for samples in [&source.samples, &target.samples].into_iter().chain(&held_out) {
+            check_names(samples.ids(), samples.labels())?;
+        }
         let pairs = match &listed {
             Some(file) => file.in_folds(target.samples.ids(), Some(&target.labels), target_data, self.training.seed)?,
             None => self.draw_pairs(&target).about(format_args!("cannot verify on the target, {target_data}"))?,
