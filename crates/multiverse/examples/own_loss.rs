@@ -59,7 +59,7 @@ impl Objective for NearestCentre {
     }
 }
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
     let samples = Samples::from(generate_glyphs(0, CLASSES, 20, 32, 1)?);
     let batcher = Batcher::new(InputScale { mean: vec![200.0], deviation: vec![80.0] }, &Device::Cpu);
 
