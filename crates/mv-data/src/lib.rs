@@ -40,6 +40,7 @@ mod images;
 mod table;
 mod text;
 mod trials;
+mod unlabelled;
 mod vector_options;
 mod vectors;
 mod warning;
@@ -51,9 +52,10 @@ pub use glyphs::generate_glyphs;
 /// The crate whose images [`ImageSource::from_images`] and [`FindRegions`] take.
 pub use image;
 pub use images::{
-    CentreCut, Crop, FindRegions, ImageSet, ImageSource, ImageSpec, LabelledImages, Region, RegionError, holds_images,
+    CentreCut, ClassDepth, Crop, FindRegions, ImageSet, ImageSource, ImageSpec, LabelledImages, Region, RegionError, holds_images,
 };
 pub use trials::{Enrolment, JoinedPairs, PairList, ScoreList, read_enrolment, read_pairs, read_scores};
+pub use unlabelled::{UNLABELLED, unlabelled_names};
 pub use vector_options::VectorOptions;
-pub use vectors::{StreamedVectors, Vectors, read_vectors};
+pub use vectors::{StreamedVectors, Vectors, names_samples, read_groups, read_vectors};
 pub use warning::Warning;

@@ -10,6 +10,10 @@ pub struct VectorOptions {
     pub label_column: Option<String>,
     /// A table's ids. By default the column called `id`, else an unnamed index.
     pub id_column: Option<String>,
+    /// A table's [groups](mv_linalg::Labels::groups). Like the labels' column, it may be absent if those are optional.
+    pub group_column: Option<String>,
+    /// Columns that are features although they are named like ids and differ in every row: those of a model.
+    pub features: Vec<String>,
     /// Columns to leave out: names, numbers, or ranges such as `1-3`.
     pub ignore_columns: Vec<String>,
     /// A file of labels, which an `.npy` needs: another `.npy`, one label a line, or `id label` lines.

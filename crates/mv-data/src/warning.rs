@@ -24,6 +24,14 @@ pub enum Warning {
     )]
     LooseImages { path: PathBuf, count: usize, example: String },
 
+    #[error(
+        "{path}: folders of one name, such as {} and {}, repeat under many parents, so the classes are not clear; say how \
+         many folders from the top name one",
+        examples[0], examples[1]
+    )]
+    AmbiguousClasses { path: PathBuf, examples: [String; 2] },
+    #[error("{path}: {} is named like an id and differs in every row, so it is no feature", column(*number, name))]
+    IdColumnLeftOut { path: PathBuf, number: usize, name: String },
     #[error("{path} holds {found} images; the official file has {official}")]
     FewerRecords { path: PathBuf, found: usize, official: usize },
 
@@ -55,7 +63,7 @@ pub enum Warning {
     #[error("{path}: several rows have the id {}; choose other ids", quoted(id))]
     RepeatedId { path: PathBuf, id: String },
 
-    #[error("{path}: the label {} is read as a class; remove its rows if it means unknown", quoted(label))]
+    #[error("{path}: the label {} is read as a class; if it means unknown, say that it is no label", quoted(label))]
     MissingValueAsLabel { path: PathBuf, label: String },
 
     #[error("{path}: the labels {} and {} are read as different classes", quoted(first), quoted(second))]
@@ -88,9 +96,11 @@ impl mv_core::Warning for Warning {
         match self {
             Self::Uncropped { .. } => vec![Setting::named("crop")],
             Self::ColumnsOfArrays { settings, .. } => settings.clone(),
-            Self::CountingColumn { number, .. } | Self::IndexColumn { number, .. } => {
+            Self::CountingColumn { number, .. } | Self::IndexColumn { number, .. } | Self::IdColumnLeftOut { number, .. } => {
                 vec![Setting::with_value("id_column", number)]
             }
+            Self::AmbiguousClasses { .. } => ["1", "all"].map(|depth| Setting::with_value("class_depth", depth)).into(),
+            Self::MissingValueAsLabel { label, .. } => vec![Setting::with_value("unlabelled", label)],
             Self::RepeatedId { .. } => vec![Setting::named("id_column")],
             _ => Vec::new(),
         }

@@ -47,7 +47,7 @@ pub struct Resampled {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Intervals {
-    /// Of the accuracy, with the shares of same and not-same pairs held as they are.
+    /// Of the accuracy, in which same and not-same pairs weigh equally.
     pub accuracy: Interval,
     /// Of the area under the ROC curve.
     pub auc: Interval,
@@ -58,7 +58,7 @@ pub struct Intervals {
 struct Trial {
     score: f64,
     classes: [u32; 2],
-    /// One over the size of its fold, as the accuracy is a mean over folds.
+    /// One over the number of its kind in its fold, as the accuracy is a mean over folds.
     weight: f32,
     same: bool,
     right: bool,
@@ -101,9 +101,7 @@ impl<'a> Bootstrap<'a> {
             return Ok(Resampled { figures: Vec::new() });
         }
         let trials = self.descending_trials(system)?;
-        let weight_of = |same| trials.iter().filter(|t| t.same == same).map(|t| f64::from(t.weight)).sum::<f64>();
-        let same_share = weight_of(true) / (weight_of(true) + weight_of(false));
-        let figures = (0..self.resamples).into_par_iter().map(|at| figures(&trials, &self.draws(at), same_share));
+        let figures = (0..self.resamples).into_par_iter().map(|at| figures(&trials, &self.draws(at)));
         Ok(Resampled { figures: figures.collect() })
     }
 
@@ -113,12 +111,12 @@ impl<'a> Bootstrap<'a> {
         if system.accepted.len() != same.len() {
             return Err(Error::LengthMismatch { what: "decisions", pairs: same.len(), found: system.accepted.len() });
         }
-        let mut sizes = HashMap::<usize, usize>::new();
-        folds.iter().for_each(|&fold| *sizes.entry(fold).or_default() += 1);
+        let mut sizes = HashMap::<(usize, bool), usize>::new();
+        folds.iter().zip(same).for_each(|(&fold, &same)| *sizes.entry((fold, same)).or_default() += 1);
         let trial = |pair: usize| Trial {
             score: system.scores[pair],
             classes: self.pair_classes[pair],
-            weight: 1.0 / sizes[&folds[pair]] as f32,
+            weight: 1.0 / sizes[&(folds[pair], same[pair])] as f32,
             same: same[pair],
             right: system.accepted[pair] == same[pair],
         };
@@ -138,7 +136,7 @@ impl<'a> Bootstrap<'a> {
     }
 }
 
-fn figures(descending: &[Trial], draws: &[u32], same_share: f64) -> Option<[f64; 3]> {
+fn figures(descending: &[Trial], draws: &[u32]) -> Option<[f64; 3]> {
     // By kind, and then by whether the decision was right.
     let mut weights = [[0.0; 2]; 2];
     let roc = Roc::sweep(descending.iter().map(|trial| {
@@ -148,7 +146,7 @@ fn figures(descending: &[Trial], draws: &[u32], same_share: f64) -> Option<[f64;
     }));
     let [not_same, same] = weights.map(|[wrong, right]| right / (wrong + right));
     (roc.same_pairs() > 0 && roc.not_same_pairs() > 0)
-        .then(|| [not_same + same_share * (same - not_same), roc.auc(), roc.eer()])
+        .then(|| [not_same + 0.5 * (same - not_same), roc.auc(), roc.eer()])
 }
 
 impl Resampled {

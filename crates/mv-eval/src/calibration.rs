@@ -3,10 +3,11 @@
 use std::cell::OnceCell;
 
 use mv_core::Observer;
-use mv_linalg::{Embeddings, Labels, RowSource};
+use mv_linalg::{Embeddings, Labels, RowSource, Subset};
 use mv_metric::held_out::{HeldOut, MIN_CLASSES};
 use mv_metric::{Calibration, Scorer};
 
+use crate::verification::Tally;
 use crate::{Error, Result, Roc, Warning};
 
 /// One class in this many is held out.
@@ -106,12 +107,16 @@ impl CalibrationSettings {
         let sample = others.held_out_sample()?;
         let scored = |not_same: usize| {
             observer.check()?;
-            let trials = others.held.trials(not_same);
+            let trials = others.held.trials(&sample, not_same);
             let scores = trials.scores(scorer, &sample)?;
             let same: Vec<bool> = (0..scores.len()).map(|pair| pair < trials.same).collect();
             Result::<_>::Ok((scores, same))
         };
         let (mut scores, mut same) = scored(NOT_SAME_PAIRS)?;
+        if !same.contains(&true) || !same.contains(&false) {
+            observer.warn(Warning::NoPairsToCalibrate);
+            return Ok(None);
+        }
         let mut calibration = Calibration::fit(&scores, &same)?;
         let same_pairs = same.iter().filter(|&&same| same).count();
         // By chance the AUC is a mean of uniform ranks, of which about one for each row is independent.
@@ -135,26 +140,24 @@ impl CalibrationSettings {
     }
 }
 
-/// The share of pairs that a calibration's own threshold decides rightly. Each list has one entry per pair.
+/// The accuracy of a calibration's own decisions, with same and not-same pairs weighing equally. It needs both kinds.
 pub fn accuracy_at(calibration: &Calibration, scores: &[f64], same: &[bool]) -> f64 {
-    let right = scores.iter().zip(same).filter(|&(&score, &same)| calibration.is_same(score) == same);
-    right.count() as f64 / same.len() as f64
+    let mut tally = Tally::default();
+    scores.iter().zip(same).for_each(|(&score, &same)| tally.add(same, calibration.is_same(score)));
+    tally.accuracy()
 }
 
 /// The rows of the classes that are not held out. Reading them collects the held-out sample, which saves a pass.
 struct Others<'a> {
-    all: &'a dyn RowSource,
-    all_labels: &'a Labels,
+    kept: Subset<'a>,
     held: HeldOut,
-    labels: Labels,
     sample: OnceCell<Vec<f64>>,
 }
 
 impl<'a> Others<'a> {
-    fn new(all: &'a dyn RowSource, all_labels: &'a Labels, held: HeldOut) -> Self {
-        let classes = all_labels.indices();
-        let kept: Vec<usize> = (0..classes.len()).filter(|&row| !held.classes[classes[row] as usize]).collect();
-        Self { all, all_labels, held, labels: all_labels.select(&kept), sample: OnceCell::new() }
+    fn new(all: &'a dyn RowSource, labels: &Labels, held: HeldOut) -> Self {
+        let kept = Subset::new(all, |row| !held.classes[labels.indices()[row] as usize]);
+        Self { kept, held, sample: OnceCell::new() }
     }
 
     fn held_out_sample(&self) -> mv_linalg::Result<Embeddings> {
@@ -167,33 +170,24 @@ impl<'a> Others<'a> {
 
 impl RowSource for Others<'_> {
     fn rows(&self) -> usize {
-        self.labels.len()
+        self.kept.rows()
     }
 
     fn dimensions(&self) -> usize {
-        self.all.dimensions()
+        self.kept.dimensions()
     }
 
     fn labels(&self) -> Option<&Labels> {
-        Some(&self.labels)
+        self.kept.labels()
     }
 
     fn for_each_block(&self, visit: &mut dyn FnMut(&[f64])) -> mv_linalg::Result<()> {
-        let (mut block, mut sample) = (Vec::new(), Vec::new());
-        self.all.for_each_row(&mut |row, values| {
-            if !self.held.classes[self.all_labels.indices()[row] as usize] {
-                block.extend_from_slice(values);
-            } else if self.held.samples(row) {
+        let mut sample = Vec::new();
+        self.kept.partition(visit, &mut |row, values| {
+            if self.held.samples(row) {
                 sample.extend_from_slice(values);
             }
-            if block.len() == mv_linalg::BLOCK_ROWS * values.len() {
-                visit(&block);
-                block.clear();
-            }
         })?;
-        if !block.is_empty() {
-            visit(&block);
-        }
         self.sample.get_or_init(|| sample);
         Ok(())
     }

@@ -1,18 +1,20 @@
 //! Nearest-neighbour accuracy by repeated stratified cross-validation.
 
 use mv_core::{Event, Muted, Observer, stream};
-use mv_linalg::{Embeddings, Labels};
+use mv_linalg::{Copies, Embeddings, Labels};
 use mv_metric::Scorer;
-use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 use crate::error::FitError;
+use crate::row_folds::deal;
 use crate::summary::mean_and_standard_error;
 use crate::within_fold::WithinFold;
 use crate::{Error, Result, Vote, Warning, knn_accuracy};
 
-/// How to cross-validate a k-NN classifier. The folds depend on the labels and the seed alone, so two scorers can be
+/// How to cross-validate a k-NN classifier. The folds depend on the data and the seed alone, so two scorers can be
 /// compared fold by fold.
+///
+/// No fold splits a row from its exact copies, or a [group](Labels::groups). With few groups there are fewer folds.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct CrossValidation {
@@ -79,11 +81,17 @@ impl CrossValidation {
     ) -> Result<CrossValidated> {
         let (labels, rows, within_fold) = (embeddings.require_labels()?, embeddings.rows(), WithinFold::new(observer));
         let (mut fold_accuracies, mut outside_domain, mut votes) = (Vec::new(), 0, Vec::new());
+        let copies = Copies::among(&[embeddings]);
         for repeat in 0..self.repeats {
-            let fold_of = self.deal(labels, repeat);
+            let fold_of = deal(labels, &copies, self.folds, &mut stream(self.seed, "stratified folds", repeat as u64));
             for fold in 0..self.folds {
                 observer.check()?;
                 let (test, voters): (Vec<usize>, Vec<usize>) = (0..rows).partition(|&row| fold_of[row] == fold);
+                match (test.len(), voters.len()) {
+                    (0, _) => continue,
+                    (_, 0) => return Err(Error::OneGroup),
+                    _ => {}
+                }
                 let training = embeddings.select(&voters);
                 let scorer = fit(&training, &within_fold).map_err(|source| within_fold.failure(fold, source.into()))?;
                 let result = knn_accuracy(&scorer, &training, &embeddings.select(&test), self.k, &Muted(observer))?;
@@ -100,7 +108,7 @@ impl CrossValidation {
             }
         }
         votes.sort_unstable_by_key(|vote| vote.row);
-        let (accuracy, standard_error) = mean_and_standard_error(&fold_accuracies, self.folds);
+        let (accuracy, standard_error) = mean_and_standard_error(&fold_accuracies, fold_accuracies.len() / self.repeats);
         Ok(CrossValidated { accuracy, standard_error, fold_accuracies, rows, outside_domain, votes })
     }
 
@@ -119,20 +127,6 @@ impl CrossValidation {
             return Err(mv_metric::Error::TooFewVoters { k: self.k, rows: fewest_voters }.into());
         }
         Ok(())
-    }
-
-    /// The fold of each row. Each class is dealt on from the fold where the last one stopped, so both the folds and
-    /// each class's shares of them differ by one row at most, even for classes smaller than the number of folds.
-    fn deal(&self, labels: &Labels, repeat: usize) -> Vec<usize> {
-        let mut random = stream(self.seed, "stratified folds", repeat as u64);
-        let mut classes = labels.rows_by_class();
-        classes.shuffle(&mut random);
-        classes.iter_mut().for_each(|rows| rows.shuffle(&mut random));
-        let mut fold_of = vec![0; labels.len()];
-        for (turn, row) in classes.into_iter().flatten().enumerate() {
-            fold_of[row] = turn % self.folds;
-        }
-        fold_of
     }
 }
 

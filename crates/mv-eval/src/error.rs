@@ -30,13 +30,31 @@ pub enum Error {
     #[error("{rows} rows cannot fill {folds} folds; give more rows, or use fewer folds")]
     TooFewRows { rows: usize, folds: usize },
 
-    #[error("no row has another of its class to retrieve; give several samples of some classes")]
+    #[error("no query has a row of its class to retrieve, other than copies and rows of its own group; give more samples")]
     NothingToRetrieve,
+
+    #[error(
+        "testing a scorer that is fitted here takes {least} classes with several samples, and there are {found}; \
+         give more, or fit the scorer on other data"
+    )]
+    TooFewClassesToFit { found: usize, least: usize },
+
+    #[error(
+        "the pairs fill {folds} folds that share no class, but fitting, placing the threshold and testing take one each; \
+         give at least six classes, or fit the scorer on other data"
+    )]
+    TooFewFoldsToFit { folds: usize },
+
+    #[error("all rows are of one group, or copies of each other, so none can be held out; give more")]
+    OneGroup,
+
+    #[error("too few pairs are left without those of a sample and its own copy; give distinct samples")]
+    OnlyCopies,
 
     #[error("no not-same pair can be made from {found} class(es); give at least two classes")]
     TooFewClasses { found: usize },
 
-    #[error("no same pair can be made, as no class has two samples; give several samples of some classes")]
+    #[error("no same pair can be made, as no class has two samples, in two groups if there are any; give several samples of some classes")]
     NoRepeatedClass,
 
     #[error("{found} fold(s) cannot keep the threshold apart from the pairs it is tested on; use at least two")]

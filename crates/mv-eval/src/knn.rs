@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 
 use mv_core::Observer;
-use mv_linalg::{Embeddings, Labels};
+use mv_linalg::{Copies, Embeddings, Labels};
 use mv_metric::{KnnClassifier, Scorer};
 use serde::{Deserialize, Serialize};
 
+use crate::summary::mean;
 use crate::{Result, Warning};
 
 /// How well test rows were classified. Rates are fractions.
@@ -15,7 +16,11 @@ use crate::{Result, Warning};
 pub struct KnnAccuracy {
     /// The share of rows that got their own class.
     pub accuracy: f64,
-    /// Its binomial standard error, which covers the choice of test rows but not of training rows.
+    /// The same among the rows that are no exact copy of a training row, if there are any such.
+    pub accuracy_without_copies: Option<f64>,
+    /// The number of rows that are copies.
+    pub copies: usize,
+    /// The binomial standard error of the accuracy, which covers the choice of test rows but not of training rows.
     pub standard_error: f64,
     /// The misclassified rows, ascending from 0, so that two scorers can be compared row by row.
     pub wrong_rows: Vec<usize>,
@@ -71,7 +76,11 @@ pub fn knn_accuracy(
     let wrong_rows: Vec<usize> = votes.iter().filter(|vote| vote.nearest.is_some()).map(|vote| vote.row).collect();
     let accuracy = (rows - wrong_rows.len()) as f64 / rows as f64;
     let standard_error = (accuracy * (1.0 - accuracy) / rows as f64).sqrt();
-    Ok(KnnAccuracy { accuracy, standard_error, wrong_rows, rows, outside_domain: found.outside_domain, votes })
+    let among = Copies::among(&[training, test]);
+    let new = Vec::from_iter(votes.iter().filter(|vote| among.original(training.rows() + vote.row) >= training.rows()));
+    let accuracy_without_copies = mean(&Vec::from_iter(new.iter().map(|vote| f64::from(vote.nearest.is_none()))));
+    let copies = rows - new.len();
+    Ok(KnnAccuracy { accuracy, accuracy_without_copies, copies, standard_error, wrong_rows, rows, outside_domain: found.outside_domain, votes })
 }
 
 fn warn_of_unseen_classes(training: &Labels, test: &Labels, observer: &dyn Observer) {

@@ -31,6 +31,7 @@ mod pairs;
 mod protocol;
 mod retrieval;
 mod roc;
+mod row_folds;
 mod sampling;
 mod summary;
 mod verification;
@@ -56,7 +57,7 @@ pub use mv_metric::{
 };
 pub use pairs::PairSet;
 pub use protocol::{Protocol, Threshold, verify, verify_fitted};
-pub use retrieval::{Nearest, QueryFigures, Retrieval, RetrievalEstimates, retrieval};
+pub use retrieval::{Nearest, QueryFigures, Retrieval, RetrievalEstimates, retrieval, retrieval_by_folds, retrieval_in};
 pub use roc::{OperatingPoint, Roc};
 pub use sampling::{sample_disjoint_pairs, sample_pairs};
 pub use summary::{mean, median, probit, range};

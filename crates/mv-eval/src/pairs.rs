@@ -1,6 +1,8 @@
 //! Pairs of rows with their answers and folds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use mv_linalg::Copies;
 
 use crate::{Error, Result};
 
@@ -18,6 +20,18 @@ impl PairSet {
     pub fn new(rows: Vec<(usize, usize)>, same: Vec<bool>, folds: Vec<usize>) -> Result<Self> {
         checked_folds(rows.len(), &same, &folds)?;
         Ok(Self { rows, same, folds })
+    }
+
+    /// Without the pairs of a row and itself or its copy, and without any fold that then lacks a kind of pair.
+    ///
+    /// # Panics
+    /// Like slice indexing, if `copies` lacks a row.
+    pub fn without_copies(&self, copies: &Copies) -> Result<Self> {
+        let mut kept = Vec::from_iter((0..self.len()).filter(|&pair| !copies.are_equal(self.rows[pair].0, self.rows[pair].1)));
+        let present = BTreeSet::from_iter(kept.iter().map(|&pair| (self.folds[pair], self.same[pair])));
+        kept.retain(|&pair| present.contains(&(self.folds[pair], !self.same[pair])));
+        let (rows, (same, folds)) = kept.iter().map(|&pair| (self.rows[pair], (self.same[pair], self.folds[pair]))).unzip();
+        Self::new(rows, same, folds).map_err(|_| Error::OnlyCopies)
     }
 
     /// The number of pairs, of both kinds together.

@@ -46,7 +46,7 @@ pub enum Threshold {
 ///
 /// let protocol = Protocol::fitted(
 ///     |training, observer| JointBayesianSettings::raw().fit(training, observer).map(|(scorer, _)| scorer),
-///     Threshold::MostAccurate,
+///     Threshold::Calibrated,
 /// );
 /// assert!(verify(protocol, &embeddings, &pairs)?.accuracy > 0.9);
 /// # Ok::<(), mv_eval::Error>(())
@@ -73,13 +73,13 @@ pub fn verify<'a>(system: impl Into<Protocol<'a>>, embeddings: &Embeddings, pair
     system.into().run(embeddings, pairs)
 }
 
-/// [`verify`] by [`Protocol::fitted`] with [`Threshold::MostAccurate`], for a fit that takes no observer.
+/// [`verify`] by [`Protocol::fitted`] with [`Threshold::Calibrated`], for a fit that takes no observer.
 pub fn verify_fitted<S: Scorer>(
     embeddings: &Embeddings,
     pairs: &PairSet,
     fit: impl Fn(&Embeddings) -> mv_metric::Result<S>,
 ) -> Result<Verification> {
-    verify(Protocol::fitted(|training, _| fit(training), Threshold::MostAccurate), embeddings, pairs)
+    verify(Protocol::fitted(|training, _| fit(training), Threshold::Calibrated), embeddings, pairs)
 }
 
 impl<'a> Protocol<'a> {
@@ -122,7 +122,7 @@ impl<'a> Protocol<'a> {
         }
         let fold_of_row = row_folds(embeddings, pairs)?;
         if self.threshold == Threshold::Calibrated && folds.len() < LEAST_FOLDS_TO_FIT_AND_CALIBRATE {
-            return Err(Error::TooFew { name: "folds", found: folds.len(), least: LEAST_FOLDS_TO_FIT_AND_CALIBRATE });
+            return Err(Error::TooFewFoldsToFit { folds: folds.len() });
         }
         self.observer.on_event(Event::Started { task: "Fitting for each fold", total: folds.len() as u64 });
         let outcome = self.test_folds(embeddings, pairs, &folds, &fold_of_row);

@@ -17,12 +17,13 @@ const MAX_PER_KIND: usize = 100_000_000;
 ///
 /// Each kind is drawn uniformly and without repeats from all the unordered pairs of that kind, so large classes
 /// weigh more. If one kind has too few pairs, both are cut to its number. The result depends only on the arguments.
+/// If the labels have groups, the two rows of a same pair are of different ones.
 ///
 /// The folds share classes and rows. That is sound for choosing a threshold and lets two classes suffice, but a
 /// scorer must not be fitted on them.
 pub fn sample_pairs(labels: &Labels, per_kind: usize, folds: usize, seed: u64) -> Result<PairSet> {
     let classes = checked_classes(labels, per_kind, folds)?;
-    let kinds = [true, false].map(|same| Numbering::new(&classes, same));
+    let kinds = [true, false].map(|same| Numbering::new(&classes, labels, same));
     let mut count = per_kind;
     for kind in &kinds {
         if kind.total < folds as u64 {
@@ -48,19 +49,20 @@ pub fn sample_pairs(labels: &Labels, per_kind: usize, folds: usize, seed: u64) -
 /// `per_kind` pairs of each kind, or as many of both as its rarer kind has.
 pub fn sample_disjoint_pairs(labels: &Labels, per_kind: usize, folds: usize, seed: u64) -> Result<PairSet> {
     let mut classes = checked_classes(labels, per_kind, folds)?;
-    let repeated = classes.iter().filter(|rows| rows.len() > 1).count();
+    let repeated = labels.repeated_classes();
     let folds = folds.min(classes.len() / 2).min(repeated);
     if folds < 2 {
         return Err(Error::TooFewClassesToSplit { classes: classes.len(), repeated });
     }
     classes.shuffle(&mut stream(seed, "class folds", 0));
-    // Classes of one row come last, so that every fold gets one of the others.
-    classes.sort_by_key(|rows| rows.len() == 1);
+    // Classes with no same pair come last, so that every fold gets one of the others.
+    let is_repeated = labels.is_repeated();
+    classes.sort_by_key(|rows| !is_repeated[labels.indices()[rows[0]] as usize]);
 
     let (mut rows, mut same, mut fold_of) = (Vec::new(), Vec::new(), Vec::new());
     for fold in 0..folds {
         let own: Vec<_> = classes.iter().skip(fold).step_by(folds).cloned().collect();
-        let kinds = [true, false].map(|same| Numbering::new(&own, same));
+        let kinds = [true, false].map(|same| Numbering::new(&own, labels, same));
         let share = per_kind / folds + usize::from(fold < per_kind % folds);
         let count = kinds.iter().map(|kind| kind.total).fold(share as u64, u64::min) as usize;
         check_limit(count.saturating_mul(folds), per_kind)?;
@@ -74,7 +76,7 @@ pub fn sample_disjoint_pairs(labels: &Labels, per_kind: usize, folds: usize, see
     PairSet::new(rows, same, fold_of)
 }
 
-/// The rows of each class that has any, if they allow both kinds of pair.
+/// The rows of each class that has any, group by group, if they allow both kinds of pair.
 fn checked_classes(labels: &Labels, per_kind: usize, folds: usize) -> Result<Vec<Vec<usize>>> {
     if folds < 2 {
         return Err(Error::TooFewFolds { found: folds });
@@ -87,8 +89,11 @@ fn checked_classes(labels: &Labels, per_kind: usize, folds: usize) -> Result<Vec
     if classes.len() < 2 {
         return Err(Error::TooFewClasses { found: classes.len() });
     }
-    if classes.len() == labels.len() {
+    if labels.repeated_classes() == 0 {
         return Err(Error::NoRepeatedClass);
+    }
+    if let Some(groups) = labels.groups() {
+        classes.iter_mut().for_each(|rows| rows.sort_by_key(|&row| groups.indices()[row]));
     }
     Ok(classes)
 }
@@ -99,8 +104,8 @@ fn check_limit(count: usize, requested: usize) -> Result<()> {
 
 /// Numbers all pairs of one kind without listing them, so that drawing never has to reject a pair.
 ///
-/// Line the rows up class by class. The later partners of any place are then consecutive: the rest of its class,
-/// or everything after its class.
+/// Line the rows up class by class, and in each group by group. The later partners of any place are then
+/// consecutive: the rest of its class after its group, or everything after its class.
 struct Numbering {
     same: bool,
     lineup: Vec<usize>,
@@ -110,15 +115,17 @@ struct Numbering {
 }
 
 impl Numbering {
-    fn new(classes: &[Vec<usize>], same: bool) -> Self {
+    fn new(classes: &[Vec<usize>], labels: &Labels, same: bool) -> Self {
         let places = classes.iter().map(Vec::len).sum();
         let (mut starts, mut total) = (Vec::with_capacity(places), 0);
         for class in classes {
             let class_end = starts.len() + class.len();
-            for place in starts.len()..class_end {
-                let partners = if same { place + 1..class_end } else { class_end..places };
-                starts.push((total, partners.start));
-                total += partners.len() as u64;
+            for group in class.chunk_by(|&a, &b| labels.share_a_group(a, b)) {
+                let partners = if same { starts.len() + group.len()..class_end } else { class_end..places };
+                for _ in group {
+                    starts.push((total, partners.start));
+                    total += partners.len() as u64;
+                }
             }
         }
         Self { same, lineup: classes.concat(), starts, total }

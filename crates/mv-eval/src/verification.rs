@@ -11,7 +11,7 @@ use crate::summary::mean_and_standard_error;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Verification {
-    /// The mean of the folds' accuracies.
+    /// The mean of the folds' accuracies, in each of which same and not-same pairs weigh equally. Guessing gets a half.
     pub accuracy: f64,
     /// Their sample deviation over the square root of the number of folds. Where folds share classes, this covers
     /// the choice of pairs but not the choice of classes.
@@ -34,7 +34,7 @@ pub struct Verification {
 pub struct FoldResult {
     /// The threshold, which was chosen without this fold.
     pub threshold: f64,
-    /// The share of this fold's pairs that it decides rightly.
+    /// The mean of the shares of this fold's same pairs and of its not-same pairs that it decides rightly.
     pub accuracy: f64,
 }
 
@@ -68,17 +68,36 @@ pub(crate) fn tested(
     distinct_folds: &[usize],
     thresholds: &[f64],
 ) -> Verification {
-    let (mut accepted, mut right_and_all) = (Vec::with_capacity(scores.len()), vec![(0, 0); thresholds.len()]);
+    let (mut accepted, mut tallies) = (Vec::with_capacity(scores.len()), vec![Tally::default(); thresholds.len()]);
     for (pair, &score) in scores.iter().enumerate() {
         let fold = distinct_folds.partition_point(|&fold| fold < folds[pair]);
         accepted.push(score >= thresholds[fold]);
-        right_and_all[fold].0 += usize::from(accepted[pair] == same[pair]);
-        right_and_all[fold].1 += 1_usize;
+        tallies[fold].add(same[pair], accepted[pair]);
     }
-    let accuracies: Vec<f64> = right_and_all.iter().map(|&(right, all)| right as f64 / all as f64).collect();
+    let accuracies: Vec<f64> = tallies.iter().map(Tally::accuracy).collect();
     let (accuracy, standard_error) = mean_and_standard_error(&accuracies, accuracies.len());
     let folds = thresholds.iter().zip(accuracies).map(|(&threshold, accuracy)| FoldResult { threshold, accuracy });
     Verification { accuracy, standard_error, folds: folds.collect(), outside_domain: 0, scores, accepted }
+}
+
+/// Decisions on not-same pairs, and on same ones.
+#[derive(Clone, Default)]
+pub(crate) struct Tally {
+    right: [u64; 2],
+    all: [u64; 2],
+}
+
+impl Tally {
+    pub fn add(&mut self, same: bool, accepted: bool) {
+        self.right[usize::from(same)] += u64::from(accepted == same);
+        self.all[usize::from(same)] += 1;
+    }
+
+    /// With one division, so that on a balanced list it is the plain share to the last bit.
+    pub fn accuracy(&self) -> f64 {
+        let Self { right, all } = self;
+        (right[0] * all[1] + right[1] * all[0]) as f64 / (2 * all[0] * all[1]) as f64
+    }
 }
 
 struct Trial {
@@ -101,15 +120,18 @@ impl Ranking {
 
     /// The threshold that is most accurate on the pairs of the chosen folds.
     pub fn most_accurate(&self, is_chosen: impl Fn(usize) -> bool) -> f64 {
+        let chosen = || self.0.iter().filter(|trial| is_chosen(trial.fold));
+        // Each kind weighs as much as there are pairs of the other.
+        let [same, others] = [true, false].map(|kind| chosen().filter(|trial| trial.same == kind).count() as i64);
         // The gain is in right decisions over accepting everything, had all trials so far been rejected.
         let (mut gain, mut previous) = (0_i64, f64::NEG_INFINITY);
         let (mut best_gain, mut best) = (i64::MIN, previous);
-        for trial in self.0.iter().filter(|trial| is_chosen(trial.fold)) {
+        for trial in chosen() {
             // A threshold cannot fall among tied scores.
             if trial.score > previous && gain > best_gain {
                 (best_gain, best) = (gain, trial.score);
             }
-            gain += if trial.same { -1 } else { 1 };
+            gain += if trial.same { -others } else { same };
             previous = trial.score;
         }
         if gain > best_gain { previous.next_up().min(f64::MAX) } else { best }

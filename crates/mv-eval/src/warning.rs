@@ -18,6 +18,8 @@ pub enum Warning {
          check that the labels belong to the rows"
     )]
     NoBetterThanChance,
+    #[error("the scorer is not calibrated, as its held-out classes have only copies, or rows of one group, to pair")]
+    NoPairsToCalibrate,
 
     #[error(
         "{pairs} not-same pairs are too few to place a threshold at a false-accept rate of {rate}; \

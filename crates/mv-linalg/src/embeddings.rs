@@ -156,6 +156,15 @@ impl Embeddings {
         }
     }
 
+    /// A copy of these columns, in this order, with the labels and ids.
+    ///
+    /// # Panics
+    /// Like slice indexing, if there is no such column.
+    pub fn select_columns(&self, columns: &[usize]) -> Result<Self> {
+        let values = self.values.chunks(self.dimensions).flat_map(|row| columns.iter().map(|&column| row[column]));
+        Ok(Self::new(values.collect(), columns.len())?.described_like(self))
+    }
+
     /// Takes the labels and ids of the rows that these were computed from.
     pub(crate) fn described_like(self, source: &Self) -> Self {
         Self { labels: source.labels.clone(), ids: source.ids.clone(), ..self }

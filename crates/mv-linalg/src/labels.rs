@@ -4,11 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use crate::{Error, Result};
 
-/// The class of each row, as an index into a list of distinct class names.
+/// The class of each row, as an index into a list of distinct class names, and perhaps its [group](Self::groups).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Labels {
     indices: Vec<u32>,
     names: Vec<String>,
+    groups: Option<Box<Labels>>,
 }
 
 impl Labels {
@@ -36,7 +37,22 @@ impl Labels {
         if let Some(name) = names.iter().find(|name| !seen.insert(name.as_str())) {
             return Err(Error::DuplicateClass { name: name.clone() });
         }
-        Ok(Self { indices, names })
+        Ok(Self { indices, names, groups: None })
+    }
+
+    /// Attaches one [group](Self::groups) per row.
+    pub fn with_groups(self, groups: Self) -> Result<Self> {
+        if groups.len() != self.len() {
+            return Err(Error::LengthMismatch { what: "groups", rows: self.len(), found: groups.len() });
+        }
+        Ok(Self { groups: Some(groups.into()), ..self })
+    }
+
+    /// One set's labels after another's. Classes are matched by name, and so are groups if every set has them.
+    pub fn stacked(sets: &[&Self]) -> Self {
+        let groups = sets.iter().map(|set| set.groups()).collect::<Option<Vec<_>>>().filter(|all| !all.is_empty());
+        let names = sets.iter().flat_map(|set| (0..set.len()).map(|row| set.name_of(row)));
+        Self { groups: groups.map(|groups| Self::stacked(&groups).into()), ..Self::from_names(names) }
     }
 
     /// The number of rows.
@@ -54,11 +70,31 @@ impl Labels {
         self.names.len()
     }
 
-    /// The number of classes with two rows or more.
+    /// The number of classes that are [repeated](Self::is_repeated).
     pub fn repeated_classes(&self) -> usize {
-        let mut sizes = vec![0_usize; self.names.len()];
-        self.indices.iter().for_each(|&class| sizes[class as usize] += 1);
-        sizes.into_iter().filter(|&size| size > 1).count()
+        self.is_repeated().into_iter().filter(|&is_repeated| is_repeated).count()
+    }
+
+    /// For each class, whether it has two rows or more, which if there are groups must be of different ones.
+    pub fn is_repeated(&self) -> Vec<bool> {
+        let differ = |rows: Vec<usize>| rows.iter().skip(1).any(|&row| !self.share_a_group(rows[0], row));
+        self.rows_by_class().into_iter().map(differ).collect()
+    }
+
+    /// The group of each row, if known: the visit, camera, recording or speaker that it came from.
+    ///
+    /// Rows of one class and one group are alike for reasons that say nothing about the class, so no protocol lets them
+    /// vouch for each other.
+    pub fn groups(&self) -> Option<&Self> {
+        self.groups.as_deref()
+    }
+
+    /// Whether two rows are known to be of one group.
+    ///
+    /// # Panics
+    /// Like slice indexing, if there is no such row.
+    pub fn share_a_group(&self, a: usize, b: usize) -> bool {
+        self.groups().is_some_and(|groups| groups.indices[a] == groups.indices[b])
     }
 
     /// Each row's position in [`class_names`](Self::class_names).
@@ -93,6 +129,7 @@ impl Labels {
     /// # Panics
     /// Like slice indexing, if there is no such row.
     pub fn select(&self, rows: &[usize]) -> Self {
+        let groups = self.groups().map(|groups| Box::new(groups.select(rows)));
         let mut used = vec![false; self.names.len()];
         for &row in rows {
             used[self.indices[row] as usize] = true;
@@ -103,7 +140,7 @@ impl Labels {
             renumbered[class] = names.len() as u32;
             names.push(self.names[class].clone());
         }
-        Self { indices: rows.iter().map(|&row| renumbered[self.indices[row] as usize]).collect(), names }
+        Self { indices: rows.iter().map(|&row| renumbered[self.indices[row] as usize]).collect(), names, groups }
     }
 
     fn with_sorted_classes(mut indices: Vec<u32>, mut classes: Vec<(String, u32)>) -> Self {
@@ -120,6 +157,6 @@ impl Labels {
         for index in &mut indices {
             *index = renumbered[*index as usize];
         }
-        Self { indices, names: classes.into_iter().map(|(name, _)| name).collect() }
+        Self { indices, names: classes.into_iter().map(|(name, _)| name).collect(), groups: None }
     }
 }

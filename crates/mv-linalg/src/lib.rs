@@ -23,6 +23,8 @@
 #[cfg(feature = "ndarray")]
 mod arrays;
 // Shared with the other multiverse crates, but no part of the stable interface.
+mod columns;
+mod copies;
 #[doc(hidden)]
 pub mod dense;
 mod eigen;
@@ -37,10 +39,13 @@ mod projection;
 mod source;
 mod spectra;
 mod statistics;
+mod subset;
 mod tally;
 #[doc(hidden)]
 pub mod vector;
 
+pub use columns::ColumnScales;
+pub use copies::{Copies, row_digest};
 pub use eigen::{RANK_THRESHOLD, SymmetricEigen};
 pub use embeddings::Embeddings;
 pub use error::{Error, Result};
@@ -58,5 +63,6 @@ pub use source::BLOCK_ROWS;
 pub use source::RowSource;
 pub use spectra::Spectra;
 pub use statistics::{ClassStatistics, MAX_DIMENSIONS};
+pub use subset::Subset;
 #[doc(hidden)]
 pub use tally::Tally;

@@ -41,6 +41,11 @@ impl AnyScorer {
         self.kind().name()
     }
 
+    /// Whether its scores depend on rows that it was fitted on. Those of plain cosine do not.
+    pub fn has_learned(&self) -> bool {
+        self.dimensions().is_some()
+    }
+
     /// The length of the embeddings that it scores, unless any will do.
     pub(crate) fn dimensions(&self) -> Option<usize> {
         match self {

@@ -1,7 +1,7 @@
 //! Classes set aside from a fit, and pairs of a bounded sample of their rows.
 
 use mv_core::{Stream, stream};
-use mv_linalg::{Embeddings, Labels};
+use mv_linalg::{Copies, Embeddings, Labels};
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use crate::{Result, Scorer};
@@ -27,7 +27,7 @@ impl HeldOut {
     /// Draws `wanted` classes, or as many as a sample of `max_rows` has room for.
     pub fn draw(labels: &Labels, wanted: usize, max_rows: usize, seed: u64, purpose: &str) -> Self {
         let (members, mut random) = (labels.rows_by_class(), stream(seed, purpose, 0));
-        let mut chosen: Vec<usize> = (0..members.len()).filter(|&class| members[class].len() > 1).collect();
+        let mut chosen: Vec<usize> = (0..).zip(labels.is_repeated()).filter_map(|(class, is)| is.then_some(class)).collect();
         chosen.shuffle(&mut random);
         chosen.truncate(wanted.min(max_rows / MIN_ROWS_PER_CLASS));
         let per_class = (max_rows / chosen.len().max(1)).min(MAX_ROWS_PER_CLASS);
@@ -45,12 +45,15 @@ impl HeldOut {
         self.rows.binary_search(&row).is_ok()
     }
 
-    /// Every same pair of the sample, and about `others` distinct not-same pairs if there are so many.
-    pub fn trials(&self, others: usize) -> Trials {
+    /// Every same pair of the `sample` that crosses groups, and about `others` distinct not-same pairs if there are so
+    /// many. No row is paired with its copy.
+    pub fn trials(&self, sample: &Embeddings, others: usize) -> Trials {
         let mut pairs = Vec::new();
         for rows in self.labels.rows_by_class() {
             pairs.extend((0..rows.len()).flat_map(|a| (0..a).map(move |b| (a, b))).map(|(a, b)| (rows[a], rows[b])));
         }
+        let copies = Copies::among(&[sample]);
+        pairs.retain(|&(a, b)| !self.labels.share_a_group(a, b) && !copies.are_equal(a, b));
         let (same, count, classes) = (pairs.len(), self.rows.len(), self.labels.indices());
         // Round a shuffled ring, each distance gives new pairs that use all rows equally often.
         let mut ring: Vec<usize> = (0..count).collect();
@@ -61,7 +64,7 @@ impl HeldOut {
             }
             let starts = if 2 * distance == count { distance } else { count };
             let round = (0..starts).map(|at| (ring[at], ring[(at + distance) % count]));
-            pairs.extend(round.filter(|&(a, b)| classes[a] != classes[b]));
+            pairs.extend(round.filter(|&(a, b)| classes[a] != classes[b] && !copies.are_equal(a, b)));
         }
         Trials { pairs, same }
     }

@@ -23,6 +23,7 @@ mod as_norm;
 mod calibration;
 mod cosine;
 mod error;
+mod fitted_rows;
 pub mod geometry;
 // Shared with mv-eval, but no part of the stable interface.
 #[doc(hidden)]
@@ -50,6 +51,7 @@ pub use as_norm::AsNorm;
 pub use calibration::Calibration;
 pub use cosine::Cosine;
 pub use error::{Error, Result};
+pub use fitted_rows::FittedRows;
 pub use joint_bayesian::{JointBayesian, JointBayesianSettings};
 pub use learned::LearnedMetric;
 pub use lmnn::{Geometry, LmnnSettings, Optimiser, Start};
@@ -58,9 +60,9 @@ pub use mv_core::{self, Cancelled, Event, ModelFile, Muted, Observer, Pipeline, 
 #[cfg(feature = "ndarray")]
 pub use mv_linalg::ndarray;
 pub use mv_linalg::{self, Embeddings, Labels, Mat, MatRef, Projection, RowSource};
-pub use neighbours::{Classification, Gallery, KnnClassifier, Neighbour, Search};
+pub use neighbours::{Classification, Gallery, KnnClassifier, Neighbour, Ranks, Relevance, Search};
 pub use prepared::{Prepared, PreparedBlock, PreparedRow};
-pub use preprocessing::PreprocessingSettings;
+pub use preprocessing::{PreprocessingSettings, Standardise};
 pub use report::{FitReport, StopReason};
 pub use saved::SavedScorer;
 pub use score_vectors::ScoreVectors;

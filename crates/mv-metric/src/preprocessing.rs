@@ -3,7 +3,7 @@
 use faer::{Mat, MatMut, MatRef};
 use mv_core::ModelFile;
 use mv_linalg::dense::{product, product_into};
-use mv_linalg::{BLOCK_ROWS, ClassStatistics, Embeddings, Labels, Projection, RowSource};
+use mv_linalg::{BLOCK_ROWS, ClassStatistics, ColumnScales, Embeddings, Labels, Projection, RowSource};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -15,10 +15,47 @@ use crate::vector::normalise;
 const CENTRE: &str = "preprocessing.centre";
 const DIRECTIONS: &str = "preprocessing.directions";
 
+/// No network's embedding is this short, so these are measurements.
+const TABLE_COLUMNS: usize = 32;
+/// Scaling is kept as a square matrix.
+const MOST_COLUMNS: usize = 2048;
+
+/// When to bring each column to a mean of zero and a deviation of one, so that its unit does not matter.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Standardise {
+    /// Leave the columns as they are.
+    #[default]
+    Never,
+    /// If they [are unlike](ColumnScales::are_unlike), and at most 2,048.
+    IfUnlike,
+    /// Then, and also if there are at most 32.
+    IfFewOrUnlike,
+    /// Whatever they are like.
+    Always,
+}
+
+impl Standardise {
+    fn scales(self, rows: &dyn RowSource) -> Result<Option<ColumnScales>> {
+        let is_certain = self == Self::Always || self == Self::IfFewOrUnlike && rows.dimensions() <= TABLE_COLUMNS;
+        if self == Self::Never || !is_certain && rows.dimensions() > MOST_COLUMNS {
+            return Ok(None);
+        }
+        Ok(Some(ColumnScales::of(rows)?).filter(|scales| is_certain || scales.are_unlike()))
+    }
+}
+
+/// Divides each column by its deviation, and drops a constant one, about which nothing is known.
+pub(crate) fn unit_scaling(deviations: &[f64]) -> Mat<f64> {
+    let scale = |column: usize| if deviations[column] > 0.0 { deviations[column].recip() } else { 0.0 };
+    Mat::from_fn(deviations.len(), deviations.len(), |row, column| if row == column { scale(column) } else { 0.0 })
+}
+
 /// The steps to fit and save with a scorer. They apply in the order of the fields, and the default has none.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PreprocessingSettings {
+    /// Bring each column to a mean of zero and a deviation of one.
+    pub standardise: Standardise,
     /// Subtract the mean of the training rows. PCA and LDA always do.
     pub centre: bool,
     /// Keep up to this many principal components.
@@ -37,8 +74,21 @@ impl PreprocessingSettings {
         self.lda.is_some() || self.wccn
     }
 
-    /// Every step follows from the class statistics of the one before, so one pass over the rows serves them all.
     pub(crate) fn fit(&self, rows: &dyn RowSource) -> Result<Preprocessing> {
+        let Some(ColumnScales { means, deviations }) = self.standardise.scales(rows)? else { return self.fit_rest(rows) };
+        if deviations.iter().any(|deviation| !deviation.is_finite()) {
+            return Err(mv_linalg::Error::Overflow.into());
+        }
+        let directions = Some(unit_scaling(&deviations));
+        let mut fitted = Preprocessing { centre: Some(means), directions, normalise_length: false };
+        // The rows are centred now, so the later steps have only directions to add.
+        let rest = self.fit_rest(&fitted.view(rows))?;
+        rest.directions.iter().for_each(|directions| fitted.append(directions.as_ref()));
+        Ok(Preprocessing { normalise_length: self.normalise_length, ..fitted })
+    }
+
+    /// Every step follows from the class statistics of the one before, so one pass over the rows serves them all.
+    fn fit_rest(&self, rows: &dyn RowSource) -> Result<Preprocessing> {
         let mut fitted = Preprocessing { normalise_length: self.normalise_length, ..Preprocessing::default() };
         if !self.needs_labels() {
             if let Some(dimensions) = self.pca {
@@ -142,7 +192,7 @@ impl Preprocessing {
         Ok(Self { centre, directions, normalise_length: steps.normalise_length })
     }
 
-    fn append(&mut self, basis: MatRef<'_, f64>) {
+    pub(crate) fn append(&mut self, basis: MatRef<'_, f64>) {
         let earlier = self.directions.take();
         self.directions = Some(earlier.map_or_else(|| basis.to_owned(), |earlier| product(earlier.as_ref(), basis)));
     }

@@ -1,6 +1,8 @@
 //! Which rows are held out, and the order in which the others are trained on.
 
-use mv_linalg::Labels;
+use std::collections::HashSet;
+
+use mv_linalg::{Copies, Labels};
 use rand::seq::SliceRandom;
 
 /// Row numbers, each list ascending.
@@ -19,8 +21,13 @@ impl Split {
     /// class's spread from one. Small classes therefore take turns.
     ///
     /// The run's seed has no say, so that all runs on one data set are judged, and combined, on the same rows.
+    ///
+    /// If the labels have groups, whole groups are held out, as far as those limits allow.
     pub fn within_classes(labels: &Labels, share: f64) -> Self {
         let mut stream = mv_core::stream(0, "validation", 0);
+        if let Some(groups) = labels.groups() {
+            return Self::of_whole_groups(labels, groups, share, &mut stream);
+        }
         let mut classes = labels.rows_by_class();
         classes.shuffle(&mut stream);
         let (mut training, mut validation) = (Vec::new(), Vec::new());
@@ -35,6 +42,31 @@ impl Split {
         training.sort_unstable();
         validation.sort_unstable();
         Self { training, validation }
+    }
+
+    fn of_whole_groups(labels: &Labels, groups: &Labels, share: f64, stream: &mut mv_core::Stream) -> Self {
+        let mut groups = groups.rows_by_class();
+        groups.shuffle(stream);
+        let mut room = Vec::from_iter(labels.rows_by_class().iter().map(|rows| rows.len() / 2));
+        let (mut is_held, mut held) = (vec![false; labels.len()], 0.0);
+        for mut rows in groups {
+            let class = |row: &usize| labels.indices()[*row] as usize;
+            rows.sort_by_key(class);
+            let fits = rows.chunk_by(|a, b| class(a) == class(b)).all(|own| own.len() <= room[class(&own[0])]);
+            if fits && held < share * labels.len() as f64 {
+                held += rows.len() as f64;
+                rows.iter().for_each(|row| (is_held[*row], room[class(row)]) = (true, room[class(row)] - 1));
+            }
+        }
+        let (validation, training) = (0..labels.len()).partition(|&row| is_held[row]);
+        Self { training, validation }
+    }
+
+    /// A copy of a row that is trained on validates nothing.
+    pub(crate) fn without_validating_copies(mut self, copies: &Copies) -> Self {
+        let trained_on = HashSet::<usize>::from_iter(self.training.iter().map(|&row| copies.original(row)));
+        self.validation.retain(|&row| !trained_on.contains(&copies.original(row)));
+        self
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use mv_core::{Crop, Pipeline};
 use mv_data::{ImageSet, LabelledImages};
-use mv_linalg::{Embeddings, Labels};
+use mv_linalg::{Copies, Embeddings, Labels};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
@@ -113,7 +113,21 @@ impl Samples {
     }
 
     /// A SHA-256, in hexadecimal, of the values, labels, ids, feature names and pipeline, in row order.
+    /// Any groups count too.
     pub fn fingerprint(&self) -> String {
+        let Some(groups) = self.labels().and_then(Labels::groups) else { return self.fingerprint_without_groups() };
+        hex::encode(Sha256::digest(json!((self.fingerprint_without_groups(), groups.indices())).to_string()))
+    }
+
+    /// Which samples are, value for value, copies of earlier ones.
+    pub fn copies(&self) -> Copies {
+        match self.input() {
+            Input::Images(images) => images.copies(),
+            Input::Vectors(rows) => Copies::among(&[rows]),
+        }
+    }
+
+    fn fingerprint_without_groups(&self) -> String {
         let table = match &self.0 {
             Held::Images(images) => return images.fingerprint(),
             Held::Vectors(table) => table,

@@ -89,6 +89,11 @@ impl ModelFile {
         self.insert(name, Dtype::F64, shape, values.iter().map(|value| value.to_le_bytes()).collect())
     }
 
+    /// Adds a row-major tensor of bytes under a name not yet used.
+    pub fn insert_bytes(&mut self, name: &str, shape: &[usize], values: &[u8]) -> Result<()> {
+        self.insert(name, Dtype::U8, shape, values.iter().map(|&value| [value]).collect())
+    }
+
     /// The names of all tensors, sorted.
     pub fn tensor_names(&self) -> impl Iterator<Item = &str> {
         self.tensors.keys().map(String::as_str)
@@ -112,6 +117,11 @@ impl ModelFile {
     /// The values of an `f64` tensor, which must have the expected shape.
     pub fn f64(&self, name: &str, expected_shape: &[usize]) -> Result<Vec<f64>> {
         self.decode(name, Dtype::F64, expected_shape, f64::from_le_bytes)
+    }
+
+    /// The values of a tensor of bytes, which must have the expected shape.
+    pub fn bytes(&self, name: &str, expected_shape: &[usize]) -> Result<Vec<u8>> {
+        self.decode(name, Dtype::U8, expected_shape, u8::from_le_bytes)
     }
 
     fn insert<const N: usize>(

@@ -2,6 +2,7 @@
 
 mod centre;
 mod cifar;
+mod classes;
 mod crop;
 mod decode;
 mod fit;
@@ -24,6 +25,7 @@ mod webp;
 mod zipped;
 
 pub use centre::CentreCut;
+pub use classes::ClassDepth;
 pub use labelled::LabelledImages;
 pub use layout::holds_images;
 pub use mv_core::Crop;

@@ -184,6 +184,11 @@ impl ImageSet {
         self.digests().iter().filter(|&image| theirs.contains(image)).count()
     }
 
+    /// Which images are, pixel for pixel, copies of earlier ones.
+    pub fn copies(&self) -> mv_linalg::Copies {
+        mv_linalg::Copies::from_keys(self.digests())
+    }
+
     fn digests(&self) -> Vec<Digest> {
         let length = self.spec.image_bytes();
         self.listing.entries.par_iter().map(|&entry| self.pixels.digest(entry, length)).collect()

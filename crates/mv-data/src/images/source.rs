@@ -9,6 +9,7 @@ use mv_core::Observer;
 use mv_linalg::Labels;
 use rayon::prelude::*;
 
+use super::classes::{ClassDepth, Folders};
 use super::listing::Listing;
 use super::load::Loaded;
 use super::stages::Stages;
@@ -27,6 +28,8 @@ use crate::{Error, Result, Warning, warning};
 ///
 /// Folders common to all images are left out of names and ids, so a zip and its unpacked folder agree. If one folder
 /// holds every image, it names the only class; images that lie beside class folders form the class `.`.
+/// Folders that name a split, such as `train` and `test`, are in the ids but no part of a class. Where the same names
+/// repeat under many parents, as in `person/view`, there are no labels [until a depth is given](Self::with_class_depth).
 /// Hidden files, `__MACOSX` and whatever has no image extension (in any letter case) are ignored.
 ///
 /// ```no_run
@@ -76,6 +79,27 @@ impl ImageSource {
         }
         Arc::make_mut(&mut self.listing).labels = Some(labels);
         Ok(self)
+    }
+
+    /// The same images, with their classes named by these of their folders. Images that are in none keep their labels.
+    #[must_use]
+    pub fn with_class_depth(mut self, depth: ClassDepth) -> Self {
+        if self.ids().iter().any(|id| id.contains('/')) {
+            let labels = Folders::of(self.ids()).labels(depth);
+            Arc::make_mut(&mut self.listing).labels = Some(labels);
+        }
+        self.warnings = self.warnings.iter().filter(|warning| !is_ambiguity(warning)).cloned().collect();
+        self
+    }
+
+    /// Why there are no labels, if that is because the folders could be read in several ways.
+    pub fn ambiguity(&self) -> Option<&Warning> {
+        self.warnings.iter().find(|warning| is_ambiguity(warning))
+    }
+
+    /// Tells an observer what is odd about the listing. Loading does so too.
+    pub fn report_to(&self, observer: &dyn Observer) {
+        warning::report(&self.warnings, observer);
     }
 
     /// The same images, to be loaded as a row for each region that `finder` finds in them, with its image's label.
@@ -139,9 +163,13 @@ impl ImageSource {
 
     fn run_stages<'a>(&'a self, spec: &'a ImageSpec, observer: &dyn Observer) -> Result<Loaded<'a>> {
         spec.check()?;
-        warning::report(&self.warnings, observer);
+        self.report_to(observer);
         Loaded::all(&self.stages, &self.listing, spec, observer)
     }
+}
+
+fn is_ambiguity(warning: &Warning) -> bool {
+    matches!(warning, Warning::AmbiguousClasses { .. })
 }
 
 impl fmt::Debug for ImageSource {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use mv_linalg::Labels;
 
+use super::classes::{ClassDepth, Folders, TOP_CLASS};
 use super::listing::Listing;
 use crate::file::has_extension;
 use crate::wording::{IMAGE_FORMATS, counted};
@@ -13,8 +14,6 @@ pub(super) const IMAGE_EXTENSIONS: &[&str] =
     &["jpg", "jpeg", "jpe", "jfif", "png", "pgm", "ppm", "pbm", "pnm", "bmp", "webp"];
 /// Images that the user surely meant to include, so leaving them out deserves a word.
 const UNSUPPORTED_EXTENSIONS: &[&str] = &["gif", "tif", "tiff", "heic", "heif", "avif", "jxl", "jp2"];
-/// The class of images that lie beside the class folders.
-const TOP_CLASS: &str = ".";
 
 /// Whether a file or folder is an operating system's clutter. `Thumbs.db` needs no rule, being no image.
 pub(super) fn is_clutter(name: &str) -> bool {
@@ -72,21 +71,24 @@ impl Tree {
 
         self.images.sort_by(|a, b| (&a.folder, &a.name).cmp(&(&b.folder, &b.name)));
         let top = common_folder(&self.images);
-        let is_one_class = self.images.iter().all(|image| image.folder == top);
-        let top_class = if is_one_class { top.rsplit('/').nth(1).unwrap_or(root_name) } else { TOP_CLASS };
-        let folders = self.images.iter().map(|image| &image.folder[top.len()..]);
-        let classes: Vec<&str> = folders.clone().map(|folder| folder.strip_suffix('/').unwrap_or(top_class)).collect();
-        let ids: Vec<String> =
-            folders.zip(&self.images).map(|(folder, image)| [folder, &image.name].concat()).collect();
+        let ids = Vec::from_iter(self.images.iter().map(|image| [&image.folder[top.len()..], &image.name].concat()));
+        let folders = Folders::of(&ids);
+        let labels = match self.images.iter().all(|image| image.folder == top) {
+            true => Labels::from_names(ids.iter().map(|_| top.rsplit('/').nth(1).unwrap_or(root_name))),
+            false => folders.labels(ClassDepth::All),
+        };
 
         let mut warnings = Vec::new();
         warnings.extend(unsupported.map(|example| Warning::UnsupportedImages { path: path.into(), count, example }));
-        let loose = classes.iter().filter(|&&class| class == TOP_CLASS).count();
+        let loose = (0..labels.len()).filter(|&row| labels.name_of(row) == TOP_CLASS).count();
         if loose > 0 {
             warnings.push(Warning::LooseImages { path: path.into(), count: loose, example: ids[0].clone() });
         }
+        let ambiguity = folders.ambiguity();
+        let labels = ambiguity.is_none().then_some(labels);
+        warnings.extend(ambiguity.map(|examples| Warning::AmbiguousClasses { path: path.into(), examples }));
         let entries = self.images.iter().map(|image| image.entry).collect();
-        Ok((Listing { entries, labels: Some(Labels::from_names(&classes)), ids }, warnings))
+        Ok((Listing { entries, labels, ids }, warnings))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use mv_core::Setting;
-use mv_linalg::Embeddings;
+use mv_linalg::{Embeddings, Labels};
 
 use super::columns::Columns;
 use super::header::Header;
@@ -14,6 +14,7 @@ use crate::{Error, Result};
 
 pub(super) struct Body {
     pub embeddings: Embeddings,
+    pub groups: Option<Labels>,
     pub skipped_lines: Vec<usize>,
 }
 
@@ -27,6 +28,7 @@ pub(super) fn read(
 ) -> Result<Body> {
     let (mut values, mut labels, mut ids, mut skipped_lines) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let (mut records, mut record) = (Records::new(text, sample.separator), Record::default());
+    let mut groups = Vec::new();
     while records.read(&mut record) {
         if record.line < header.first_line || header.skips(sample, &record) {
             if header.record.as_ref().is_none_or(|header| header.line != record.line) {
@@ -51,6 +53,9 @@ pub(super) fn read(
         if let Some(column) = columns.label {
             labels.push(name(column)?.clone());
         }
+        if let Some(column) = columns.group {
+            groups.push(name(column)?.clone());
+        }
         if !columns.id.is_empty() {
             ids.push(columns.id.iter().map(|&column| Ok(&**name(column)?)).collect::<Result<Vec<_>>>()?.join("/"));
         }
@@ -68,7 +73,7 @@ pub(super) fn read(
     if !ids.is_empty() {
         embeddings = embeddings.with_ids(ids).map_err(invalid)?;
     }
-    Ok(Body { embeddings, skipped_lines })
+    Ok(Body { embeddings, groups: columns.group.map(|_| labels_from_text(&groups)), skipped_lines })
 }
 
 struct Faults<'a> {

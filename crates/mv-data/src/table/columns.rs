@@ -6,6 +6,7 @@ use std::path::Path;
 use mv_core::Setting;
 
 use super::header::Header;
+use super::id_columns::is_named_like_an_id;
 use super::sample::Sample;
 use crate::text::{is_label_name, is_missing, is_number, normalized};
 use crate::wording::{listed, quoted};
@@ -13,11 +14,13 @@ use crate::{Error, Result, VectorOptions};
 
 const LABEL: &str = "label_column";
 const ID: &str = "id_column";
+const GROUP: &str = "group_column";
 const IGNORED: &str = "ignore_columns";
 
 /// Positions, counting from 0.
 pub(super) struct Columns {
     pub label: Option<usize>,
+    pub group: Option<usize>,
     /// Several are the levels of one index.
     pub id: Vec<usize>,
     pub features: Vec<usize>,
@@ -35,25 +38,27 @@ impl Columns {
             ignored.extend(table.select_many(choice)?);
         }
         let id = options.id_column.as_ref().map(|choice| table.select(choice, ID)).transpose()?;
-        let mut label = match &options.label_column {
+        let optional = |choice: &Option<String>, setting| match choice {
             // Queries are read with their gallery's options, but need not have its labels.
-            Some(choice) if options.labels_optional && table.matching(choice).is_empty() => None,
-            Some(choice) => Some(table.select(choice, LABEL)?),
-            None => None,
+            Some(choice) if options.labels_optional && table.matching(choice).is_empty() => Ok(None),
+            choice => choice.as_ref().map(|choice| table.select(choice, setting)).transpose(),
         };
+        let (mut label, group) = (optional(&options.label_column, LABEL)?, optional(&options.group_column, GROUP)?);
         if let Some(column) = label.filter(|&column| Some(column) == id) {
             let problem = format!("{} is given as both the label and the id", header.describe(column));
             return Err(Error::adjustable(path, problem, "correct one of the two", [LABEL, ID].map(Setting::named)));
         }
-        ignored.retain(|&column| ![label, id].contains(&Some(column)));
+        ignored.retain(|&column| ![label, id, group].contains(&Some(column)));
 
         let mut free = Vec::from_iter(0..names.len());
         ignored.sort_unstable();
-        free.retain(|column| ![label, id].contains(&Some(*column)) && ignored.binary_search(column).is_err());
+        free.retain(|column| ![label, id, group].contains(&Some(*column)) && ignored.binary_search(column).is_err());
         let is_blank = |column: &mut usize| names[*column].is_empty() && table.values(*column).all(str::is_empty);
         let blank = free.extract_if(.., is_blank).collect();
         let levels = table.index_levels();
         let mut ids = Vec::from_iter(free.extract_if(.., |column| *column < levels || table.holds_ids(*column)));
+        // Text cannot be a feature, so here the first rows are enough to go by.
+        ids.extend(free.extract_if(.., |column| table.holds_text_ids(*column)));
         let has_own_labels = options.labels.is_none();
         if label.is_none() && has_own_labels {
             label = table.find_label(&free, &ids, options.labels_optional)?;
@@ -76,7 +81,7 @@ impl Columns {
             let remedy = "give at least one column of numbers besides the labels, ids and ignored columns";
             return Err(Error::unusable(path, "no column is left for the features", remedy));
         }
-        Ok(Self { label, id, features: free, ignored, blank })
+        Ok(Self { label, group, id, features: free, ignored, blank })
     }
 }
 
@@ -108,6 +113,16 @@ impl Table<'_> {
     fn holds_ids(&self, column: usize) -> bool {
         let name = &self.header.names[column];
         name.eq_ignore_ascii_case("id") || name.starts_with("Unnamed: 0")
+    }
+
+    fn holds_text_ids(&self, column: usize) -> bool {
+        let mut seen = HashSet::new();
+        let has_other_label = |other: usize| other != column && (self.is_text(other) || is_label_name(&self.header.names[other]));
+        // As the only candidate it may be the label, of classes that have one row each so far.
+        is_named_like_an_id(&self.header.names[column])
+            && self.is_text(column)
+            && (0..self.header.names.len()).any(has_other_label)
+            && self.values(column).all(|cell| seen.insert(cell))
     }
 
     fn is_text(&self, column: usize) -> bool {

@@ -3,15 +3,17 @@
 mod body;
 mod columns;
 mod header;
+mod id_columns;
 mod review;
 mod sample;
 
 use std::path::Path;
 
-use mv_linalg::Embeddings;
+use mv_linalg::{Embeddings, Labels};
 
 use self::columns::Columns;
 use self::header::Header;
+use self::id_columns::{are_distinct, is_named_like_an_id};
 use self::sample::Sample;
 use crate::text::{DecimalMark, read_text};
 use crate::wording::listed;
@@ -19,6 +21,7 @@ use crate::{Error, Result, VectorOptions, Warning};
 
 pub(crate) struct Table {
     pub embeddings: Embeddings,
+    pub groups: Option<Labels>,
     pub feature_names: Option<Vec<String>>,
     pub notes: Vec<String>,
     pub warnings: Vec<Warning>,
@@ -31,10 +34,11 @@ pub(crate) fn read(path: &Path, options: &VectorOptions) -> Result<Table> {
         Error::unusable(path, problem, "give a row for each sample, split by commas, semicolons, tabs or spaces")
     })?;
     let header = Header::find(path, &sample, options)?;
-    let columns = Columns::assign(path, &sample, &header, options)?;
+    let mut columns = Columns::assign(path, &sample, &header, options)?;
     let numbers = columns.features.iter().flat_map(|&column| header.values(&sample, column));
     let decimal_mark = DecimalMark::of(numbers, sample.separator);
-    let body = body::read(path, &text, &sample, &header, &columns, decimal_mark)?;
+    let mut body = body::read(path, &text, &sample, &header, &columns, decimal_mark)?;
+    let mut warnings = leave_out_ids(path, &mut body.embeddings, &header, &mut columns, options)?;
 
     let mut notes = vec![format!("columns are separated by {}", sample.separator.name())];
     notes.extend((decimal_mark == DecimalMark::Comma).then(|| "numbers have decimal commas".into()));
@@ -43,6 +47,7 @@ pub(crate) fn read(path: &Path, options: &VectorOptions) -> Result<Table> {
         None => "there is no header".into(),
     });
     notes.extend(columns.label.map(|column| format!("labels are in {}", header.describe(column))));
+    notes.extend(columns.group.map(|column| format!("groups are in {}", header.describe(column))));
     if !columns.id.is_empty() {
         notes.push(format!("ids are in {}", listed(columns.id.iter().map(|&column| header.describe(column)))));
     }
@@ -52,6 +57,31 @@ pub(crate) fn read(path: &Path, options: &VectorOptions) -> Result<Table> {
     if !body.skipped_lines.is_empty() {
         notes.push(format!("lines skipped as titles, comments or repeated headers: {}", listed(&body.skipped_lines)));
     }
-    let warnings = review::warnings(path, &body.embeddings, &header, &columns);
-    Ok(Table { embeddings: body.embeddings, feature_names: header.feature_names(&columns.features), notes, warnings })
+    warnings.extend(review::warnings(path, &body.embeddings, &header, &columns));
+    Ok(Table { embeddings: body.embeddings, groups: body.groups, feature_names: header.feature_names(&columns.features), notes, warnings })
+}
+
+/// Numbers that rise with the class would be the best feature of all. They do not become the ids, since lists of pairs
+/// may already name the rows by their numbers.
+fn leave_out_ids(
+    path: &Path,
+    rows: &mut Embeddings,
+    header: &Header<'_>,
+    columns: &mut Columns,
+    options: &VectorOptions,
+) -> Result<Vec<Warning>> {
+    let is_id = |&feature: &usize| {
+        let name = &header.names[columns.features[feature]];
+        let is_asked_for = || options.features.iter().any(|wanted| wanted.to_lowercase() == name.to_lowercase());
+        is_named_like_an_id(name) && !is_asked_for() && are_distinct(rows, feature)
+    };
+    let (ids, kept): (Vec<_>, Vec<_>) = (0..columns.features.len()).partition(is_id);
+    if ids.is_empty() || kept.is_empty() {
+        return Ok(Vec::new());
+    }
+    *rows = rows.select_columns(&kept).map_err(|cause| Error::Invalid { path: path.into(), cause })?;
+    let warning = |column: usize| Warning::IdColumnLeftOut { path: path.into(), number: column + 1, name: header.names[column].clone() };
+    let warnings = ids.into_iter().map(|feature| warning(columns.features[feature])).collect();
+    columns.features = kept.into_iter().map(|feature| columns.features[feature]).collect();
+    Ok(warnings)
 }

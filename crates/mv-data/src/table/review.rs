@@ -7,7 +7,7 @@ use mv_linalg::{Embeddings, Labels};
 
 use super::columns::Columns;
 use super::header::Header;
-use crate::Warning;
+use crate::{Warning, unlabelled_names};
 use crate::text::is_missing;
 
 /// With fewer rows, or smaller classes, the patterns below arise by chance.
@@ -38,7 +38,8 @@ pub(super) fn warnings(path: &Path, embeddings: &Embeddings, header: &Header<'_>
 
 fn review_labels(path: &Path, labels: &Labels, has_header: bool, warnings: &mut Vec<Warning>) {
     let (rows, names) = (labels.len(), labels.class_names());
-    if let Some(name) = names.iter().find(|name| is_missing(name)) {
+    let unlabelled = unlabelled_names(names);
+    if let Some(name) = names.iter().find(|name| is_missing(name) && !unlabelled.contains(&name.as_str())) {
         warnings.push(Warning::MissingValueAsLabel { path: path.into(), label: name.clone() });
     }
     let mut by_lower_case = HashMap::new();

@@ -24,7 +24,7 @@ impl Vectors {
                 return Err(Error::unusable(&self.path, problem, remedy));
             }
         };
-        pick(&self.embeddings, &columns).map_err(|cause| Error::Invalid { path: self.path, cause })
+        self.embeddings.select_columns(&columns).map_err(|cause| Error::Invalid { path: self.path, cause })
     }
 
     fn find(&self, own: &[String], wanted: &[String]) -> Result<Vec<usize>> {
@@ -60,20 +60,5 @@ impl Vectors {
             listed(&missing)
         );
         Err(Error::unusable(&self.path, problem, "add or rename them, or remove the header to match by position"))
-    }
-}
-
-fn pick(source: &Embeddings, columns: &[usize]) -> mv_linalg::Result<Embeddings> {
-    let mut values = Vec::with_capacity(source.rows() * columns.len());
-    for row in 0..source.rows() {
-        values.extend(columns.iter().map(|&column| source.row(row)[column]));
-    }
-    let mut picked = Embeddings::new(values, columns.len())?;
-    if let Some(labels) = source.labels() {
-        picked = picked.with_labels(labels.clone())?;
-    }
-    match source.ids() {
-        Some(ids) => picked.with_ids(ids.to_vec()),
-        None => Ok(picked),
     }
 }

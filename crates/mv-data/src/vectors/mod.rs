@@ -1,6 +1,7 @@
 //! Labelled vectors from any kind of file.
 
 mod align;
+mod groups;
 mod label_lines;
 mod labels;
 mod read;
@@ -9,8 +10,9 @@ mod streamed;
 use std::path::PathBuf;
 
 use mv_core::Observer;
-use mv_linalg::Embeddings;
+use mv_linalg::{Embeddings, Labels};
 
+pub use self::groups::{names_samples, read_groups};
 pub use self::read::read_vectors;
 pub use self::streamed::StreamedVectors;
 use crate::{Warning, warning};
@@ -21,6 +23,8 @@ use crate::{Warning, warning};
 pub struct Vectors {
     /// Always with ids, which are row numbers from 0 if the file has none.
     pub embeddings: Embeddings,
+    /// What the [`group_column`](crate::VectorOptions::group_column) holds, for [`Labels::with_groups`].
+    pub groups: Option<Labels>,
     /// The name of each dimension, if the file is a table with a header.
     pub feature_names: Option<Vec<String>>,
     /// How the file was read: its separator, header, label column and skipped lines.

@@ -30,8 +30,8 @@ pub fn read_vectors(path: impl AsRef<Path>, options: &VectorOptions) -> Result<V
     } else if has_extension(path, &["npy"]) {
         from_arrays(path, arrays::read_matrix(path)?, options)
     } else {
-        let Table { embeddings, feature_names, notes, warnings } = table::read(path, options)?;
-        Vectors { embeddings, feature_names, notes, warnings, path: path.into() }
+        let Table { embeddings, groups, feature_names, notes, warnings } = table::read(path, options)?;
+        Vectors { embeddings, groups, feature_names, notes, warnings, path: path.into() }
     };
     if let Some(file) = &options.labels {
         vectors.embeddings = labels::attach(file, path, vectors.embeddings)?;
@@ -54,10 +54,11 @@ fn from_arrays(path: &Path, embeddings: Embeddings, options: &VectorOptions) -> 
     let choices = [
         ("label_column", options.label_column.is_some()),
         ("id_column", options.id_column.is_some()),
+        ("group_column", options.group_column.is_some()),
         ("ignore_columns", !options.ignore_columns.is_empty()),
     ];
     let settings: Vec<_> =
         choices.iter().filter(|(_, is_made)| *is_made).map(|(name, _)| Setting::named(name)).collect();
     let warning = (!settings.is_empty()).then(|| Warning::ColumnsOfArrays { path: path.into(), settings });
-    Vectors { embeddings, feature_names: None, notes: Vec::new(), warnings: Vec::from_iter(warning), path: path.into() }
+    Vectors { embeddings, groups: None, feature_names: None, notes: Vec::new(), warnings: Vec::from_iter(warning), path: path.into() }
 }

@@ -33,6 +33,11 @@ impl StreamedVectors {
         Ok(Some(Self { rows, labels, pipeline }))
     }
 
+    /// Reads the ids, if the file has any. They are not held.
+    pub fn ids(&self) -> Result<Option<Vec<String>>> {
+        Ok(self.rows.annotations(true)?.ids)
+    }
+
     /// How the rows were made from images, if the file says.
     pub fn pipeline(&self) -> Option<&Pipeline> {
         self.pipeline.as_ref()

@@ -9,8 +9,11 @@ use super::JointBayesian;
 use super::em::{Estimate, Parameters, diagonalise};
 use super::evidence::Evidence;
 use super::shrinkage::{Rehearsal, shrunk_between, shrunk_within};
-use crate::preprocessing::Preprocessing;
-use crate::{Error, FitReport, PreprocessingSettings, Result, StopReason, Warning};
+use crate::preprocessing::{Preprocessing, unit_scaling};
+use crate::{Error, FitReport, PreprocessingSettings, Result, Standardise, StopReason, Warning};
+
+/// Between variances that differ by more than this, one ridge and one rank threshold cannot suit both.
+const UNLIKE_VARIANCES: f64 = 100.0;
 
 /// How to fit a [`JointBayesian`] scorer by maximum likelihood.
 ///
@@ -19,7 +22,7 @@ use crate::{Error, FitReport, PreprocessingSettings, Result, StopReason, Warning
 ///
 /// | Setting | [`default`](Self::default) | [`raw`](Self::raw) |
 /// |---|---|---|
-/// | `preprocessing` | Length normalisation | None |
+/// | `preprocessing` | Standardising for tables, and length normalisation | None |
 /// | `rank_threshold` | 1e-10 | 1e-10 |
 /// | `ridge` | 1e-6 | 1e-6 |
 /// | `shrinkage` | 0.1 | 0.1 |
@@ -56,7 +59,8 @@ pub struct JointBayesianSettings {
 
 impl Default for JointBayesianSettings {
     fn default() -> Self {
-        let preprocessing = PreprocessingSettings { normalise_length: true, ..PreprocessingSettings::default() };
+        let preprocessing = PreprocessingSettings {
+ standardise: Standardise::IfFewOrUnlike, normalise_length: true, ..PreprocessingSettings::default() };
         Self { preprocessing, shrink_below: 2.0, choose_shrinkage: true, ..Self::raw() }
     }
 }
@@ -77,15 +81,24 @@ impl JointBayesianSettings {
         }
     }
 
-    /// Fits a scorer to rows of at least two classes, one of which has two rows. They are read once, or twice if the
-    /// preprocessing has anything to fit.
+    /// Fits a scorer to rows of at least two classes, one of which has two rows. They are read once, and again for
+    /// standardising and for any other preprocessing that has something to fit.
     pub fn fit(&self, rows: &dyn RowSource, observer: &dyn Observer) -> Result<(JointBayesian, FitReport)> {
         self.validate()?;
-        let preprocessing = self.preprocessing.fit(rows)?;
-        let (statistics, rehearsal) = {
+        let mut preprocessing = self.preprocessing.fit(rows)?;
+        let (mut statistics, rehearsal) = {
             let rows = preprocessing.view(rows);
             if self.choose_shrinkage { Rehearsal::gather(&rows)? } else { (ClassStatistics::of(&rows)?, None) }
         };
+        if self.preprocessing == PreprocessingSettings::default()
+            && rehearsal.is_none()
+            && let Some(deviations) = unlike_deviations(&statistics)
+        {
+            // The model is the same in any units. Only its regularisation needs them to be alike.
+            let scaling = unit_scaling(&deviations);
+            statistics = statistics.projected(scaling.as_ref())?;
+            preprocessing.append(scaling.as_ref());
+        }
         self.fit_preprocessed(&statistics, rehearsal, preprocessing, observer)
     }
 
@@ -191,4 +204,15 @@ impl JointBayesianSettings {
         check("shrink_below", self.shrink_below, 0.0..=f64::INFINITY, "at least 0")?;
         check("tolerance", self.tolerance, 0.0..=f64::INFINITY, "at least 0")
     }
+}
+
+/// Each column's deviation, if those that vary do so by very different amounts.
+fn unlike_deviations(statistics: &ClassStatistics) -> Option<Vec<f64>> {
+    let (between, within, mean) = (statistics.between(), statistics.within(), statistics.mean());
+    let variance = |column: usize| between[(column, column)] + within[(column, column)];
+    // Rounding leaves a constant column this much.
+    let varies = |&column: &usize| variance(column) > (1e3 * f64::EPSILON * mean[column]).powi(2);
+    let varying = || (0..mean.len()).filter(varies).map(variance);
+    let are_unlike = varying().fold(0.0, f64::max) > UNLIKE_VARIANCES * varying().fold(f64::INFINITY, f64::min);
+    are_unlike.then(|| (0..mean.len()).map(|column| if varies(&column) { variance(column).sqrt() } else { 0.0 }).collect())
 }

@@ -67,13 +67,14 @@ impl Rehearsal {
             }
         })?;
         let (mut statistics, rest) = (most.finish()?, rest.finish()?);
+        let sample = Embeddings::new(sample, rows.dimensions())?;
         let rehearsal = Self {
             mean: statistics.mean(),
             between: statistics.between(),
             within: statistics.within(),
             classes_per_row: statistics.class_counts().len() as f64 / statistics.rows() as f64,
-            sample: Embeddings::new(sample, rows.dimensions())?,
-            trials: held.trials(NOT_SAME_PAIRS),
+            trials: held.trials(&sample, NOT_SAME_PAIRS),
+            sample,
         };
         statistics.merge(&rest)?;
         Ok((statistics, Some(rehearsal)))

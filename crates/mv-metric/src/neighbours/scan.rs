@@ -10,10 +10,10 @@ use crate::vector::dot;
 use crate::{Prepared, PreparedRow, Result, Scorer};
 
 /// With [`QUERY_BLOCK`], few enough scores to stay in the second-level cache.
-const GALLERY_BLOCK: usize = 512;
+pub(super) const GALLERY_BLOCK: usize = 512;
 pub(super) const QUERY_BLOCK: usize = 64;
 /// The relative error that [`Scorer::score_block`] may have, besides the rounding of an inner product.
-const RELATIVE_ERROR: f64 = 1e-6;
+pub(super) const RELATIVE_ERROR: f64 = 1e-6;
 
 /// A gallery row that is near a query.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,12 +56,7 @@ impl Scan<'_> {
                     if estimate < cutoff || (self.skip_own_row && row == own_row) {
                         continue;
                     }
-                    let score = self.scorer.score(query, self.gallery.row(row)?);
-                    if !score.is_finite() {
-                        return Err(mv_linalg::Error::Overflow.into());
-                    }
-                    // Adding zero turns -0 into 0, so that the two tie.
-                    shortlist.offer(Neighbour { row, score: score + 0.0 });
+                    shortlist.offer(exact_score(self.scorer, query, self.gallery, row)?);
                     cutoff = shortlist.cutoff(product_error);
                 }
             }
@@ -70,13 +65,19 @@ impl Scan<'_> {
     }
 }
 
+pub(super) fn exact_score(scorer: &dyn Scorer, query: PreparedRow<'_>, gallery: &Prepared, row: usize) -> Result<Neighbour> {
+    let score = scorer.score(query, gallery.row(row)?);
+    // Adding zero turns -0 into 0, so that the two tie.
+    if score.is_finite() { Ok(Neighbour { row, score: score + 0.0 }) } else { Err(mv_linalg::Error::Overflow.into()) }
+}
+
 /// The length of the longest row in each block of a gallery, on which the rounding of its products depends.
 pub(super) fn block_lengths(gallery: &Prepared) -> Vec<f64> {
     let longest = |start| gallery.block(start..start + GALLERY_BLOCK).rows().map(length).fold(0.0, f64::max);
     (0..gallery.rows()).step_by(GALLERY_BLOCK).map(longest).collect()
 }
 
-fn length(row: PreparedRow<'_>) -> f64 {
+pub(super) fn length(row: PreparedRow<'_>) -> f64 {
     dot(row.values(), row.values()).sqrt()
 }
 
@@ -122,6 +123,6 @@ impl Shortlist {
     }
 }
 
-fn nearest_first(a: &Neighbour, b: &Neighbour) -> Ordering {
+pub(super) fn nearest_first(a: &Neighbour, b: &Neighbour) -> Ordering {
     b.score.total_cmp(&a.score).then(a.row.cmp(&b.row))
 }

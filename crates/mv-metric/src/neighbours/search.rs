@@ -6,6 +6,7 @@ use mv_core::{Event, Observer};
 use mv_linalg::Embeddings;
 use rayon::prelude::*;
 
+use super::ranks::{Ranker, Ranks, Relevance};
 use super::scan::{Neighbour, QUERY_BLOCK, Scan, block_lengths};
 use crate::{Error, Prepared, Result, Scorer};
 
@@ -13,6 +14,8 @@ use crate::{Error, Prepared, Result, Scorer};
 const BATCH_NEIGHBOURS: usize = 1 << 21;
 /// The most queries in a batch, so that progress is reported and cancellation noticed.
 const BATCH_QUERIES: usize = 4096;
+/// Queries that one thread ranks at a time, each holding its relevant rows. It divides the batch.
+const RANKED_BLOCK: usize = 32;
 
 /// Rows prepared for exact neighbour search. Tied scores go to the lower row.
 ///
@@ -58,17 +61,51 @@ impl<'a> Gallery<'a> {
 
     /// The `k` nearest rows to each query, or all of them if there are fewer.
     pub fn search<'s>(&'s self, queries: &Embeddings, k: usize, observer: &'s dyn Observer) -> Result<Search<'s>> {
-        if queries.dimensions() != self.dimensions {
-            let (expected, found) = (self.dimensions, queries.dimensions());
-            return Err(mv_linalg::Error::DimensionMismatch { expected, found }.into());
-        }
-        let (queries, outside_domain) = self.scorer.prepare_for_search(queries)?;
+        let (queries, outside_domain) = self.prepare(queries)?;
         Search::start(self, Cow::Owned(queries), outside_domain, k, observer)
     }
 
     /// The `k` nearest other rows to each of the gallery's own. A duplicate of a row is another row.
     pub fn leave_one_out<'s>(&'s self, k: usize, observer: &'s dyn Observer) -> Result<Search<'s>> {
         Search::start(self, Cow::Borrowed(&self.rows), self.outside_domain, k, observer)
+    }
+
+    /// Ranks all rows for each query that has a relevant one, and keeps what `summarise` makes of its number and ranks.
+    /// Without `queries`, the gallery's own rows are. Also returns how many had to be moved into the scorer's domain.
+    pub fn rank<T: Send>(
+        &self,
+        queries: Option<&Embeddings>,
+        relevance: &dyn Relevance,
+        summarise: impl Fn(usize, Ranks) -> T + Sync,
+        observer: &dyn Observer,
+    ) -> Result<(Vec<T>, usize)> {
+        let own = queries.map(|queries| self.prepare(queries)).transpose()?;
+        let (queries, moved) = own.as_ref().map_or((&self.rows, self.outside_domain), |(rows, moved)| (rows, *moved));
+        let ranker = Ranker { scorer: self.scorer, gallery: &self.rows, block_lengths: &self.block_lengths, queries, relevance };
+        let summarised = |start: usize| {
+            let ranks = (start..).zip(ranker.run(start..queries.rows().min(start + RANKED_BLOCK))?);
+            Result::<Vec<T>>::Ok(ranks.filter_map(|(query, ranks)| Some(summarise(query, ranks?))).collect())
+        };
+        let mut summaries = Vec::new();
+        observer.on_event(Event::Started { task: "Searching", total: queries.rows() as u64 });
+        let outcome = (0..queries.rows()).step_by(BATCH_QUERIES).try_for_each(|start| {
+            observer.check()?;
+            let end = queries.rows().min(start + BATCH_QUERIES);
+            let blocks: Vec<_> = (start..end).into_par_iter().step_by(RANKED_BLOCK).map(summarised).collect();
+            blocks.into_iter().try_for_each(|block| block.map(|block| summaries.extend(block)))?;
+            observer.on_event(Event::Advanced { done: end as u64 });
+            Ok(())
+        });
+        observer.on_event(Event::Finished);
+        outcome.map(|()| (summaries, moved))
+    }
+
+    fn prepare(&self, queries: &Embeddings) -> Result<(Prepared, usize)> {
+        if queries.dimensions() != self.dimensions {
+            let (expected, found) = (self.dimensions, queries.dimensions());
+            return Err(mv_linalg::Error::DimensionMismatch { expected, found }.into());
+        }
+        self.scorer.prepare_for_search(queries)
     }
 }
 

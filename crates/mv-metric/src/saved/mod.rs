@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use self::parameters::{Parameters, model_name, write_tensors};
 use crate::geometry::same_dimensions;
 use crate::scorer::delegate_scorer;
-use crate::{AnyScorer, Calibration, Error, Result};
+use crate::{AnyScorer, Calibration, Error, FittedRows, Result};
 
 /// A scorer and what it expects of its input, as they are kept in a file.
 ///
@@ -29,6 +29,8 @@ pub struct SavedScorer {
     pub calibration: Option<Calibration>,
     /// How the embeddings that it was fitted on were made from images, if that is known.
     pub pipeline: Option<Pipeline>,
+    /// The rows that it was fitted or calibrated on, if that is known. They do not change its scores.
+    pub fitted_rows: Option<FittedRows>,
 }
 
 /// An unknown field may be something that changes the scores, so it is refused and not skipped.
@@ -48,9 +50,9 @@ impl SavedScorer {
     /// The [kind](ModelFile::kind) of the model files that hold scorers.
     pub const FILE_KIND: &str = "scorer";
 
-    /// A scorer of embeddings of this length, with no feature names, calibration or pipeline.
+    /// A scorer of embeddings of this length, with nothing else known of it.
     pub fn new(scorer: impl Into<AnyScorer>, dimensions: usize) -> Self {
-        Self { scorer: scorer.into(), dimensions, feature_names: None, calibration: None, pipeline: None }
+        Self { scorer: scorer.into(), dimensions, feature_names: None, calibration: None, pipeline: None, fitted_rows: None }
     }
 
     /// Writes a model file of kind `scorer`, atomically.
@@ -75,6 +77,7 @@ impl SavedScorer {
         };
         let mut file = ModelFile::new(Self::FILE_KIND, &settings)?;
         write_tensors(&self.scorer, &mut file)?;
+        self.fitted_rows.iter().try_for_each(|rows| rows.write(&mut file))?;
         Ok(file)
     }
 
@@ -92,7 +95,8 @@ impl SavedScorer {
 
     fn read(file: &ModelFile) -> Result<Self> {
         let Settings { dimensions, feature_names, scorer, calibration, pipeline } = file.settings()?;
-        let saved = Self { scorer: scorer.read(file, dimensions)?, dimensions, feature_names, calibration, pipeline };
+        let (scorer, fitted_rows) = (scorer.read(file, dimensions)?, FittedRows::read(file)?);
+        let saved = Self { scorer, dimensions, feature_names, calibration, pipeline, fitted_rows };
         // Whatever would not be written again was not understood.
         let understood = saved.to_file()?;
         match file.tensor_names().find(|&name| understood.tensor_names().all(|known| known != name)) {
