@@ -60,7 +60,7 @@ impl Objective for Regression {
         Sampler::with_classmates(2)
     }
 
-    fn split(&self, labels: &Labels) -> Split {
+    fn split(&self, labels: &Labels, _: &mv_linalg::Copies) -> Split {
         Split { training: (2..labels.len()).collect(), validation: vec![0, 1] }
     }
 

@@ -24,6 +24,17 @@ pub fn settings(architecture: Architecture, epochs: usize) -> TrainSettings {
     settings
 }
 
+/// The images in turn, each time with another first pixel, since exact copies would validate nothing.
+fn near_copies(images: &ImageSet, count: u8) -> ImageSet {
+    let rows = Vec::from_iter((0..usize::from(count)).map(|row| row % images.len()));
+    let mut pixels = vec![0; rows.len() * SIZE * SIZE];
+    for ((image, &row), turn) in pixels.chunks_mut(SIZE * SIZE).zip(&rows).zip(0..count) {
+        images.read(row, image).unwrap();
+        image[0] ^= turn / images.len() as u8;
+    }
+    ImageSet::from_pixels(images.spec().clone(), pixels, images.labels().unwrap().select(&rows)).unwrap()
+}
+
 fn image_networks() -> impl Iterator<Item = Architecture> {
     Architecture::ALL.iter().copied().filter(|architecture| !architecture.takes_vectors())
 }
@@ -116,12 +127,11 @@ fn the_portable_form_trains_to_the_tuned_model_on_every_device() {
 
 #[test]
 fn a_short_run_embeds_with_statistics_that_fit_its_weights() {
-    let copies: Vec<_> = (0..100).map(|row| row % 5).collect();
     let mut settings = settings(Architecture::Compact, 20);
     (settings.batch, settings.augmentation.shift) = (100, 0);
     for seed in 0..3 {
         settings.seed = seed;
-        let (_, report) = settings.train(glyphs(0, 5, 1).select(&copies), &Device::Cpu, &Silent).unwrap();
+        let (_, report) = settings.train(near_copies(&glyphs(0, 5, 1), 100), &Device::Cpu, &Silent).unwrap();
         assert_eq!(report.validation_error(), Some(0.0));
     }
 }

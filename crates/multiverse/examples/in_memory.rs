@@ -19,7 +19,7 @@ fn main() -> multiverse::Result<()> {
         println!("Rows 0 and 1 are of one class with probability {:.3}\n", calibration.probability(score));
     }
 
-    let verify = Verify { scorer: ScorerChoice::Saved(scorer.into()), ..Verify::default() };
+    let verify = Verify { scorer: Some(ScorerChoice::Saved(scorer.into())), ..Verify::default() };
     println!("{}", verify.run(unseen, &Silent)?);
     Ok(())
 }

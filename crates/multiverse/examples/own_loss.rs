@@ -2,6 +2,7 @@
 
 use candle_core::{DType, Device, Tensor, Var};
 use multiverse::mv_data::generate_glyphs;
+use multiverse::mv_linalg::Copies;
 use multiverse::mv_models::{Network, NetworkSettings};
 use multiverse::mv_train::{
     BatchLoss, Batcher, Epoch, InputScale, Objective, ParameterGroup, Result, Samples, Schedule, Split, Trainer,
@@ -35,8 +36,8 @@ impl Objective for NearestCentre {
         vec![ParameterGroup::new(vec![("centres".into(), self.centres.clone())])]
     }
 
-    fn split(&self, labels: &Labels) -> Split {
-        Split::within_classes(labels, 0.2)
+    fn split(&self, labels: &Labels, copies: &Copies) -> Split {
+        Split::within_classes(labels, 0.2).without_validating_copies(copies)
     }
 
     fn loss(&self, embeddings: &Tensor, labels: &[u32]) -> Result<BatchLoss> {

@@ -39,6 +39,8 @@ pub enum Conflict {
     ForMargins,
     #[error("cannot be combined with a raw scorer, which has no preprocessing and no calibration")]
     NotRaw,
+    #[error("is no regular expression: {cause}")]
+    NotAPattern { cause: String },
     #[error("must be {0}")]
     OutOfRange(&'static str),
     #[error("is {path}, which is named like a data file; end it in .safetensors")]

@@ -46,6 +46,29 @@ pub enum Error {
     Unlabelled { data: String, labels_setting: &'static str },
     #[error("{data} has no classes; put the images of each class in a folder of their own")]
     UnlabelledImages { data: String },
+    #[error("{cause}")]
+    AmbiguousClasses { cause: mv_data::Warning },
+    #[error("{data} has no sample that can be used: each has no class, or is all zeros")]
+    NoUsableRow { data: String },
+    #[error(
+        "every row of the class {class:?} in {data} is all zeros; say whether they are real, or are to be left out"
+    )]
+    BlankClass { data: String, class: String },
+    #[error(
+        "the scorer was fitted on every row of {data}, so testing it on them would flatter it; give other rows, or fit \
+         a scorer within the test"
+    )]
+    OnlyFittedRows { data: String },
+    #[error("the id {id:?} of {data} does not match the pattern of the groups; give one that matches every id")]
+    NoGroup { data: String, id: String },
+    #[error("{data} has no such column of groups; correct its name, or give the groups in another way")]
+    NoGroupColumn { data: String },
+    #[error("{data} has no groups, though the other side has; give them for both")]
+    GroupsOfOneSide { data: String, setting: &'static str },
+    #[error("{first} holds images and {other} vectors, or the other way round; give data of one kind")]
+    MixedData { first: String, other: String },
+    #[error("the embedding of {image} is all zeros, so it gets no score")]
+    BlankEmbedding { image: String },
     #[error("{data} holds images, where vectors are needed; embed them first")]
     NeedsVectors { data: String },
     #[error("{data} holds vectors, where images are needed")]
@@ -77,7 +100,7 @@ pub enum Error {
     #[error("{cause}, or for a pretrained model the folder that holds it")]
     WeightsForFolder { cause: mv_core::Error },
     #[error("{cause}, or for a model of the Hugging Face hub write hf:{path}")]
-    RepositoryWithoutPrefix { cause: mv_core::Error, path: PathBuf },
+    RepositoryWithoutPrefix { cause: Box<mv_core::Error>, path: PathBuf },
     #[error("{model} takes vectors, not images")]
     ModelForVectors { model: PathBuf },
     #[error("{scorer} is a scorer that was fitted to vectors; give the model that embeds the images")]
@@ -99,7 +122,7 @@ pub enum Error {
     #[error("{model} does not record its rank, so it cannot be cut to it")]
     NoRank { model: PathBuf },
     #[error("{cause}. The last good epoch is kept in {checkpoint}, but new settings need a new run")]
-    Diverged { cause: mv_train::Error, checkpoint: PathBuf },
+    Diverged { cause: Box<mv_train::Error>, checkpoint: PathBuf },
     #[error("this program was built without the cargo feature `{device}`; build it with that, or use the CPU")]
     DeviceNotBuilt { device: &'static str },
     #[error("no {device} device could be opened: {cause}; check its driver, or use the CPU")]
@@ -119,9 +142,9 @@ pub enum Error {
     #[error(transparent)]
     Protocol(mv_eval::Error),
     #[error(transparent)]
-    Training(mv_train::Error),
+    Training(Box<mv_train::Error>),
     #[error(transparent)]
-    Backbone(mv_pretrained::Error),
+    Backbone(Box<mv_pretrained::Error>),
     #[error(transparent)]
     Download(mv_download::Error),
     #[error(transparent)]
@@ -151,6 +174,9 @@ impl Error {
 
     /// Whether the request was at fault, and not the data or the machine.
     pub fn is_usage(&self) -> bool {
+        if let Self::Training(error) = self.root() {
+            return matches!(**error, mv_train::Error::Setting { .. } | mv_train::Error::OutOfMemory { .. });
+        }
         matches!(
             self.root(),
             Self::Conflict { .. }
@@ -159,7 +185,6 @@ impl Error {
                 | Self::OutputIsBackbone { .. }
                 | Self::OutputIsOtherKind { .. }
                 | Self::Report(mv_report::Error::Foreign { .. })
-                | Self::Training(mv_train::Error::Setting { .. } | mv_train::Error::OutOfMemory { .. })
         )
     }
 
@@ -173,6 +198,15 @@ impl Error {
             Self::OutputExists { .. } => named(&["out"]),
             Self::FeatureCount { .. } => named(&["label_column", "id_column", "ignore_columns"]),
             Self::Unlabelled { labels_setting, .. } => named(&[labels_setting, "label_column"]),
+            Self::AmbiguousClasses { cause } => mv_core::Warning::settings(cause),
+            Self::NoUsableRow { .. } => vec![Setting::with_value("unlabelled", "none"), Setting::named("keep_zeros")],
+            Self::BlankClass { class, .. } => {
+                vec![Setting::named("keep_zeros"), Setting::with_value("unlabelled", class)]
+            }
+            Self::OnlyFittedRows { .. } => named(&["fit"]),
+            Self::NoGroup { .. } => named(&["group_pattern"]),
+            Self::NoGroupColumn { .. } => named(&["group_column", "groups", "group_pattern"]),
+            Self::GroupsOfOneSide { setting, .. } => named(&[setting]),
             Self::NoPictures { .. } => named(&["images"]),
             Self::NothingToMerge { .. } => named(&["merge"]),
             Self::LostModel { .. } => named(&["backbone"]),

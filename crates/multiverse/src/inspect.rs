@@ -11,7 +11,7 @@ use mv_train::{Backend, Model};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use crate::data::Labelled;
+use crate::data::{Labelled, Screen};
 use crate::{Data, Device, Result};
 
 /// Names that are shown as examples.
@@ -56,18 +56,33 @@ fn of_backbone(backbone: &Backbone) -> Inspection {
 
 fn of_data(data: &Data, observer: &dyn Observer) -> Result<Inspection> {
     if data.holds_images() {
-        let images = data.clone().with(Default::default()).images()?;
-        return Ok(of_samples("images", images.ids(), None, images.labels()));
+        let images = data.images()?;
+        images.report_to(observer);
+        return Ok(of_samples("images", data, images.ids(), None, images.labels()));
     }
-    let vectors = data.vectors(Labelled::IfNamed, observer)?;
+    let vectors = data.vectors(Labelled::IfNamed, &[], observer)?;
     let rows = vectors.embeddings();
-    let mut facts = of_samples("vectors", rows.ids().unwrap_or_default(), Some(rows.dimensions()), rows.labels());
+    Screen::of(rows, data, &data.reading, observer).not_blank(rows, None);
+    let mut facts = of_samples("vectors", data, rows.ids().unwrap_or_default(), Some(rows.dimensions()), rows.labels());
     facts.0.extend([("feature_names", json!(vectors.feature_names())), ("read_as", json!(vectors.notes()))]);
+    facts.0.extend(rows.labels().and_then(Labels::groups).map(|groups| ("groups", json!(groups.class_count()))));
     facts.0.extend(rows.pipeline().map(|pipeline| ("origin", json!(pipeline))));
     Ok(facts)
 }
 
-fn of_samples(kind: &str, ids: &[String], dimensions: Option<usize>, labels: Option<&Labels>) -> Inspection {
+fn of_samples(
+    kind: &str,
+    data: &Data,
+    ids: &[String],
+    dimensions: Option<usize>,
+    labels: Option<&Labels>,
+) -> Inspection {
+    let unlabelled = labels.map(|labels| data.reading.unlabelled_names(labels)).unwrap_or_default();
+    let with_class = |all: &Labels| {
+        all.select(&Vec::from_iter((0..all.len()).filter(|&row| !unlabelled.contains(&all.name_of(row)))))
+    };
+    let selected = labels.filter(|_| !unlabelled.is_empty()).map(with_class);
+    let labels = selected.as_ref().or(labels);
     let sizes = Vec::from_iter(labels.iter().flat_map(|labels| labels.rows_by_class()).map(|rows| rows.len()));
     let first = |names: &[String]| json!(names[..names.len().min(EXAMPLES)]);
     Inspection(vec![
@@ -75,6 +90,7 @@ fn of_samples(kind: &str, ids: &[String], dimensions: Option<usize>, labels: Opt
         ("rows", json!(ids.len())),
         ("dimensions", json!(dimensions)),
         ("classes", json!(labels.map(Labels::class_count))),
+        ("unlabelled_rows", json!(ids.len() - labels.map_or(0, Labels::len))),
         ("smallest_class", json!(sizes.iter().min())),
         ("largest_class", json!(sizes.iter().max())),
         ("first_classes", json!(labels.map(|labels| first(labels.class_names())))),
@@ -105,6 +121,7 @@ fn of_model(file: &ModelFile) -> Result<Inspection> {
                 ("dimensions", json!(saved.dimensions)),
                 ("feature_names", json!(saved.feature_names)),
                 ("threshold", json!(saved.calibration.map(|calibration| calibration.threshold()))),
+                ("fitted_rows", json!(saved.fitted_rows.as_ref().map(|rows| rows.count()))),
                 ("origin", json!(saved.pipeline)),
             ]
         }

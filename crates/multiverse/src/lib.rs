@@ -78,9 +78,10 @@ pub use warning::Warning;
 
 // What the workflows take and give.
 pub use mv_core::{Cancelled, Crop, Event, Observer, Pipeline, Setting, Silent, Warnings};
-pub use mv_data::{ImageSet, ImageSource, ImageSpec};
+pub use mv_data::{ClassDepth, ImageSet, ImageSource, ImageSpec};
 pub use mv_linalg::{Embeddings, Labels};
 pub use mv_metric::{Geometry, SavedScorer, ScoreVectors, Scorer, ScorerKind};
+pub use mv_report::Purpose;
 pub use mv_train::{Architecture, Orthogonality, Start};
 // The crates below, whole, so that one dependency is enough.
 #[cfg(feature = "ndarray")]

@@ -19,6 +19,32 @@ pub enum Warning {
     OtherModel { data: String, other: String },
     #[error("{data} has another crop or mirroring than {other}, so the answers may be off")]
     OtherView { data: String, other: String },
+    #[error("{data}: {count} sample(s) labelled {} have no class, and are left out; if that is a class, say so", names.join(" or "))]
+    Unlabelled { data: String, count: usize, names: Vec<String> },
+    #[error(
+        "{data}: {count} vector(s) are all zeros, as a failed detection leaves, and get no score: {}; if they are real, keep them",
+        first.join(", ")
+    )]
+    Blank { data: String, count: usize, first: Vec<String> },
+    #[error("{data}: {count} sample(s) are exact copies of others, and are never matched with those")]
+    Copies { data: String, count: usize },
+    #[error(
+        "{data}: {count} sample(s) have an exact copy under another label: {}",
+        Vec::from_iter(first.iter().map(|both| both.join(" is "))).join("; ")
+    )]
+    CopiesUnderTwoLabels { data: String, count: usize, first: Vec<[String; 2]> },
+    #[error("{count} of {queries} have an exact copy in {gallery}, which does not count as their match")]
+    QueriesInGallery { count: usize, queries: String, gallery: String },
+    #[error("{data}: the scorer was fitted on {count} of these rows, so only the other {left} are tested")]
+    FittedRows { data: String, count: usize, left: usize },
+    #[error("left out {count} of the {pairs} pairs, as they are of a sample and its own copy")]
+    PairsOfCopies { count: usize, pairs: usize },
+    #[error("left out {count} of the {pairs} pairs, as they name a sample that is left out")]
+    PairsOfLeftOutRows { count: usize, pairs: usize },
+    #[error("a file of embeddings holds no groups, so a test of it will flatter unless it is given them by id")]
+    GroupsNotSaved,
+    #[error("{groups} group(s) are in both {train} and {test}, so the accuracy may not hold for new ones")]
+    SharedGroups { groups: usize, train: String, test: String },
     #[error("{data}: columns are named only in text tables")]
     ColumnsOfArrays { data: String },
     #[error("{cohort} shares {classes} class(es) with the data; a cohort should not")]
@@ -53,14 +79,11 @@ pub enum Warning {
     #[error("the pairs name too few classes ({classes}), so {}", if *has_intervals { "the intervals may be too narrow" } else { "there are no intervals" })]
     FewClasses { classes: usize, has_intervals: bool },
     #[error(
-        "{scorer} overfits its training pairs, so their threshold does not carry over and the accuracy is far below \
-         one minus the EER; give more rows, or keep fewer dimensions"
+        "same pairs score lower than the others; if the scores are distances, negate them, and otherwise check whether the answers are inverted"
     )]
-    Overfitted { scorer: String },
-    #[error("same pairs score lower than the others; if the scores are distances, negate them")]
     InvertedScores,
     #[error(
-        "if the scorer was fitted on these rows, the accuracy is too high; give test rows, or fit one in each fold"
+        "the scorer does not record its rows, and if it was fitted on these, the figures are too high; give other rows, or fit one within the test"
     )]
     MaybeFittedOnTestRows,
     #[error("no class varies in some directions, so the largest Fisher ratios mean nothing; give more rows")]
@@ -83,12 +106,21 @@ impl mv_core::Warning for Warning {
     fn settings(&self) -> Vec<Setting> {
         let names: &[_] = match self {
             Self::ColumnsOfArrays { .. } => &["label_column", "id_column", "ignore_columns"],
-            Self::Overfitted { .. } => &["pca"],
+            Self::Unlabelled { .. } => return vec![Setting::with_value("unlabelled", "none")],
+            Self::GroupsNotSaved => &["groups", "group_pattern"],
+            Self::Blank { .. } => &["keep_zeros"],
             Self::MaybeFittedOnTestRows => &["fit"],
             _ => &[],
         };
         names.iter().copied().map(Setting::named).collect()
     }
+}
+
+/// Chance alone takes an AUC below a half as often as not, but hardly below this.
+const INVERTED_AUC: f64 = 0.4;
+
+pub(crate) fn is_inverted(auc: f64) -> bool {
+    auc < INVERTED_AUC
 }
 
 pub(crate) fn warn_outside_domain(count: usize, rows: &'static str, observer: &dyn Observer) {

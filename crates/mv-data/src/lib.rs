@@ -52,7 +52,8 @@ pub use glyphs::generate_glyphs;
 /// The crate whose images [`ImageSource::from_images`] and [`FindRegions`] take.
 pub use image;
 pub use images::{
-    CentreCut, ClassDepth, Crop, FindRegions, ImageSet, ImageSource, ImageSpec, LabelledImages, Region, RegionError, holds_images,
+    CentreCut, ClassDepth, Crop, FindRegions, ImageSet, ImageSource, ImageSpec, LabelledImages, Region, RegionError,
+    holds_images,
 };
 pub use trials::{Enrolment, JoinedPairs, PairList, ScoreList, read_enrolment, read_pairs, read_scores};
 pub use unlabelled::{UNLABELLED, unlabelled_names};

@@ -81,6 +81,9 @@ pub enum Warning {
     )]
     SkippedLines { path: PathBuf, lines: Vec<usize> },
 
+    #[error("{path}: left out {} pair(s) without a score, on the lines {}", lines.len(), listed(lines))]
+    UnscoredPairs { path: PathBuf, lines: Vec<usize> },
+
     #[error("{path}: line {line} was read as a header; if it is a pair, add a header above it")]
     DoubtfulHeader { path: PathBuf, line: usize },
 
@@ -96,10 +99,14 @@ impl mv_core::Warning for Warning {
         match self {
             Self::Uncropped { .. } => vec![Setting::named("crop")],
             Self::ColumnsOfArrays { settings, .. } => settings.clone(),
-            Self::CountingColumn { number, .. } | Self::IndexColumn { number, .. } | Self::IdColumnLeftOut { number, .. } => {
+            Self::CountingColumn { number, .. }
+            | Self::IndexColumn { number, .. }
+            | Self::IdColumnLeftOut { number, .. } => {
                 vec![Setting::with_value("id_column", number)]
             }
-            Self::AmbiguousClasses { .. } => ["1", "all"].map(|depth| Setting::with_value("class_depth", depth)).into(),
+            Self::AmbiguousClasses { .. } => {
+                ["1", "last", "all"].map(|depth| Setting::with_value("class_depth", depth)).into()
+            }
             Self::MissingValueAsLabel { label, .. } => vec![Setting::with_value("unlabelled", label)],
             Self::RepeatedId { .. } => vec![Setting::named("id_column")],
             _ => Vec::new(),

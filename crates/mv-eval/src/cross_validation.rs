@@ -32,7 +32,7 @@ pub struct CrossValidation {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CrossValidated {
-    /// The mean of the folds' accuracies.
+    /// The mean of the folds' accuracies, weighted by their rows if those differ by more than one.
     pub accuracy: f64,
     /// Their sample deviation over the square root of the folds in one repeat: further repeats bring no new rows.
     pub standard_error: f64,
@@ -81,7 +81,7 @@ impl CrossValidation {
     ) -> Result<CrossValidated> {
         let (labels, rows, within_fold) = (embeddings.require_labels()?, embeddings.rows(), WithinFold::new(observer));
         let (mut fold_accuracies, mut outside_domain, mut votes) = (Vec::new(), 0, Vec::new());
-        let copies = Copies::among(&[embeddings]);
+        let (copies, mut sizes) = (Copies::among(&[embeddings]), Vec::new());
         for repeat in 0..self.repeats {
             let fold_of = deal(labels, &copies, self.folds, &mut stream(self.seed, "stratified folds", repeat as u64));
             for fold in 0..self.folds {
@@ -96,6 +96,7 @@ impl CrossValidation {
                 let scorer = fit(&training, &within_fold).map_err(|source| within_fold.failure(fold, source.into()))?;
                 let result = knn_accuracy(&scorer, &training, &embeddings.select(&test), self.k, &Muted(observer))?;
                 fold_accuracies.push(result.accuracy);
+                sizes.push(test.len());
                 outside_domain += result.outside_domain;
                 if repeat == 0 {
                     votes.extend(result.votes.into_iter().map(|Vote { row, given, nearest }| Vote {
@@ -108,7 +109,7 @@ impl CrossValidation {
             }
         }
         votes.sort_unstable_by_key(|vote| vote.row);
-        let (accuracy, standard_error) = mean_and_standard_error(&fold_accuracies, fold_accuracies.len() / self.repeats);
+        let (accuracy, standard_error) = summarise(&fold_accuracies, &sizes, self.repeats);
         Ok(CrossValidated { accuracy, standard_error, fold_accuracies, rows, outside_domain, votes })
     }
 
@@ -128,6 +129,18 @@ impl CrossValidation {
         }
         Ok(())
     }
+}
+
+/// The mean and its standard error. Groups and copies make folds unequal, and then each weighs as much as it has rows.
+fn summarise(accuracies: &[f64], sizes: &[usize], repeats: usize) -> (f64, f64) {
+    if sizes.iter().min().is_some_and(|least| sizes.iter().all(|size| size - least <= 1)) {
+        return mean_and_standard_error(accuracies, accuracies.len() / repeats);
+    }
+    let (count, rows) = (sizes.len() as f64, sizes.iter().sum::<usize>() as f64);
+    let shares = || sizes.iter().map(|&size| size as f64 / rows).zip(accuracies);
+    let mean = shares().map(|(share, accuracy)| share * accuracy).sum::<f64>();
+    let squares = shares().map(|(share, accuracy)| (share * (accuracy - mean)).powi(2)).sum::<f64>();
+    (mean, (squares * repeats as f64 * count / (count - 1.0)).sqrt())
 }
 
 fn warn_of_single_rows(labels: &Labels, observer: &dyn Observer) {

@@ -30,7 +30,9 @@ pub enum Error {
     #[error("{rows} rows cannot fill {folds} folds; give more rows, or use fewer folds")]
     TooFewRows { rows: usize, folds: usize },
 
-    #[error("no query has a row of its class to retrieve, other than copies and rows of its own group; give more samples")]
+    #[error(
+        "no query has a row of its class to retrieve, other than copies and rows of its own group; give more samples"
+    )]
     NothingToRetrieve,
 
     #[error(
@@ -54,7 +56,9 @@ pub enum Error {
     #[error("no not-same pair can be made from {found} class(es); give at least two classes")]
     TooFewClasses { found: usize },
 
-    #[error("no same pair can be made, as no class has two samples, in two groups if there are any; give several samples of some classes")]
+    #[error(
+        "no same pair can be made, as no class has two samples, in two groups if there are any; give several samples of some classes"
+    )]
     NoRepeatedClass,
 
     #[error("{found} fold(s) cannot keep the threshold apart from the pairs it is tested on; use at least two")]

@@ -80,7 +80,16 @@ pub fn knn_accuracy(
     let new = Vec::from_iter(votes.iter().filter(|vote| among.original(training.rows() + vote.row) >= training.rows()));
     let accuracy_without_copies = mean(&Vec::from_iter(new.iter().map(|vote| f64::from(vote.nearest.is_none()))));
     let copies = rows - new.len();
-    Ok(KnnAccuracy { accuracy, accuracy_without_copies, copies, standard_error, wrong_rows, rows, outside_domain: found.outside_domain, votes })
+    Ok(KnnAccuracy {
+        accuracy,
+        accuracy_without_copies,
+        copies,
+        standard_error,
+        wrong_rows,
+        rows,
+        outside_domain: found.outside_domain,
+        votes,
+    })
 }
 
 fn warn_of_unseen_classes(training: &Labels, test: &Labels, observer: &dyn Observer) {

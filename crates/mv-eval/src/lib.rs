@@ -57,7 +57,9 @@ pub use mv_metric::{
 };
 pub use pairs::PairSet;
 pub use protocol::{Protocol, Threshold, verify, verify_fitted};
-pub use retrieval::{Nearest, QueryFigures, Retrieval, RetrievalEstimates, retrieval, retrieval_by_folds, retrieval_in};
+pub use retrieval::{
+    Nearest, QueryFigures, Retrieval, RetrievalEstimates, retrieval, retrieval_by_folds, retrieval_in,
+};
 pub use roc::{OperatingPoint, Roc};
 pub use sampling::{sample_disjoint_pairs, sample_pairs};
 pub use summary::{mean, median, probit, range};

@@ -27,10 +27,12 @@ impl PairSet {
     /// # Panics
     /// Like slice indexing, if `copies` lacks a row.
     pub fn without_copies(&self, copies: &Copies) -> Result<Self> {
-        let mut kept = Vec::from_iter((0..self.len()).filter(|&pair| !copies.are_equal(self.rows[pair].0, self.rows[pair].1)));
+        let mut kept =
+            Vec::from_iter((0..self.len()).filter(|&pair| !copies.are_equal(self.rows[pair].0, self.rows[pair].1)));
         let present = BTreeSet::from_iter(kept.iter().map(|&pair| (self.folds[pair], self.same[pair])));
         kept.retain(|&pair| present.contains(&(self.folds[pair], !self.same[pair])));
-        let (rows, (same, folds)) = kept.iter().map(|&pair| (self.rows[pair], (self.same[pair], self.folds[pair]))).unzip();
+        let (rows, (same, folds)) =
+            kept.iter().map(|&pair| (self.rows[pair], (self.same[pair], self.folds[pair]))).unzip();
         Self::new(rows, same, folds).map_err(|_| Error::OnlyCopies)
     }
 

@@ -9,6 +9,8 @@ const SAMPLE_ROWS: usize = 8192;
 const WIDER: f64 = 10.0;
 const FEW: usize = 4;
 const DROWNING_SHARE: f64 = 0.9;
+/// So do any number of columns, if the widest has this many times that deviation.
+const FAR_WIDER: f64 = 100.0;
 /// Rows all point one way if their mean is this many times as long as their typical distance from it.
 const FURTHER: f64 = 10.0;
 
@@ -36,7 +38,10 @@ impl ColumnScales {
                 }
             }
         })?;
-        Ok(Self { means, deviations: squares.into_iter().map(|squares: f64| (squares / f64::max(count, 1.0)).sqrt()).collect() })
+        Ok(Self {
+            means,
+            deviations: squares.into_iter().map(|squares: f64| (squares / f64::max(count, 1.0)).sqrt()).collect(),
+        })
     }
 
     /// Whether the columns are measurements in unlike units, on which an angle means little: a few drown the others,
@@ -46,8 +51,9 @@ impl ColumnScales {
         widths.sort_unstable_by(|a, b| b.total_cmp(a));
         let squared = |values: &[f64]| values.iter().map(|value| value * value).sum::<f64>();
         let [widest, _, ..] = widths[..] else { return false };
-        let few_drown_the_rest = widest > WIDER * widths[widths.len() / 2]
-            && squared(&widths[..FEW.min(widths.len())]) > DROWNING_SHARE * squared(&widths);
-        few_drown_the_rest || squared(&self.means) > FURTHER * FURTHER * squared(&widths)
+        let median = widths[widths.len() / 2];
+        let few_drown_the_rest =
+            widest > WIDER * median && squared(&widths[..FEW.min(widths.len())]) > DROWNING_SHARE * squared(&widths);
+        few_drown_the_rest || widest > FAR_WIDER * median || squared(&self.means) > FURTHER * FURTHER * squared(&widths)
     }
 }

@@ -12,7 +12,7 @@ pub struct Copies {
 }
 
 impl Copies {
-    /// Among the rows of these sets, numbered one set after another.
+    /// Among the rows of these sets, numbered one set after another. They are compared in single precision.
     pub fn among(sets: &[&Embeddings]) -> Self {
         Self::from_keys(sets.iter().flat_map(|set| set.values().chunks(set.dimensions())).map(Row))
     }
@@ -54,11 +54,6 @@ impl Copies {
 ///
 /// They are of its values in single precision, so that a row is known again after it has been through a file.
 pub fn row_digest(row: &[f64]) -> u64 {
-    // Adding zero turns -0 into 0. Beyond the range of single precision, the double itself has to serve.
-    let bits = |value: f64| match (value + 0.0) as f32 {
-        single if single.is_normal() => u64::from(single.to_bits()),
-        _ => (value + 0.0).to_bits(),
-    };
     let mix = |hash: u64, word: u64| {
         let product = (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         product ^ (product >> 32)
@@ -66,15 +61,27 @@ pub fn row_digest(row: &[f64]) -> u64 {
     // Four chains, so that each multiplication need not wait for the last.
     let mut chains = [1, 2, 3, 4];
     for values in row.chunks(chains.len()) {
-        chains.iter_mut().zip(values).for_each(|(chain, &value)| *chain = mix(*chain, bits(value)));
+        chains.iter_mut().zip(values).for_each(|(chain, &value)| *chain = mix(*chain, single_bits(value)));
     }
     chains.into_iter().chain([0]).fold(row.len() as u64, mix)
 }
 
-#[derive(PartialEq)]
+/// Adding zero turns -0 into 0. Beyond the range of single precision, the double itself has to serve.
+fn single_bits(value: f64) -> u64 {
+    match (value + 0.0) as f32 {
+        single if single.is_normal() => u64::from(single.to_bits()),
+        _ => (value + 0.0).to_bits(),
+    }
+}
+
 struct Row<'a>(&'a [f64]);
 
-/// Embeddings hold no NaN.
+impl PartialEq for Row<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.iter().copied().map(single_bits).eq(other.0.iter().copied().map(single_bits))
+    }
+}
+
 impl Eq for Row<'_> {}
 
 impl Hash for Row<'_> {

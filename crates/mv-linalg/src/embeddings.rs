@@ -74,6 +74,17 @@ impl Embeddings {
         Self { pipeline: pipeline.into().map(Box::new), ..self }
     }
 
+    /// With the chosen rows set to zero.
+    #[must_use]
+    pub fn with_zeros(mut self, is_chosen: impl Fn(usize) -> bool) -> Self {
+        self.values
+            .chunks_mut(self.dimensions)
+            .enumerate()
+            .filter(|&(row, _)| is_chosen(row))
+            .for_each(|(_, row)| row.fill(0.0));
+        self
+    }
+
     /// How the rows were made from images, if known.
     pub fn pipeline(&self) -> Option<&Pipeline> {
         self.pipeline.as_deref()

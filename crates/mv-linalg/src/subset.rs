@@ -26,7 +26,11 @@ impl<'a> Subset<'a> {
         }
         let mut block = Vec::new();
         self.all.for_each_row(&mut |row, values| {
-            if self.is_kept[row] { block.extend_from_slice(values) } else { others(row, values) }
+            if self.is_kept[row] {
+                block.extend_from_slice(values)
+            } else {
+                others(row, values)
+            }
             if block.len() == BLOCK_ROWS * values.len() {
                 visit(&block);
                 block.clear();

@@ -27,7 +27,8 @@ impl HeldOut {
     /// Draws `wanted` classes, or as many as a sample of `max_rows` has room for.
     pub fn draw(labels: &Labels, wanted: usize, max_rows: usize, seed: u64, purpose: &str) -> Self {
         let (members, mut random) = (labels.rows_by_class(), stream(seed, purpose, 0));
-        let mut chosen: Vec<usize> = (0..).zip(labels.is_repeated()).filter_map(|(class, is)| is.then_some(class)).collect();
+        let mut chosen: Vec<usize> =
+            (0..).zip(labels.is_repeated()).filter_map(|(class, is)| is.then_some(class)).collect();
         chosen.shuffle(&mut random);
         chosen.truncate(wanted.min(max_rows / MIN_ROWS_PER_CLASS));
         let per_class = (max_rows / chosen.len().max(1)).min(MAX_ROWS_PER_CLASS);

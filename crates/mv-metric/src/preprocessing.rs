@@ -3,7 +3,7 @@
 use faer::{Mat, MatMut, MatRef};
 use mv_core::ModelFile;
 use mv_linalg::dense::{product, product_into};
-use mv_linalg::{BLOCK_ROWS, ClassStatistics, ColumnScales, Embeddings, Labels, Projection, RowSource};
+use mv_linalg::{BLOCK_ROWS, ClassStatistics, ColumnScales, Embeddings, Labels, MAX_DIMENSIONS, Projection, RowSource};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -35,12 +35,19 @@ pub enum Standardise {
 }
 
 impl Standardise {
-    fn scales(self, rows: &dyn RowSource) -> Result<Option<ColumnScales>> {
-        let is_certain = self == Self::Always || self == Self::IfFewOrUnlike && rows.dimensions() <= TABLE_COLUMNS;
-        if self == Self::Never || !is_certain && rows.dimensions() > MOST_COLUMNS {
-            return Ok(None);
+    /// Whether it applies to this many columns. `are_unlike` is asked only if that decides it.
+    pub fn applies(self, columns: usize, are_unlike: impl FnOnce() -> bool) -> bool {
+        match self {
+            Self::Never => false,
+            Self::Always => true,
+            Self::IfFewOrUnlike if columns <= TABLE_COLUMNS => true,
+            Self::IfUnlike | Self::IfFewOrUnlike => columns <= MOST_COLUMNS && are_unlike(),
         }
-        Ok(Some(ColumnScales::of(rows)?).filter(|scales| is_certain || scales.are_unlike()))
+    }
+
+    fn scales(self, rows: &dyn RowSource) -> Result<Option<ColumnScales>> {
+        let scales = self.applies(rows.dimensions(), || true).then(|| ColumnScales::of(rows)).transpose()?;
+        Ok(scales.filter(|scales| self.applies(rows.dimensions(), || scales.are_unlike())))
     }
 }
 
@@ -75,7 +82,13 @@ impl PreprocessingSettings {
     }
 
     pub(crate) fn fit(&self, rows: &dyn RowSource) -> Result<Preprocessing> {
-        let Some(ColumnScales { means, deviations }) = self.standardise.scales(rows)? else { return self.fit_rest(rows) };
+        let Some(ColumnScales { means, deviations }) = self.standardise.scales(rows)? else {
+            return self.fit_rest(rows);
+        };
+        if deviations.len() > MAX_DIMENSIONS {
+            let (name, requirement) = ("the number of columns to standardise", "no more than a covariance may have");
+            return Err(crate::Error::InvalidSetting { name, value: deviations.len() as f64, requirement });
+        }
         if deviations.iter().any(|deviation| !deviation.is_finite()) {
             return Err(mv_linalg::Error::Overflow.into());
         }

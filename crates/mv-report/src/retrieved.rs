@@ -17,23 +17,36 @@ use crate::text::{class_caveats, count, facts, rate, share};
 pub struct Retrieved {
     /// What to call the scorer.
     pub scorer: String,
+    /// Where each query was searched for.
+    pub searched: Searched,
     /// The figures, and each query's nearest row.
     pub result: Retrieval,
 }
 
+/// Where a query is searched for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Searched {
+    /// Among all the other rows of its set.
+    AmongTheOthers,
+    /// Among the other rows of a third of the classes, by a scorer that was fitted on the rest.
+    WithinFolds,
+    /// In a separate gallery.
+    InAGallery,
+}
+
+const WITHIN_FOLDS: &str = "among a third of the classes, which is easier than among all";
+
 /// What the page of a [`Retrieved`] shows beyond it.
 #[derive(Clone, Copy)]
 pub struct RetrievalDetails<'a> {
-    /// What to call the rows.
-    pub name: &'a str,
-    /// The rows that were searched.
-    pub data: &'a Embeddings,
+    /// The name of the rows that were searched, those rows, and their pictures if the page is to hold photos.
+    pub gallery: (&'a str, &'a Embeddings, Option<Pictures<'a>>),
+    /// The same of the queries, which may be those very rows.
+    pub queries: (&'a str, &'a Embeddings, Option<Pictures<'a>>),
     /// What they were searched by, for the map.
     pub scorer: &'a dyn Scorer,
     /// The figures with their intervals.
     pub estimates: &'a RetrievalEstimates,
-    /// Those of the rows, if the page is to hold photos.
-    pub pictures: Option<Pictures<'a>>,
     /// That of the resampling.
     pub seed: u64,
     /// The arguments after `multiverse`, if a command made this.
@@ -48,6 +61,7 @@ impl Serialize for Retrieved {
         }
         map.serialize_entry("r_precision", &found.r_precision)?;
         map.serialize_entry("map_at_r", &found.map_at_r)?;
+        map.serialize_entry("map", &found.map)?;
         map.serialize_entry("queries", &found.queries)?;
         map.serialize_entry("left_out", &found.left_out)?;
         map.serialize_entry("outside_domain", &found.outside_domain)?;
@@ -62,8 +76,13 @@ impl fmt::Display for Retrieved {
         lines.extend([
             ("R-precision".into(), rate(found.r_precision)),
             ("MAP@R".into(), rate(found.map_at_r)),
-            ("Queries".into(), format!("{}, leaving out {} alone in their class", found.queries, found.left_out)),
+            ("mAP".into(), rate(found.map)),
+            (
+                "Queries".into(),
+                format!("{}, leaving out {} with no row of their class to find", found.queries, found.left_out),
+            ),
         ]);
+        lines.extend((self.searched == Searched::WithinFolds).then(|| ("Searched".into(), WITHIN_FOLDS.into())));
         f.write_str(&facts(&lines))
     }
 }
@@ -71,13 +90,13 @@ impl fmt::Display for Retrieved {
 impl Retrieved {
     /// The figures, the confused classes and the worst queries, and a map and the spectra of the rows.
     pub fn page(&self, details: &RetrievalDetails<'_>) -> Result<Page> {
-        let &RetrievalDetails { name, data, scorer, estimates, pictures, seed, command } = details;
-        let (found, labels) = (&self.result, data.require_labels()?);
-        require_match(found.nearest.iter().all(|nearest| nearest.query.max(nearest.row) < data.rows()), "the rows")?;
+        let &RetrievalDetails { gallery, queries: (name, data, pictures), scorer, estimates, seed, command } = details;
+        let (found, labels, known) = (&self.result, data.require_labels()?, gallery.1.require_labels()?);
+        require_match(found.nearest.iter().all(|it| it.query < labels.len() && it.row < known.len()), "the rows")?;
         let nearest = || found.nearest.iter().map(|it| Mistake { rows: (it.query, it.row), score: it.score });
-        let classes_of = |pair: Mistake| (labels.name_of(pair.rows.0), labels.name_of(pair.rows.1));
+        let classes_of = |pair: Mistake| (labels.name_of(pair.rows.0), known.name_of(pair.rows.1));
         let wrong = Vec::from_iter(nearest().filter(|&pair| classes_of(pair).0 != classes_of(pair).1));
-        let items = Items::of(data, pictures);
+        let sides = [("Query", Items::of(data, pictures)), ("Nearest row", Items::of(gallery.1, gallery.2))];
         let worst = Section::new("Worst queries")
             .text(format!(
                 "The nearest row is of another class for {} of the {} queries. The worst are those where it scored \
@@ -85,14 +104,19 @@ impl Retrieved {
                 count(wrong.len()),
                 count(found.queries)
             ))
-            .with(html::mistakes(&html::worst_neighbours(wrong, true), [("Query", items), ("Nearest row", items)]));
+            .with(html::mistakes(&html::worst_neighbours(wrong, self.searched != Searched::InAGallery), sides));
 
         let confusions = html::confusions(nearest().map(classes_of), "Class of the nearest row");
         let mut sections = vec![figures(estimates), confusions, worst];
-        sections.extend(html::survey(name, data, scorer, &self.scorer)?);
+        sections.extend(html::survey(
+            name,
+            data,
+            scorer,
+            if self.searched == Searched::WithinFolds { "cosine" } else { &self.scorer },
+        )?);
         let values = [
             ("rows", count(data.rows())),
-            ("rows alone in their class", count(found.left_out)),
+            ("rows with nothing to find", count(found.left_out)),
             ("dimensions", count(data.dimensions())),
             ("seed", seed.to_string()),
         ];
@@ -111,7 +135,11 @@ impl Retrieved {
             let (scorer, share, queries) = (&self.scorer, share(recall), count(found.queries));
             format!("By {scorer}, the nearest other row is of the query's own class for {share} of {queries} queries.")
         });
-        let subject = format!("Each row of {name}, searched for among the others");
+        let subject = match self.searched {
+            Searched::AmongTheOthers => format!("Each row of {name}, searched for among the others"),
+            Searched::WithinFolds => format!("Each row of {name}, searched for {WITHIN_FOLDS}"),
+            Searched::InAGallery => format!("Each row of {name}, searched for in {}", gallery.0),
+        };
         Ok(Page { title: "Retrieval".into(), subject, findings: Vec::from_iter(finding), caveats, sections })
     }
 }
@@ -123,10 +151,11 @@ fn figures(estimates: &RetrievalEstimates) -> Section {
     }
     table.row("R-precision", [Cell::estimate(&estimates.r_precision)]);
     table.row("MAP@R", [Cell::estimate(&estimates.map_at_r)]);
+    table.row("mAP", [Cell::estimate(&estimates.map)]);
     let section = Section::new("Results").text(
         "Small figures are 95% intervals. Recall@K is the share of queries with a row of their class among the K \
          nearest. R-precision is the share of such rows among the R nearest, where R is how many there are. MAP@R \
-         also rewards finding them first.",
+         also rewards finding them first, and mAP does so over the whole ranking.",
     );
     section.table(&table)
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use candle_core::Tensor;
 use mv_core::Observer;
-use mv_linalg::Labels;
+use mv_linalg::{Copies, Labels};
 use mv_loss::{Gradients, Heads, Logits, MultiverseLoss, Orthogonality};
 use serde::{Deserialize, Serialize};
 
@@ -99,8 +99,8 @@ impl Objective for MultiverseObjective {
         }
     }
 
-    fn split(&self, labels: &Labels) -> Split {
-        Split::within_classes(labels, self.validation)
+    fn split(&self, labels: &Labels, copies: &Copies) -> Split {
+        Split::within_classes(labels, self.validation).without_validating_copies(copies)
     }
 
     fn loss(&self, embeddings: &Tensor, labels: &[u32]) -> Result<BatchLoss> {
@@ -132,6 +132,9 @@ impl Objective for MultiverseObjective {
     }
 
     fn conclude(&self, last: &EpochReport, observer: &dyn Observer) {
+        if self.validation > 0.0 && last.validation_error.is_none() {
+            observer.warn(Warning::NothingValidated);
+        }
         if let Some(cosine) = last.max_head_cosine
             && cosine > FAR_FROM_ORTHOGONAL
             && self.loss.lambda > 0.0

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use candle_core::{Tensor, Var};
 use mv_core::Observer;
-use mv_linalg::Labels;
+use mv_linalg::{Copies, Labels};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -28,8 +28,8 @@ pub trait Objective: Sync {
         Sampler::default()
     }
 
-    /// The rows to train on, and those to validate on.
-    fn split(&self, labels: &Labels) -> Split;
+    /// The rows to train on, and those to validate on. [`Split::without_validating_copies`] has use for `copies`.
+    fn split(&self, labels: &Labels, copies: &Copies) -> Split;
 
     /// The loss of `(batch, dimensions)` embeddings with these classes, and its gradients.
     fn loss(&self, embeddings: &Tensor, labels: &[u32]) -> Result<BatchLoss>;

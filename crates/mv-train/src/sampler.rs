@@ -63,7 +63,8 @@ impl Split {
     }
 
     /// A copy of a row that is trained on validates nothing.
-    pub(crate) fn without_validating_copies(mut self, copies: &Copies) -> Self {
+    #[must_use]
+    pub fn without_validating_copies(mut self, copies: &Copies) -> Self {
         let trained_on = HashSet::<usize>::from_iter(self.training.iter().map(|&row| copies.original(row)));
         self.validation.retain(|&row| !trained_on.contains(&copies.original(row)));
         self

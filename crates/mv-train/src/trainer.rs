@@ -103,11 +103,10 @@ impl<'a, O: Objective, S: RunSettings> Trainer<'a, O, S> {
         self.batcher.check(input)?;
         self.batcher.augmentation.check(input.shape().0)?;
         self.checkpoints.map_or(Ok(()), Checkpoints::check)?;
-        let split = self.objective.split(labels);
+        let split = self.objective.split(labels, &samples.copies());
         if split.training.is_empty() || split.training.iter().chain(&split.validation).any(|&row| row >= labels.len()) {
             return Err(Error::Contract("a split must have rows to train on, and only rows that exist"));
         }
-        let split = split.without_validating_copies(&samples.copies());
         let stepper = Stepper::new(self.network, self.objective, &schedule)?;
         let keeper = self.checkpoints.map(|checkpoints| Keeper {
             path: &checkpoints.path,

@@ -10,12 +10,16 @@ pub enum Warning {
         /// The largest cosine between two heads.
         cosine: f64,
     },
+    /// A share was to be held out, and no sample could be.
+    #[error("nothing is validated, as no class can spare a sample, or a whole group, that is no copy of another")]
+    NothingValidated,
 }
 
 impl mv_core::Warning for Warning {
     fn settings(&self) -> Vec<Setting> {
         match self {
             Self::HeadsNotOrthogonal { .. } => ["epochs", "lambda"].map(Setting::named).into(),
+            Self::NothingValidated => Vec::new(),
         }
     }
 }

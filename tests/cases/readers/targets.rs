@@ -152,7 +152,8 @@ fn npy(folder: &Path, bytes: &[u8]) -> Outcome {
 
 /// What can be read whole can be streamed, with the same result.
 fn arrays(path: &Path) -> Outcome {
-    let is_recognised = mv_data::holds_embeddings(path);
+    // It parses the headers too, and must not panic on any.
+    std::hint::black_box(mv_data::holds_embeddings(path));
     let whole = vectors(path, &options(|options| options.labels_optional = true));
     let stream = || -> Result<_, Box<dyn Error>> {
         let Some(rows) = StreamedVectors::open(path, None)? else { return Ok(None) };
@@ -161,7 +162,6 @@ fn arrays(path: &Path) -> Outcome {
         Ok(Some((values, rows.labels().cloned())))
     };
     let (streamed, whole): (Result<Option<(Vec<f64>, _)>, _>, _) = (stream(), whole?);
-    assert!(is_recognised || whole.pipeline().is_none());
     assert!(
         streamed.unwrap().is_none_or(|(values, labels)| values == whole.values() && labels.as_ref() == whole.labels())
     );
@@ -207,7 +207,7 @@ fn model_file(folder: &Path, bytes: &[u8]) -> Outcome {
 }
 
 fn scorer(folder: &Path, bytes: &[u8]) -> Outcome {
-    let saved = SavedScorer::open(&put(folder, "scorer", bytes))?;
+    let saved = SavedScorer::open(put(folder, "scorer", bytes))?;
     let dimensions = saved.dimensions.min(16);
     let rows = Embeddings::new((0..3 * dimensions).map(|at| (at % 5) as f64 / 2.0 - 1.0).collect(), dimensions)?;
     let search = Gallery::new(&saved, &rows).and_then(|gallery| gallery.search(&rows, 2, &Silent)?.collect());

@@ -31,8 +31,17 @@ impl Features {
         Self::new(owner, scorer.dimensions, scorer.feature_names.as_deref(), scorer.pipeline.as_ref())
     }
 
+    /// Empty if there are none.
+    pub fn names(&self) -> &[String] {
+        self.names.as_deref().unwrap_or_default()
+    }
+
+    pub fn into_names(self) -> Option<Vec<String>> {
+        self.names
+    }
+
     pub fn read(&mut self, data: &Data, labelled: Labelled, observer: &dyn Observer) -> Result<Embeddings> {
-        self.align(data.vectors(labelled, observer)?, data, observer)
+        self.align(data.vectors(labelled, self.names(), observer)?, data, observer)
     }
 
     /// Matches columns by name where both sides have names, and otherwise by position.

@@ -6,8 +6,11 @@ use std::sync::Arc;
 
 use mv_core::Observer;
 use mv_data::{ImageSet, ImageSource, ImageSpec, VectorOptions, Vectors, holds_images, read_vectors};
-use mv_linalg::Embeddings;
+use mv_linalg::{Embeddings, Labels};
 
+use super::groups::with_groups;
+use super::reading::Reading;
+use super::screen::Screen;
 use crate::{Conflict, Error, Result};
 
 /// Images or vectors. Paths, [`Embeddings`] and an [`ImageSource`] convert to it.
@@ -26,21 +29,6 @@ enum Content {
     Path(PathBuf),
     Vectors(Arc<Embeddings>),
     Images(ImageSource),
-}
-
-/// What cannot be told from a file. A column is given by its name, or by its number from 1.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Reading {
-    /// A table's classes. By default the column called `label`, `class`, `target` or `y`, else the only one of text.
-    pub label_column: Option<String>,
-    /// A table's ids. By default the column called `id`, else an unnamed index, else row numbers from 0.
-    pub id_column: Option<String>,
-    /// Columns to leave out: names, numbers, or ranges such as `3-5`.
-    pub ignore_columns: Vec<String>,
-    /// Labels in a file of their own: `.npy`, one label a line, or `id label` lines.
-    pub labels: Option<PathBuf>,
-    /// Leave out images that do not decode, with a warning for each.
-    pub skip_unreadable: bool,
 }
 
 /// Whether vectors must have labels.
@@ -82,7 +70,7 @@ impl Data {
 
     /// All that is read, which no output may replace.
     pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
-        self.path().into_iter().chain(self.reading.labels.as_deref())
+        self.path().into_iter().chain(self.reading.labels.as_deref()).chain(self.reading.groups.as_deref())
     }
 
     /// Without the folders on the way to it.
@@ -90,24 +78,30 @@ impl Data {
         self.path().and_then(Path::file_name).map_or_else(|| self.to_string(), |name| name.to_string_lossy().into())
     }
 
-    /// Always with ids.
-    pub(crate) fn vectors(&self, labelled: Labelled, observer: &dyn Observer) -> Result<Rows> {
-        if self.reading.skip_unreadable {
-            return Err(Conflict::ForImages { data: self.to_string() }.of("skip_unreadable"));
+    /// Always with ids, and with any groups that were asked for. `features` names those of a model that they are for.
+    pub(crate) fn vectors(&self, labelled: Labelled, features: &[String], observer: &dyn Observer) -> Result<Rows> {
+        let for_images =
+            [("skip_unreadable", self.reading.skip_unreadable), ("class_depth", self.reading.class_depth.is_some())];
+        if let Some((setting, _)) = for_images.into_iter().find(|&(_, is_given)| is_given) {
+            return Err(Conflict::ForImages { data: self.to_string() }.of(setting));
         }
-        let Reading { label_column, id_column, ignore_columns, labels, .. } = self.reading.clone();
+        let Reading { label_column, id_column, group_column, ignore_columns, labels, .. } = self.reading.clone();
         let needs_labels = labelled == Labelled::Always || labelled == Labelled::IfNamed && label_column.is_some();
         match &self.content {
             Content::Path(path) => {
                 let mut options = VectorOptions::default();
-                (options.label_column, options.id_column) = (label_column, id_column);
-                (options.ignore_columns, options.labels) = (ignore_columns, labels);
+                (options.label_column, options.id_column, options.group_column) =
+                    (label_column, id_column, group_column);
+                (options.ignore_columns, options.labels, options.features) = (ignore_columns, labels, features.into());
                 options.labels_optional = !needs_labels;
-                let vectors = read_vectors(path, &options)?;
+                let mut vectors = read_vectors(path, &options)?;
                 if !vectors.notes.is_empty() {
                     observer.note(&format!("{self}: {}", vectors.notes.join("; ")));
                 }
                 vectors.report_to(observer);
+                if labelled != Labelled::Maybe {
+                    vectors.embeddings = self.grouped(vectors.embeddings, vectors.groups.take())?;
+                }
                 Ok(Rows::Read(vectors))
             }
             Content::Vectors(rows) => {
@@ -116,7 +110,8 @@ impl Data {
                 }
                 needs_labels.then(|| rows.require_labels()).transpose()?;
                 let (rows, numbers) = (Embeddings::clone(rows), (0..rows.rows()).map(|row| row.to_string()));
-                Ok(Rows::Given(if rows.ids().is_some() { rows } else { rows.with_ids(numbers.collect())? }))
+                let rows = if rows.ids().is_some() { rows } else { rows.with_ids(numbers.collect())? };
+                Ok(Rows::Given(self.grouped(rows, None)?))
             }
             Content::Images(_) => Err(Error::NeedsVectors { data: self.to_string() }),
         }
@@ -127,11 +122,32 @@ impl Data {
         if let Some(setting) = self.reading.table_setting() {
             return Err(Conflict::ForVectors { data: self.to_string() }.of(setting));
         }
-        match &self.content {
-            Content::Path(path) => Ok(ImageSource::open(path)?),
-            Content::Images(images) => Ok(images.clone()),
-            Content::Vectors(_) => Err(Error::NeedsImages { data: self.to_string() }),
+        let images = match &self.content {
+            Content::Path(path) => ImageSource::open(path)?,
+            Content::Images(images) => images.clone(),
+            Content::Vectors(_) => return Err(Error::NeedsImages { data: self.to_string() }),
+        };
+        Ok(self.reading.class_depth.into_iter().fold(images, ImageSource::with_class_depth))
+    }
+
+    /// Lists the images that have a class, with any groups, and gives their labels.
+    pub(crate) fn labelled_images(&self, observer: &dyn Observer) -> Result<(ImageSource, Labels)> {
+        let images = self.images()?;
+        let labels = match (images.labels(), images.ambiguity()) {
+            (Some(labels), _) => with_groups(labels.clone(), (images.ids(), None), &self.reading, self)?,
+            (None, Some(cause)) => return Err(Error::AmbiguousClasses { cause: cause.clone() }),
+            (None, None) => return Err(Error::UnlabelledImages { data: self.to_string() }),
+        };
+        let kept = Screen::new((images.len(), None), self, &self.reading, observer).labelled(Some(&labels))?.kept();
+        if kept.len() == images.len() {
+            return Ok((images.with_labels(labels.clone())?, labels));
         }
+        Ok((images.select(&kept).with_labels(labels.select(&kept))?, labels.select(&kept)))
+    }
+
+    /// The same data, with every label taken for a class: for a list of pairs that has its own answers.
+    pub(crate) fn with_every_label(&self) -> Self {
+        self.clone().with(Reading { unlabelled: vec!["none".into()], ..self.reading.clone() })
     }
 
     /// Decodes `images`, which are these or some of them.
@@ -140,24 +156,17 @@ impl Data {
         Ok(load(images, spec, observer)?)
     }
 
+    fn grouped(&self, rows: Embeddings, column: Option<Labels>) -> Result<Embeddings> {
+        let Some(labels) = rows.labels().filter(|_| self.reading.has_groups()).cloned() else { return Ok(rows) };
+        if column.is_none() && self.reading.group_column.is_some() {
+            return Err(Error::NoGroupColumn { data: self.to_string() });
+        }
+        let labels = with_groups(labels, (rows.ids().unwrap_or_default(), column), &self.reading, self)?;
+        Ok(rows.with_labels(labels)?)
+    }
+
     fn of(content: Content) -> Self {
         Self { content, reading: Reading::default() }
-    }
-}
-
-impl Reading {
-    /// A setting that is given, and that only a text table has use for.
-    pub(crate) fn column_setting(&self) -> Option<&'static str> {
-        let settings = [
-            ("label_column", self.label_column.is_some()),
-            ("id_column", self.id_column.is_some()),
-            ("ignore_columns", !self.ignore_columns.is_empty()),
-        ];
-        settings.into_iter().find_map(|(name, is_given)| is_given.then_some(name))
-    }
-
-    fn table_setting(&self) -> Option<&'static str> {
-        self.column_setting().or(self.labels.as_ref().map(|_| "labels"))
     }
 }
 

@@ -2,14 +2,22 @@
 
 mod classes;
 mod features;
+mod groups;
 mod input;
 mod pairs;
+mod reading;
+mod screen;
+mod several;
 mod source;
 
 pub(crate) use classes::select_classes;
 pub(crate) use features::Features;
-pub use input::{Data, Reading};
+pub(crate) use groups::with_groups_like;
+pub use input::Data;
 pub(crate) use input::{Labelled, Rows};
 pub use pairs::DEFAULT_PAIRS;
-pub(crate) use pairs::{FOLDS, PairFile};
+pub(crate) use pairs::{FOLDS, Listing, PairFile, without_copies};
+pub use reading::Reading;
+pub(crate) use screen::{Screen, is_blank, only};
+pub(crate) use several::{name_of_all, read_all, stacked};
 pub(crate) use source::{Listed, Source, refuse_idle_crop};

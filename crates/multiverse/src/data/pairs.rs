@@ -1,13 +1,13 @@
 //! From a file of pairs to the rows and folds of a protocol. Every workflow that takes such a file comes this way.
 
-use std::fmt::Display;
 use std::path::Path;
 
 use mv_core::Observer;
 use mv_data::{JoinedPairs, PairList};
 use mv_eval::PairSet;
-use mv_linalg::{Embeddings, Labels};
+use mv_linalg::{Copies, Labels};
 
+use super::input::Data;
 use crate::error::About;
 use crate::{Error, Result, Warning};
 
@@ -39,36 +39,55 @@ impl<'a> PairFile<'a> {
         Ok(joined)
     }
 
-    /// The pairs in the file's folds. If it has none, they are dealt into ten that may share classes.
-    pub fn in_folds(&self, ids: &[String], labels: Option<&Labels>, data: impl Display, seed: u64) -> Result<PairSet> {
-        Ok(self.checked(ids, labels, data, seed)?.0)
-    }
-
-    /// As [`in_folds`](Self::in_folds), to fit inside the protocol: a file without folds is split so that they share no
-    /// class.
-    pub fn in_disjoint_folds(&self, rows: &Embeddings, data: impl Display, seed: u64) -> Result<PairSet> {
-        let (pairs, has_folds) = self.checked(rows.ids().unwrap_or_default(), rows.labels(), data, seed)?;
-        if has_folds { Ok(pairs) } else { pairs.split_by_classes(rows, FOLDS).about(self.path.display()) }
-    }
-
-    fn checked(
-        &self,
-        ids: &[String],
-        labels: Option<&Labels>,
-        data: impl Display,
-        seed: u64,
-    ) -> Result<(PairSet, bool)> {
-        let (JoinedPairs { rows, same, folds, .. }, file) = (self.join(ids)?, self.path.display());
+    /// The pairs of the rows that are kept, in the file's folds, and whether it has any. If not, they are dealt into ten
+    /// that may share classes.
+    pub fn in_folds(&self, listing: &Listing<'_>, seed: u64) -> Result<(PairSet, bool)> {
+        let (JoinedPairs { rows, same, folds, .. }, file) = (self.join(listing.ids)?, self.path.display());
         let same = same.ok_or(Error::PairsWithoutAnswers).about(&file)?;
-        if let Some(classes) = labels.map(Labels::indices) {
-            let count = rows.iter().zip(&same).filter(|&(&(a, b), &same)| (classes[a] == classes[b]) != same).count();
-            if count > 0 {
-                self.observer.warn(Warning::ContraryAnswers { count, pairs: self.path.into(), data: data.to_string() });
+        if let Some(labels) = listing.labels {
+            let (unlabelled, classes) = (listing.data.reading.unlabelled_names(labels), labels.indices());
+            let is_contrary = |&(&(a, b), &same): &(&(usize, usize), &bool)| {
+                (classes[a] == classes[b]) != same
+                    && [a, b].iter().all(|&row| !unlabelled.contains(&labels.name_of(row)))
+            };
+            if let count @ 1.. = rows.iter().zip(&same).filter(is_contrary).count() {
+                let (pairs, data) = (self.path.into(), listing.data.to_string());
+                self.observer.warn(Warning::ContraryAnswers { count, pairs, data });
             }
         }
+
+        let place = |row| listing.kept.binary_search(&row).ok();
+        let kept = (0..rows.len()).filter_map(|pair| Some((pair, place(rows[pair].0).zip(place(rows[pair].1))?)));
+        let (kept, rows): (Vec<usize>, Vec<_>) = kept.unzip();
+        if kept.len() < same.len() {
+            self.observer.warn(Warning::PairsOfLeftOutRows { count: same.len() - kept.len(), pairs: same.len() });
+        }
+        let (same, folds) = (picked(&same, &kept), folds.map(|folds| picked(&folds, &kept)));
         match folds {
             Some(folds) => Ok((PairSet::new(rows, same, folds).about(file)?, true)),
             None => Ok((PairSet::dealt(rows, same, FOLDS, seed).about(file)?, false)),
         }
     }
+}
+
+/// The rows that a file's pairs name.
+pub(crate) struct Listing<'a> {
+    pub data: &'a Data,
+    pub ids: &'a [String],
+    pub labels: Option<&'a Labels>,
+    /// Those that are in use, ascending. Pairs are numbered by their places here.
+    pub kept: &'a [usize],
+}
+
+/// Drawn or listed `pairs`, less those of a sample and its own copy.
+pub(crate) fn without_copies(pairs: &PairSet, copies: &Copies, observer: &dyn Observer) -> Result<PairSet> {
+    let kept = pairs.without_copies(copies)?;
+    if kept.len() < pairs.len() {
+        observer.warn(Warning::PairsOfCopies { count: pairs.len() - kept.len(), pairs: pairs.len() });
+    }
+    Ok(kept)
+}
+
+fn picked<T: Copy>(all: &[T], places: &[usize]) -> Vec<T> {
+    places.iter().map(|&place| all[place]).collect()
 }

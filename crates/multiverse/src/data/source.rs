@@ -2,11 +2,12 @@
 
 use mv_core::{Crop, Observer};
 use mv_data::{ImageSet, ImageSource, ImageSpec};
-use mv_linalg::Labels;
+use mv_linalg::{Embeddings, Labels};
 use mv_train::Samples;
 
 use super::input::{Data, Labelled};
-use crate::{Conflict, Error, Result};
+use super::screen::{Screen, only};
+use crate::{Conflict, Result};
 
 pub(crate) struct Source {
     pub labels: Labels,
@@ -21,19 +22,29 @@ pub(crate) enum Listed {
 impl Source {
     pub fn open(data: &Data, observer: &dyn Observer) -> Result<Self> {
         if data.holds_images() {
-            return Self::of_images(data);
+            return Self::of_images(data, observer);
         }
-        let (rows, names) = data.vectors(Labelled::Always, observer)?.into_parts();
+        let (rows, names) = data.vectors(Labelled::Always, &[], observer)?.into_parts();
+        Self::of_vectors(rows, names, data, observer)
+    }
+
+    pub fn of_vectors(
+        rows: Embeddings,
+        names: Option<Vec<String>>,
+        data: &Data,
+        observer: &dyn Observer,
+    ) -> Result<Self> {
+        let screen = Screen::of(&rows, data, &data.reading, observer).labelled(rows.labels())?;
+        let kept = screen.not_blank(&rows, None).unless_empty()?.kept();
+        let rows = only(rows, &kept);
         Ok(Self {
             labels: rows.require_labels()?.clone(),
             listed: Listed::Vectors(Samples::from_vectors(rows, names)?),
         })
     }
 
-    pub fn of_images(data: &Data) -> Result<Self> {
-        let images = data.images()?;
-        let labels = images.labels().cloned().ok_or_else(|| Error::UnlabelledImages { data: data.to_string() })?;
-        Ok(Self { labels, listed: Listed::Images(images) })
+    pub fn of_images(data: &Data, observer: &dyn Observer) -> Result<Self> {
+        data.labelled_images(observer).map(|(images, labels)| Self { labels, listed: Listed::Images(images) })
     }
 
     /// The samples of the chosen classes.
@@ -49,10 +60,13 @@ impl Source {
 
     /// `data` is where it came from.
     pub fn load(self, data: &Data, spec: &ImageSpec, observer: &dyn Observer) -> Result<Samples> {
-        match self.listed {
-            Listed::Images(images) => Ok(data.load(&images, spec, observer)?.into()),
-            Listed::Vectors(samples) => Ok(samples),
-        }
+        let samples = match self.listed {
+            Listed::Images(images) => data.load(&images, spec, observer)?.into(),
+            Listed::Vectors(samples) => samples,
+        };
+        let screen = Screen::new((samples.len(), Some(samples.ids())), data, &data.reading, observer);
+        screen.counting_copies(&samples.copies(), samples.labels());
+        Ok(samples)
     }
 }
 

@@ -9,8 +9,8 @@ use mv_train::Model;
 
 use super::embedder::Embedder;
 use super::open::{ModelOptions, Named, Opener, pipeline_of_file};
-use crate::data::{Features, Labelled};
-use crate::{Data, Error, FileKind, Output, Result};
+use crate::data::{Features, Labelled, Screen};
+use crate::{Data, Error, FileKind, Output, Result, Warning};
 
 /// Embeds images with any model, or vectors with an `mlp`. To embed several times, keep an [`Embedder`].
 #[derive(Clone, Debug, Default)]
@@ -36,6 +36,9 @@ impl Embed {
         let cut = self.cut_rank.then_some(cut).transpose()?;
         if let Some(out) = &self.out {
             job.check_output(out)?;
+        }
+        if self.out.is_some() && data.reading.has_groups() {
+            observer.warn(Warning::GroupsNotSaved);
         }
         let mut rows = job.embed(model, &data, observer)?;
         if let Some(cut) = cut {
@@ -91,7 +94,12 @@ impl Job {
                     pipeline.regions = seen.regions.clone();
                     Result::<_>::Ok(pipeline)
                 });
-                Ok(model.embed_vectors(rows, observer)?.with_pipeline(pipeline.transpose()?))
+                // A vector of zeros stays one, or it would pass for a sample from here on.
+                let screen = Screen::of(rows, data, &data.reading, observer).not_blank(rows, None);
+                Ok(model
+                    .embed_vectors(rows, observer)?
+                    .with_zeros(|row| !screen.keeps(row))
+                    .with_pipeline(pipeline.transpose()?))
             }
         }
     }

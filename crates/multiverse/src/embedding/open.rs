@@ -95,7 +95,7 @@ impl<'a> Opener<'a> {
                 Err(Error::WeightsForFolder { cause })
             }
             Err(cause @ mv_core::Error::Read { .. }) if looks_like_a_repository(path) => {
-                Err(Error::RepositoryWithoutPrefix { cause, path: path.into() })
+                Err(Error::RepositoryWithoutPrefix { cause: cause.into(), path: path.into() })
             }
             Err(cause) => Err(cause.into()),
         }

@@ -6,13 +6,13 @@ use mv_core::Observer;
 use mv_linalg::Embeddings;
 use mv_metric::{AnyScorer, SavedScorer, ScorerKind};
 
-use crate::data::Features;
-use crate::{Recipe, Result, ScorerSource};
+use crate::data::{Features, Labelled};
+use crate::{Data, Recipe, Result, ScorerSource, Warning};
 
 /// The scorer that a protocol tests.
 #[derive(Clone, Debug)]
 pub enum ScorerChoice {
-    /// One that was fitted beforehand, which should have been on other classes.
+    /// One that was fitted beforehand, which should have been on other classes. The rows that it has seen are not tested.
     Saved(ScorerSource),
     /// One that the protocol fits, on training rows only.
     Fit(Recipe),
@@ -30,14 +30,32 @@ pub(super) enum Chosen {
 }
 
 impl ScorerChoice {
-    /// With the features that it insists on, if it does.
-    pub(super) fn open(&self) -> Result<(Chosen, Option<Features>)> {
-        match self {
-            Self::Saved(source) => {
-                source.open().map(|(scorer, features)| (Chosen::Saved(scorer.into()), Some(features)))
+    /// With the features that it insists on, if it does. No choice is plain cosine.
+    pub(super) fn open(choice: Option<&Self>, observer: &dyn Observer) -> Result<(Chosen, Option<Features>)> {
+        match choice {
+            Some(Self::Saved(source)) => {
+                let (scorer, features) = source.open()?;
+                if scorer.scorer.has_learned() && scorer.fitted_rows.is_none() {
+                    observer.warn(Warning::MaybeFittedOnTestRows);
+                }
+                Ok((Chosen::Saved(scorer.into()), Some(features)))
             }
-            Self::Fit(recipe) => recipe.check().map(|()| (Chosen::Fit(recipe.clone()), None)),
+            Some(Self::Fit(recipe)) => recipe.check().map(|()| (Chosen::Fit(recipe.clone()), None)),
+            None => Ok((Chosen::Fit(Recipe::plain_cosine()), None)),
         }
+    }
+
+    /// The scorer, and a protocol's first, labelled `data` in its features.
+    pub(super) fn read(
+        choice: Option<&Self>,
+        data: &Data,
+        observer: &dyn Observer,
+    ) -> Result<(Chosen, Features, Embeddings)> {
+        let (chosen, features) = Self::open(choice, observer)?;
+        let rows = data.vectors(Labelled::Always, features.as_ref().map_or(&[], Features::names), observer)?;
+        let mut features = features.unwrap_or_else(|| Features::of_rows(data, &rows));
+        let rows = features.align(rows, data, observer)?;
+        Ok((chosen, features, rows))
     }
 
     pub(super) fn path(&self) -> Option<&Path> {
@@ -50,12 +68,17 @@ impl Chosen {
     pub fn scorer_for(&self, training: &Embeddings, seed: u64, observer: &dyn Observer) -> Result<AnyScorer> {
         match self {
             Self::Saved(saved) => Ok(saved.scorer.clone()),
-            Self::Fit(recipe) => Ok(recipe.fit(training, seed, observer)?.0),
+            Self::Fit(recipe) => Ok(recipe.clone().for_rows_of(training.pipeline()).fit(training, seed, observer)?.0),
         }
     }
 
     pub fn saved(&self) -> Option<&SavedScorer> {
         if let Self::Saved(saved) = self { Some(saved) } else { None }
+    }
+
+    /// A saved scorer whose scores, and not only its threshold, depend on the rows that it has seen.
+    pub fn saved_learner(&self) -> Option<&SavedScorer> {
+        self.saved().filter(|saved| saved.scorer.has_learned())
     }
 
     pub fn kind(&self) -> ScorerKind {

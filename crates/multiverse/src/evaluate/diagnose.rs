@@ -8,10 +8,11 @@ use mv_linalg::Spectra;
 use mv_report::text::{facts, rate};
 use serde::Serialize;
 
+use crate::data::{Screen, only};
 use crate::embedding::Job;
 use crate::error::About;
 use crate::reporting::Publication;
-use crate::{Data, ModelOptions, Output, Result, Warning};
+use crate::{Data, Error, ModelOptions, Output, Result, Warning};
 
 /// Fisher ratios that are shown to people.
 const LEADING: usize = 5;
@@ -56,7 +57,14 @@ impl Diagnose {
         let plots = self.plots.as_ref().map(|folder| (folder, "kernel-spectrum"));
         let mut publication = Publication::claim(None, plots, data.files().chain([model]))?;
         let job = Job::prepare(model, &data, &self.running, observer)?;
+        if let Job::Images(_, images) = &job
+            && let Some(cause) = images.ambiguity()
+        {
+            return Err(Error::AmbiguousClasses { cause: cause.clone() });
+        }
         let rows = job.embed(model, &data, observer)?;
+        let kept = Screen::of(&rows, &data, &data.reading, observer).usable(&rows, None)?.kept();
+        let rows = only(rows, &kept);
         let spectra = Spectra::of(&rows).about(&data)?;
         let heads = job.trained().map(|model| model.diagnose(&rows)).transpose()?;
         if spectra.fisher_sum().is_none() {

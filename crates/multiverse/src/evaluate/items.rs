@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use mv_core::Observer;
-use mv_linalg::Embeddings;
+use mv_linalg::{Embeddings, Labels};
 
 use crate::data::{Labelled, Rows};
 use crate::{Data, Error, Result, Warning};
@@ -11,20 +11,33 @@ use crate::{Data, Error, Result, Warning};
 /// How many missing ids a message lists.
 const IDS_SHOWN: usize = 5;
 
-/// The ensemble of `first`, which is from `data`, and any further `members`; and what to call it.
-pub(super) fn joined(first: Rows, data: &Data, members: &[Data], observer: &dyn Observer) -> Result<(Rows, String)> {
+/// The ensemble of `first`, which is from `data`, and any further `members` of the same items; and what to call it.
+pub(super) fn joined(first: Rows, data: &Data, members: &[Embeddings]) -> Result<(Rows, String)> {
     if members.is_empty() {
         return Ok((first, data.to_string()));
     }
-    let read = |member| same_items(member, first.embeddings(), data, observer);
-    let others = members.iter().map(read).collect::<Result<Vec<_>>>()?;
-    let ensemble = Embeddings::ensemble(&Vec::from_iter([first.embeddings()].into_iter().chain(&others)))?;
+    let ensemble = Embeddings::ensemble(&Vec::from_iter([first.embeddings()].into_iter().chain(members)))?;
     Ok((Rows::Given(ensemble), format!("the ensemble of {data} and {} more", members.len())))
+}
+
+/// Each row whose label marks it as having no class becomes a class of its own, until a listed pair joins it to another.
+pub(super) fn with_unlabelled_apart(rows: Embeddings, data: &Data) -> Result<Embeddings> {
+    let Some(labels) = rows.labels() else { return Ok(rows) };
+    let unlabelled = data.reading.unlabelled_names(labels);
+    if unlabelled.is_empty() {
+        return Ok(rows);
+    }
+    let names = (0..labels.len()).map(|row| match labels.name_of(row) {
+        name if unlabelled.contains(&name) => format!("{name}, row {row}"),
+        name => name.into(),
+    });
+    let labels = labels.groups().cloned().into_iter().try_fold(Labels::from_names(names), Labels::with_groups)?;
+    Ok(rows.with_labels(labels)?)
 }
 
 /// The rows of `data` that have the ids of `rows`, in their order and with their labels. Those are from `origin`.
 pub(super) fn same_items(data: &Data, rows: &Embeddings, origin: &Data, observer: &dyn Observer) -> Result<Embeddings> {
-    let (found, _) = data.vectors(Labelled::Maybe, observer)?.into_parts();
+    let (found, _) = data.vectors(Labelled::Maybe, &[], observer)?.into_parts();
     let (data, other) = (data.to_string(), origin.to_string());
     let (wanted, held) = (rows.ids().unwrap_or_default(), found.ids().unwrap_or_default());
     let mut row_of = HashMap::with_capacity(held.len());

@@ -1,13 +1,15 @@
 //! The accuracy of nearest-neighbour classification.
 
+use std::collections::HashSet;
+
 use mv_core::Observer;
 use mv_eval::{CrossValidation, knn_accuracy};
-use mv_linalg::Embeddings;
+use mv_linalg::{Copies, Embeddings, Labels};
 use mv_metric::{Scorer, ScorerKind};
 use mv_report::{KnnCrossValidated, KnnDetails, KnnTested};
 
 use super::choice::{Chosen, ScorerChoice};
-use crate::data::{Features, Labelled};
+use crate::data::{Features, Labelled, Screen, only, with_groups_like};
 use crate::error::About;
 use crate::reporting::Publication;
 use crate::warning::warn_outside_domain;
@@ -43,11 +45,21 @@ impl Knn {
         let (train, test) = (train.into(), test.into());
         let mut publication = self.claim([&train, &test])?;
         let (chosen, mut features, training) = self.open(&train, observer)?;
-        let tested = features.read(&test, Labelled::Always, observer)?;
+        let tested = with_groups_like(&train, features.read(&test, Labelled::Always, observer)?, &test)?;
+        let screen = Screen::of(&tested, &test, &test.reading, observer).labelled(tested.labels())?;
+        // Benchmarks have copies of training rows among their test rows, which are counted apart and not left out.
+        let copies = Copies::among(&[&training, &tested]);
+        let screen = screen.not_blank(&tested, Some(chosen.kind())).unless_empty()?;
+        let is_copy = |row: usize| copies.original(training.rows() + row) < training.rows();
+        let are_all_copies = (0..tested.rows()).all(is_copy);
+        let kept = screen.new_to_unless(chosen.saved_learner(), &tested, |row| is_copy(row) && !are_all_copies)?.kept();
+        let tested = only(tested, &kept);
+        warn_of_shared_groups((&training, &train), (&tested, &test), observer);
         let scorer = chosen.scorer_for(&training, self.seed, observer).about(&train)?;
-        let result = knn_accuracy(&scorer, &training, &tested, self.k, observer)
+        let mut result = knn_accuracy(&scorer, &training, &tested, self.k, observer)
             .about(format_args!("classifying {test} by {train}"))?;
         warn_outside_domain(result.outside_domain, "test rows", observer);
+        result.wrong_rows.iter_mut().for_each(|row| *row = kept[*row]);
 
         let (result, name) = (KnnTested { k: self.k, result }, train.to_string());
         publication.add_page(|command| {
@@ -62,9 +74,9 @@ impl Knn {
         let data = data.into();
         let mut publication = self.claim([&data])?;
         let (chosen, _, rows) = self.open(&data, observer)?;
-        if chosen.saved().is_some() {
-            observer.warn(Warning::MaybeFittedOnTestRows);
-        }
+        let screen = Screen::of(&rows, &data, &data.reading, observer).new_to(chosen.saved_learner(), &rows)?;
+        let kept = screen.kept();
+        let rows = only(rows, &kept);
         let (mut protocol, mut first) = (CrossValidation::default(), None);
         (protocol.k, protocol.folds, protocol.repeats, protocol.seed) = (self.k, self.folds, self.repeats, self.seed);
         let fit = |training: &Embeddings, observer: &dyn Observer| {
@@ -75,6 +87,8 @@ impl Knn {
         let result = protocol.run(&rows, fit, observer).about(&data)?;
         warn_outside_domain(result.outside_domain, "held-out rows", observer);
 
+        // Few groups, or few distinct rows, leave some folds empty.
+        protocol.folds = result.fold_accuracies.len() / self.repeats;
         let (result, name) = (KnnCrossValidated { protocol, result }, data.to_string());
         if let Some(scorer) = &first {
             publication.add_page(|command| Ok(result.page(&self.details(&name, &rows, scorer, command))?))?;
@@ -92,11 +106,10 @@ impl Knn {
         if self.scorer.is_none() {
             observer.note("Using euclidean, the distance between standardised features; lmnn would learn one");
         }
-        let (chosen, features) = self.scorer.as_ref().unwrap_or(&ScorerKind::Euclidean.into()).open()?;
-        let rows = data.vectors(Labelled::Always, observer)?;
-        let mut features = features.unwrap_or_else(|| Features::of_rows(data, &rows));
-        let rows = features.align(rows, data, observer)?;
-        Ok((chosen, features, rows))
+        let euclidean = ScorerKind::Euclidean.into();
+        let (chosen, features, rows) = ScorerChoice::read(self.scorer.as_ref().or(Some(&euclidean)), data, observer)?;
+        let kept = Screen::of(&rows, data, &data.reading, observer).usable(&rows, Some(chosen.kind()))?.kept();
+        Ok((chosen, features, only(rows, &kept)))
     }
 
     fn details<'a>(
@@ -108,5 +121,14 @@ impl Knn {
     ) -> KnnDetails<'a> {
         let scorer_is_saved = matches!(self.scorer, Some(ScorerChoice::Saved(_)));
         KnnDetails { name, training, scorer, scorer_is_saved, seed: self.seed, command }
+    }
+}
+
+fn warn_of_shared_groups(train: (&Embeddings, &Data), test: (&Embeddings, &Data), observer: &dyn Observer) {
+    let [seen, tested] = [train.0, test.0].map(|rows| {
+        HashSet::<&String>::from_iter(rows.labels().and_then(Labels::groups).into_iter().flat_map(Labels::class_names))
+    });
+    if let groups @ 1.. = seen.intersection(&tested).count() {
+        observer.warn(Warning::SharedGroups { groups, train: train.1.to_string(), test: test.1.to_string() });
     }
 }

@@ -7,7 +7,7 @@ use mv_linalg::Spectra;
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
-use crate::data::Labelled;
+use crate::data::{Labelled, Screen, only};
 use crate::error::About;
 use crate::reporting::Publication;
 use crate::{Data, Output, Result};
@@ -28,7 +28,9 @@ impl Spectrum {
     pub fn run(&self, data: impl Into<Data>, observer: &dyn Observer) -> Result<SpectrumTable> {
         let (data, plots) = (data.into(), self.plots.as_ref().map(|folder| (folder, "kernel-spectrum")));
         let mut publication = Publication::claim(None, plots, data.files())?;
-        let spectra = Spectra::of(data.vectors(Labelled::Always, observer)?.embeddings()).about(&data)?;
+        let (rows, _) = data.vectors(Labelled::Always, &[], observer)?.into_parts();
+        let kept = Screen::of(&rows, &data, &data.reading, observer).usable(&rows, None)?.kept();
+        let spectra = Spectra::of(&only(rows, &kept)).about(&data)?;
         publication.add_plots(|| mv_report::plot::spectra(&[(&data.to_string(), &spectra)]))?;
         publication.write(observer)?;
         Ok(SpectrumTable(spectra))

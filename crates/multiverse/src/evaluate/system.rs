@@ -13,11 +13,8 @@ use mv_report::{Rival, System};
 
 use super::choice::Chosen;
 use crate::error::About;
-use crate::warning::warn_outside_domain;
+use crate::warning::{is_inverted, warn_outside_domain};
 use crate::{Result, Warning};
-
-/// How far the accuracy may fall below one minus the EER before the threshold is to blame.
-const THRESHOLD_SHORTFALL: f64 = 0.05;
 
 #[derive(Clone, Copy)]
 pub(super) struct Entrant<'a> {
@@ -84,19 +81,15 @@ impl Contest<'_> {
             None => gives_ratios.then(|| cllr(scores, same)).transpose()?,
         };
         let (roc, resampled) = (Roc::new(scores, same)?, self.bootstrap.resample(&verification)?);
-        let is_overfitted = entrant.scorer.learns() && verification.accuracy < 1.0 - roc.eer() - THRESHOLD_SHORTFALL;
-        if is_overfitted {
-            self.observer.warn(Warning::Overfitted { scorer: entrant.name() });
-        }
         let system = System {
             scorer: entrant.name(),
             data: entrant.data.into(),
             figures: self.figures.figures(&roc, cllr)?,
             saved_threshold_accuracy: calibration.map(|calibration| accuracy_at(&calibration, scores, same)),
             intervals: resampled.intervals(),
+            is_inverted: is_inverted(roc.auc()),
             verification,
             roc,
-            is_overfitted,
         };
         Ok(Outcome { system, resampled })
     }
@@ -112,7 +105,7 @@ impl Contest<'_> {
         let fixed = (!scorer.learns()).then(|| fit(rows, self.observer)).transpose()?;
         let mut protocol = match &fixed {
             Some(fixed) => Protocol::fixed(fixed, Threshold::MostAccurate),
-            None => Protocol::fitted(fit, Threshold::MostAccurate),
+            None => Protocol::fitted(fit, Threshold::Calibrated),
         };
         if let Some((cohort, top)) = cohort {
             protocol = protocol.normalised(cohort, *top);

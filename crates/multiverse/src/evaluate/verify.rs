@@ -4,23 +4,27 @@ use std::path::{Path, PathBuf};
 
 use mv_core::Observer;
 use mv_eval::{Bootstrap, ENOUGH_CLASSES, FigureSettings, PairSet, sample_disjoint_pairs, sample_pairs};
-use mv_linalg::Embeddings;
-use mv_metric::{Scorer, ScorerKind};
+use mv_linalg::{Copies, Embeddings};
+use mv_metric::Scorer;
 use mv_report::{Verified, VerifiedDetails};
 
 use super::choice::{Chosen, ScorerChoice};
-use super::items::{joined, same_items};
+use super::items::{joined, same_items, with_unlabelled_apart};
 use super::system::{Contest, Entrant};
-use crate::data::{DEFAULT_PAIRS, FOLDS, Features, Labelled, PairFile};
+use crate::data::{
+    DEFAULT_PAIRS, FOLDS, Features, Labelled, Listing, PairFile, Screen, is_blank, only, without_copies,
+};
 use crate::error::About;
 use crate::reporting::{Pictures, Publication};
 use crate::{Cohort, Data, Error, Output, Recipe, Report, Result, Warning};
 
 /// Same/not-same accuracy over ten folds, with ROC figures and intervals, beside those of plain cosine.
+///
+/// Same and not-same pairs weigh equally. No sample is paired with its copy, and drawn same pairs cross groups.
 #[derive(Clone, Debug)]
 pub struct Verify {
-    /// What is tested; cosine by default.
-    pub scorer: ScorerChoice,
+    /// What is tested; plain cosine by default.
+    pub scorer: Option<ScorerChoice>,
     /// A file of pairs with their answers. By default pairs are drawn from the labels.
     pub pairs: Option<PathBuf>,
     /// Leave out the listed pairs whose ids the data lack.
@@ -47,10 +51,20 @@ pub struct Verify {
     pub plots: Option<Output>,
 }
 
+/// The rows that are tested, and their pairs.
+struct Prepared {
+    name: String,
+    rows: Embeddings,
+    against: Option<Embeddings>,
+    features: Features,
+    pairs: PairSet,
+    has_own_folds: bool,
+}
+
 impl Default for Verify {
     fn default() -> Self {
         Self {
-            scorer: ScorerKind::Cosine.into(),
+            scorer: None,
             pairs: None,
             skip_missing: false,
             pair_count: DEFAULT_PAIRS,
@@ -74,23 +88,18 @@ impl Verify {
         self.figures.check().map_err(Error::range)?;
         let plots = self.plots.as_ref().map(|folder| (folder, "roc"));
         let mut publication = Publication::claim(self.report.as_ref(), plots, self.inputs(&data))?;
-        let (scorer, features) = self.scorer.open()?;
-        let needs_labels = self.pairs.is_none() || matches!(&scorer, Chosen::Fit(recipe) if recipe.needs_labels());
-        let rows = data.vectors(if needs_labels { Labelled::Always } else { Labelled::IfNamed }, observer)?;
-        let (rows, name) = joined(rows, &data, &self.ensemble, observer)?;
-        let mut features = features.unwrap_or_else(|| Features::of_rows(&name, &rows));
-        let rows = features.align(rows, &name, observer)?;
+        let (scorer, features) = ScorerChoice::open(self.scorer.as_ref(), observer)?;
+        let Prepared { name, rows, against, mut features, pairs, has_own_folds } =
+            self.prepare(&data, &scorer, features, observer)?;
         let cohort = self.cohort.as_ref().map(|cohort| cohort.read(&rows, &mut features, observer)).transpose()?;
         let pictures = self.images.as_ref().map(|images| Pictures::named_by(&rows, images, observer)).transpose()?;
-        let against = self.against.as_ref().map(|other| same_items(other, &rows, &data, observer)).transpose()?;
 
-        let pairs = self.pair_set(&rows, &data, scorer.learns(), observer)?;
         let resamples = self.resamples.unwrap_or(Bootstrap::default_resamples(&pairs));
         let bootstrap = &Bootstrap::new(&rows, &pairs, resamples, self.seed)?;
         let (pair_file, figures, seed) = (self.pairs.as_deref(), &self.figures, self.seed);
         let contest = Contest { pairs: &pairs, pair_file, bootstrap, figures, seed, observer };
         let main = Entrant { scorer: &scorer, rows: &rows, data: &name, cohort: cohort.as_ref() };
-        let verified = self.judge(&contest, main, against.as_ref())?;
+        let verified = Verified { has_own_folds, ..self.judge(&contest, main, against.as_ref())? };
 
         publication.add_plots(|| verified.curves())?;
         publication.add_page(|command| {
@@ -115,24 +124,62 @@ impl Verify {
     fn inputs<'a>(&'a self, data: &'a Data) -> impl Iterator<Item = &'a Path> {
         let others = self.ensemble.iter().chain(&self.against).chain(&self.images);
         let all = others.chain(self.cohort.iter().map(|cohort| &cohort.data)).chain([data]);
-        all.flat_map(Data::files).chain(self.scorer.path()).chain(self.pairs.as_deref())
+        all.flat_map(Data::files).chain(self.scorer.as_ref().and_then(ScorerChoice::path)).chain(self.pairs.as_deref())
     }
 
-    fn pair_set(&self, rows: &Embeddings, data: &Data, is_disjoint: bool, observer: &dyn Observer) -> Result<PairSet> {
-        let Some(path) = &self.pairs else {
-            let sample = if is_disjoint { sample_disjoint_pairs } else { sample_pairs };
-            return sample(rows.require_labels()?, self.pair_count, FOLDS, self.seed).about(data);
+    fn prepare(
+        &self,
+        data: &Data,
+        scorer: &Chosen,
+        features: Option<Features>,
+        observer: &dyn Observer,
+    ) -> Result<Prepared> {
+        let needs_labels = self.pairs.is_none() || matches!(scorer, Chosen::Fit(recipe) if recipe.needs_labels());
+        let labelled = if needs_labels { Labelled::Always } else { Labelled::IfNamed };
+        let first = data.vectors(labelled, features.as_ref().map_or(&[], Features::names), observer)?;
+        let alike = |other| same_items(other, first.embeddings(), data, observer);
+        let (members, against) = (
+            self.ensemble.iter().map(alike).collect::<Result<Vec<_>>>()?,
+            self.against.as_ref().map(alike).transpose()?,
+        );
+        // A failure in any one of the embeddings spoils the item for all.
+        let parts = || members.iter().chain(&against).chain([first.embeddings()]);
+        let blank = |row| parts().any(|part| is_blank(part.row(row), Some(scorer.kind())));
+        let has_blank_part = Vec::from_iter((0..first.embeddings().rows()).map(blank));
+        let (rows, name) = joined(first, data, &members)?;
+        let mut features = features.unwrap_or_else(|| Features::of_rows(&name, &rows));
+        let all = features.align(rows, &name, observer)?;
+
+        // A list has answers for rows without a class too.
+        let screen =
+            Screen::of(&all, &name, &data.reading, observer).labelled(all.labels().filter(|_| self.pairs.is_none()))?;
+        let screen = screen.not_blank_by(|row| has_blank_part[row] || is_blank(all.row(row), Some(scorer.kind())));
+        let screen = screen.unless_empty()?.counting_copies(&Copies::among(&[&all]), all.labels());
+        let kept = screen.new_to(scorer.saved(), &all)?.kept();
+        let listing = Listing { data, ids: all.ids().unwrap_or_default(), labels: all.labels(), kept: &kept };
+        let read = |path| PairFile::read(path, self.skip_missing, observer)?.in_folds(&listing, self.seed);
+        let listed = self.pairs.as_deref().map(read).transpose()?;
+        let (mut rows, mut against) = (only(all, &kept), against.map(|rows| only(rows, &kept)));
+
+        let has_own_folds = matches!(listed, Some((_, true)));
+        let pairs = match listed.zip(self.pairs.as_ref()) {
+            Some(((pairs, _), file)) => {
+                rows = with_unlabelled_apart(rows, data)?;
+                against = against.map(|rows| with_unlabelled_apart(rows, data)).transpose()?;
+                let is_split = scorer.learns() && !has_own_folds;
+                if is_split { pairs.split_by_classes(&rows, FOLDS).about(file.display())? } else { pairs }
+            }
+            None => {
+                let sample = if scorer.learns() { sample_disjoint_pairs } else { sample_pairs };
+                sample(rows.require_labels()?, self.pair_count, FOLDS, self.seed).about(data)?
+            }
         };
-        let file = PairFile::read(path, self.skip_missing, observer)?;
-        if is_disjoint {
-            file.in_disjoint_folds(rows, data, self.seed)
-        } else {
-            file.in_folds(rows.ids().unwrap_or_default(), rows.labels(), data, self.seed)
-        }
+        let pairs = without_copies(&pairs, &Copies::among(&[&rows]), observer).about(data)?;
+        Ok(Prepared { name, rows, against, features, pairs, has_own_folds })
     }
 
     fn judge(&self, contest: &Contest<'_>, main: Entrant<'_>, against: Option<&Embeddings>) -> Result<Verified> {
-        let (outcome, cosine) = (contest.run(&main)?, Chosen::Fit(Recipe::default()));
+        let (outcome, cosine) = (contest.run(&main)?, Chosen::Fit(Recipe::plain_cosine()));
         let baseline = (!main.is_plain_cosine()).then_some(Entrant { scorer: &cosine, cohort: None, ..main });
         let baseline = baseline.map(|entrant| contest.rival(&entrant, &outcome)).transpose()?;
         // A saved scorer and a cohort belong to the space of the main data.
@@ -143,9 +190,20 @@ impl Verify {
         let (against, main, classes) = (against.transpose()?, outcome.system, contest.bootstrap.classes());
 
         self.figures.warn_of_small_targets(&main.roc, contest.observer);
+        if main.is_inverted {
+            contest.observer.warn(Warning::InvertedScores);
+        }
         if classes < ENOUGH_CLASSES {
             contest.observer.warn(Warning::FewClasses { classes, has_intervals: main.intervals.is_some() });
         }
-        Ok(Verified { baseline, against, pairs: contest.pairs.len(), same_pairs: main.roc.same_pairs(), classes, main })
+        Ok(Verified {
+            baseline,
+            against,
+            pairs: contest.pairs.len(),
+            same_pairs: main.roc.same_pairs(),
+            classes,
+            has_own_folds: false,
+            main,
+        })
     }
 }

@@ -13,6 +13,7 @@ use crate::{Data, Error, Result, Warning};
 /// The side of a picture that is decoded for the report, in pixels.
 const SIDE: usize = 96;
 
+#[derive(Clone)]
 pub(crate) enum Pictures {
     /// One for each row, as the network saw it.
     Loaded(ImageSet),

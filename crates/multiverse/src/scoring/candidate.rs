@@ -20,7 +20,7 @@ pub(super) fn candidates() -> impl Iterator<Item = ScorerKind> {
 
 /// It is muted, as its warnings would come for every fold, and advise settings that a comparison does not have.
 pub(super) fn fit(kind: ScorerKind, rows: &Embeddings, seed: u64, observer: &dyn Observer) -> Result<AnyScorer> {
-    let (mut recipe, observer) = (Recipe::from(kind), &Muted(observer));
+    let (mut recipe, observer) = (Recipe::from(kind).for_rows_of(rows.pipeline()), &Muted(observer));
     match kind {
         ScorerKind::JointBayesian => {
             recipe.iterations = Some(EM_ITERATIONS);

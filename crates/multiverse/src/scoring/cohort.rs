@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use mv_core::Observer;
 use mv_linalg::Embeddings;
 
-use crate::data::{Features, Labelled};
+use crate::data::{Features, Labelled, Screen, only};
 use crate::{Data, Error, Result, Warning};
 
 /// Rows of other classes to normalise scores against (AS-norm).
@@ -34,6 +34,8 @@ impl Cohort {
         observer: &dyn Observer,
     ) -> Result<(Embeddings, usize)> {
         let cohort = features.read(&self.data, Labelled::Maybe, observer)?;
+        let kept = Screen::of(&cohort, &self.data, &self.data.reading, observer).not_blank(&cohort, None).kept();
+        let cohort = only(cohort, &kept);
         if cohort.rows() < 2 {
             return Err(Error::SmallCohort { data: self.data.to_string(), rows: cohort.rows() });
         }

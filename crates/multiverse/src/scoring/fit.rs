@@ -6,14 +6,15 @@ use std::time::Instant;
 use mv_core::{Observer, Pipeline};
 use mv_data::StreamedVectors;
 use mv_eval::{Calibrated, CalibrationSettings};
-use mv_linalg::RowSource;
-use mv_metric::{AnyScorer, FitReport, SavedScorer, ScorerKind};
+use mv_linalg::{Copies, Embeddings, RowSource, Subset};
+use mv_metric::{AnyScorer, FitReport, FittedRows, SavedScorer, ScorerKind};
 use mv_report::text::facts;
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
 use super::recipe::Recipe;
-use crate::data::Labelled;
+use super::survey::Survey;
+use crate::data::{Labelled, Screen, name_of_all, read_all};
 use crate::error::About;
 use crate::{Conflict, Data, Error, FileKind, Output, Result, Warning};
 
@@ -38,7 +39,7 @@ pub struct Fit {
 pub struct Fitted {
     /// The scorer, with any calibration, and with the pipeline of the embeddings if they record one.
     pub scorer: SavedScorer,
-    /// The number of rows in the data.
+    /// The number of rows that were used.
     pub rows: usize,
     /// How an iterative fit went.
     pub report: Option<FitReport>,
@@ -48,28 +49,75 @@ pub struct Fitted {
     pub seconds: f64,
 }
 
-struct Opened {
-    rows: Box<dyn RowSource>,
-    feature_names: Option<Vec<String>>,
-    pipeline: Option<Pipeline>,
+enum Held {
+    InMemory(Embeddings),
+    Streamed(StreamedVectors),
+}
+
+impl Held {
+    fn rows(&self) -> &dyn RowSource {
+        match self {
+            Self::InMemory(rows) => rows,
+            Self::Streamed(rows) => rows,
+        }
+    }
+
+    fn pipeline(&self) -> Option<&Pipeline> {
+        match self {
+            Self::InMemory(rows) => rows.pipeline(),
+            Self::Streamed(rows) => rows.pipeline(),
+        }
+    }
+
+    /// Those of a large file take memory, so they are read only if some rows may have to be named.
+    fn ids(&self, are_needed: bool) -> Result<Option<Vec<String>>> {
+        Ok(match self {
+            _ if !are_needed => None,
+            Self::InMemory(rows) => rows.ids().map(Vec::from),
+            Self::Streamed(rows) => rows.ids()?,
+        })
+    }
 }
 
 impl Fit {
     /// Fits, and saves the scorer if there is an output.
     pub fn run(&self, data: impl Into<Data>, observer: &dyn Observer) -> Result<Fitted> {
-        let (data, calibration) = (data.into(), calibration_settings(self.far, self.seed)?);
+        self.run_on_all(&[data.into()], observer)
+    }
+
+    /// As [`run`](Self::run), on several sets together. Classes are matched by name.
+    pub fn run_on_all(&self, all: &[Data], observer: &dyn Observer) -> Result<Fitted> {
+        let (name, calibration) = (name_of_all(all), calibration_settings(self.far, self.seed)?);
         self.check()?;
-        let inputs = Vec::from_iter(data.files());
+        let inputs = Vec::from_iter(all.iter().flat_map(Data::files));
         let _claim = self.out.as_ref().map(|out| out.claim(FileKind::Scorer, &inputs)).transpose()?;
-        let Opened { rows, feature_names, pipeline } = self.open(&data, observer)?;
+        let (held, feature_names) = self.open(all, observer)?;
 
         let started = Instant::now();
-        let (scorer, report, calibrated) = self.fit(&*rows, &calibration, observer).about(&data)?;
+        let survey = Survey::of(held.rows(), self.recipe.kind).about(&name)?;
+        let (copies, labels) = (Copies::from_keys(&survey.digests), held.rows().labels());
+        let ids = held.ids(survey.is_blank.contains(&true) || copies.iter().next().is_some())?;
+        let screen = Screen::new((held.rows().rows(), ids.as_deref()), &name, &all[0].reading, observer);
+        // What takes no labels has use for rows without a class too.
+        let screen =
+            screen.labelled(labels.filter(|_| self.recipe.needs_labels() || self.calibrates(labels.is_some())))?;
+        let screen = screen.not_blank_by(|row| survey.is_blank[row]).unless_empty()?.counting_copies(&copies, labels);
+        let rows = Subset::new(held.rows(), |row| screen.keeps(row));
+        let recipe =
+            self.recipe.clone().for_rows_of(held.pipeline()).for_columns(rows.dimensions(), survey.has_unlike_columns);
+        if self.recipe.standardise.is_none() && recipe.standardise == Some(true) {
+            observer.note("the columns are standardised, as those of a table");
+        }
+        let (scorer, report, calibrated) = self.fit(&recipe, &rows, &calibration, observer).about(&name)?;
         let seconds = started.elapsed().as_secs_f64();
 
         let mut scorer = SavedScorer::new(scorer, rows.dimensions());
-        (scorer.feature_names, scorer.pipeline) = (feature_names, pipeline);
+        (scorer.feature_names, scorer.pipeline) = (feature_names, held.pipeline().cloned());
         scorer.calibration = calibrated.as_ref().map(|calibrated| calibrated.calibration);
+        if scorer.scorer.has_learned() || calibrated.is_some() {
+            scorer.fitted_rows =
+                Some(FittedRows::from_digests(screen.kept().into_iter().map(|row| survey.digests[row])));
+        }
         self.out.iter().try_for_each(|out| scorer.save(&out.path))?;
         Ok(Fitted { scorer, rows: rows.rows(), report, calibrated, seconds })
     }
@@ -93,9 +141,15 @@ impl Fit {
         self.calibrate == Some(true) || self.far.is_some()
     }
 
-    fn open(&self, data: &Data, observer: &dyn Observer) -> Result<Opened> {
+    fn calibrates(&self, has_labels: bool) -> bool {
+        self.asks_for_calibration() || self.calibrate.unwrap_or(self.is_verifier() && has_labels && !self.recipe.raw)
+    }
+
+    /// The rows, and the names of their features.
+    fn open(&self, all: &[Data], observer: &dyn Observer) -> Result<(Held, Option<Vec<String>>)> {
         let needs_labels = self.recipe.needs_labels() || self.asks_for_calibration();
-        if let Some(path) = data.path().filter(|_| self.is_verifier())
+        if let [data] = all
+            && let Some(path) = data.path().filter(|_| self.is_verifier() && !data.reading.has_groups())
             && let Some(stream) = StreamedVectors::open(path, data.reading.labels.as_deref())?
         {
             if needs_labels && stream.labels().is_none() {
@@ -104,30 +158,25 @@ impl Fit {
             if data.reading.column_setting().is_some() {
                 observer.warn(Warning::ColumnsOfArrays { data: data.to_string() });
             }
-            return Ok(Opened { pipeline: stream.pipeline().cloned(), rows: Box::new(stream), feature_names: None });
+            return Ok((Held::Streamed(stream), None));
         }
-        let labelled = if needs_labels { Labelled::Always } else { Labelled::IfNamed };
-        let (rows, feature_names) = data.vectors(labelled, observer)?.into_parts();
-        Ok(Opened { pipeline: rows.pipeline().cloned(), rows: Box::new(rows), feature_names })
+        let (rows, names) = read_all(all, if needs_labels { Labelled::Always } else { Labelled::IfNamed }, observer)?;
+        Ok((Held::InMemory(rows), names))
     }
 
     fn fit(
         &self,
+        recipe: &Recipe,
         rows: &dyn RowSource,
         settings: &CalibrationSettings,
         observer: &dyn Observer,
     ) -> Result<(AnyScorer, Option<FitReport>, Option<Calibrated>)> {
-        let by_default = self.is_verifier() && rows.labels().is_some() && !self.recipe.raw;
-        let calibrates = self.asks_for_calibration() || self.calibrate.unwrap_or(by_default);
-        if calibrates && self.recipe.learns() {
-            return settings.fit(rows, |rows| self.recipe.fit(rows, self.seed, observer), observer);
+        let calibrates = self.calibrates(rows.labels().is_some());
+        if calibrates && recipe.learns() {
+            return settings.fit(rows, |rows| recipe.fit(rows, self.seed, observer), observer);
         }
-        let (scorer, report) = self.recipe.fit(rows, self.seed, observer)?;
+        let (scorer, report) = recipe.fit(rows, self.seed, observer)?;
         let calibrated = if calibrates { settings.calibrate(&scorer, rows, observer)? } else { None };
-        if !self.recipe.learns() && calibrated.is_none() {
-            // Nothing has read the rows, and a damaged file should not pass for a sound one.
-            rows.for_each_block(&mut |_| {})?;
-        }
         Ok((scorer, report, calibrated))
     }
 }

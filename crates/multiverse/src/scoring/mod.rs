@@ -3,11 +3,13 @@
 mod candidate;
 mod cohort;
 mod compare;
+mod contest;
 mod fit;
 mod recipe;
 mod score;
 mod search;
 mod source;
+mod survey;
 mod verifier;
 
 pub use cohort::Cohort;

@@ -1,10 +1,10 @@
 //! A kind of scorer, and how to fit it.
 
-use mv_core::Observer;
+use mv_core::{Observer, Pipeline};
 use mv_linalg::{Embeddings, RowSource};
 use mv_metric::{
     Adapter, AnyScorer, Cosine, FitReport, Geometry, JointBayesianSettings, LearnedMetric, LmnnSettings, Optimiser,
-    PreprocessingSettings, ScorerKind, Start,
+    PreprocessingSettings, ScorerKind, Standardise, Start,
 };
 use mv_models::Architecture;
 use mv_train::{Backend, Samples, TrainSettings};
@@ -35,6 +35,9 @@ pub struct Recipe {
     pub dimensions: Option<usize>,
     /// LMNN and Joint Bayesian: the most iterations.
     pub iterations: Option<usize>,
+    /// Cosine and Joint Bayesian: bring each column to a mean of zero and a deviation of one. By default that is done for
+    /// tables of unlike columns, and for Joint Bayesian also for any of up to 32; never for a known model's embeddings.
+    pub standardise: Option<bool>,
     /// Cosine and Joint Bayesian: subtract the mean of the rows.
     pub centre: bool,
     /// Cosine and Joint Bayesian: centre, and keep up to this many principal components.
@@ -61,6 +64,7 @@ impl From<ScorerKind> for Recipe {
             start: None,
             dimensions: None,
             iterations: None,
+            standardise: None,
             centre: false,
             pca: None,
             lda: None,
@@ -81,8 +85,13 @@ impl Default for Recipe {
 impl Recipe {
     /// Refuses a setting that would have no effect, or that is out of range.
     pub fn check(&self) -> Result<()> {
-        let steps =
-            [("centre", self.centre), ("pca", self.pca.is_some()), ("lda", self.lda.is_some()), ("wccn", self.wccn)];
+        let steps = [
+            ("standardise", self.standardise == Some(true)),
+            ("centre", self.centre),
+            ("pca", self.pca.is_some()),
+            ("lda", self.lda.is_some()),
+            ("wccn", self.wccn),
+        ];
         let others = [
             ("passes", self.passes.is_some(), LMNN),
             ("targets", self.targets.is_some(), LMNN),
@@ -92,6 +101,7 @@ impl Recipe {
             ("iterations", self.iterations.is_some(), ITERATIVE),
             ("no_length_norm", self.no_length_norm, JOINT_BAYESIAN),
             ("shrinkage", self.shrinkage.is_some(), JOINT_BAYESIAN),
+            ("no_standardise", self.standardise == Some(false), PREPROCESSED),
             ("raw", self.raw, PREPROCESSED),
         ];
         for (setting, is_given, families) in steps.map(|(name, on)| (name, on, PREPROCESSED)).into_iter().chain(others)
@@ -123,9 +133,30 @@ impl Recipe {
         }
     }
 
-    /// Whether it takes anything from the rows. Plain cosine does not.
+    /// Whether it takes more from the rows than the scales of their columns, which say nothing about classes.
     pub fn learns(&self) -> bool {
-        self.kind != ScorerKind::Cosine || self.preprocessing() != PreprocessingSettings::default()
+        self.kind != ScorerKind::Cosine || self.centre || self.pca.is_some() || self.needs_labels()
+    }
+
+    /// The cosine of the vectors as they are.
+    pub(crate) fn plain_cosine() -> Self {
+        Self { raw: true, ..Self::default() }
+    }
+
+    /// Leaves a known model's embeddings in their own units, unless it was told otherwise.
+    pub(crate) fn for_rows_of(mut self, pipeline: Option<&Pipeline>) -> Self {
+        if pipeline.is_some() && PREPROCESSED.contains(&self.kind.family()) {
+            self.standardise.get_or_insert(false);
+        }
+        self
+    }
+
+    /// Settles the question of standardising, where the caller knows whether the columns are unlike, to save a pass.
+    pub(super) fn for_columns(mut self, count: usize, are_unlike: bool) -> Self {
+        if !self.raw && PREPROCESSED.contains(&self.kind.family()) {
+            self.standardise = Some(self.preprocessing().standardise.applies(count, || are_unlike));
+        }
+        self
     }
 
     /// The uncalibrated scorer of all these rows, and a report if fitting it was iterative. Only an adapter uses `seed`.
@@ -137,7 +168,6 @@ impl Recipe {
     ) -> Result<(AnyScorer, Option<FitReport>)> {
         self.check()?;
         Ok(match self.kind {
-            ScorerKind::Cosine if !self.learns() => (Cosine::default().into(), None),
             ScorerKind::Cosine => (Cosine::fit(&self.preprocessing(), rows)?.into(), None),
             ScorerKind::Euclidean => (LearnedMetric::euclidean(&*rows.to_embeddings()?)?.into(), None),
             ScorerKind::JointBayesian => {
@@ -155,6 +185,12 @@ impl Recipe {
     fn preprocessing(&self) -> PreprocessingSettings {
         let mut steps = PreprocessingSettings::default();
         (steps.centre, steps.wccn, steps.pca, steps.lda) = (self.centre, self.wccn, self.pca, self.lda);
+        steps.standardise = match self.standardise {
+            Some(true) => Standardise::Always,
+            None if !self.raw && self.kind == ScorerKind::Cosine => Standardise::IfUnlike,
+            None if !self.raw => JointBayesianSettings::default().preprocessing.standardise,
+            _ => Standardise::Never,
+        };
         steps
     }
 

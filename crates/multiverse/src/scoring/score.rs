@@ -11,7 +11,7 @@ use serde::{Serialize, Serializer};
 
 use super::cohort::Cohort;
 use super::source::ScorerSource;
-use crate::data::{Labelled, PairFile};
+use crate::data::{Labelled, PairFile, Screen, only};
 use crate::error::About;
 use crate::warning::warn_outside_domain;
 use crate::{Data, Result, Warning};
@@ -34,7 +34,7 @@ pub struct Score {
 pub struct Scores {
     list: PairList,
     joined: JoinedPairs,
-    scores: Vec<f64>,
+    scores: Vec<Option<f64>>,
     calibration: Option<Calibration>,
 }
 
@@ -46,8 +46,8 @@ pub struct ScoredPair<'a> {
     pub id1: &'a str,
     /// The second.
     pub id2: &'a str,
-    /// Higher means more alike.
-    pub score: f64,
+    /// Higher means more alike. A vector of zeros gets none.
+    pub score: Option<f64>,
     /// That they are of one class, at even odds beforehand, if the scores are calibrated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub probability: Option<f64>,
@@ -71,7 +71,12 @@ impl Score {
         let ((scorer, mut features), data) = (scorer.into().open()?, data.into());
         let rows = features.read(&data, Labelled::IfNamed, observer)?;
         let cohort = self.cohort.as_ref().map(|cohort| cohort.read(&rows, &mut features, observer)).transpose()?;
-        let (names, sides) = self.sides(&rows, observer)?;
+        let screen = Screen::of(&rows, &data, &data.reading, observer).not_blank(&rows, Some(scorer.scorer.kind()));
+        let (names, mut sides) = self.sides(&rows, observer)?;
+        // They are gone before anything is prepared, since a cohort can give them no scale.
+        let kept = screen.kept();
+        sides.iter_mut().for_each(|side| *side = side.iter().filter_map(|row| kept.binary_search(row).ok()).collect());
+        let rows = only(rows, &kept);
         let file = PairFile::read(pairs.as_ref(), self.skip_missing, observer)?;
         let joined = file.join(&names)?;
         let pairs = Vec::from_iter(joined.rows.iter().map(|&(a, b)| [&sides[a][..], &sides[b][..]]));
@@ -82,7 +87,7 @@ impl Score {
         };
         let scores = scores.about(&data)?;
 
-        let has_sets = pairs.iter().flatten().any(|side| side.len() != 1);
+        let has_sets = pairs.iter().flatten().any(|side| side.len() > 1);
         let obstacle =
             cohort.map(|_| Warning::UncalibratedNormalisation).or(has_sets.then_some(Warning::UncalibratedSets));
         let calibration = scorer.calibration.filter(|_| obstacle.map(|warning| observer.warn(warning)).is_none());
@@ -110,19 +115,22 @@ fn score_all(
     pairs: &[[&[usize]; 2]],
     has_set_rule: bool,
     observer: &dyn Observer,
-) -> mv_metric::Result<Vec<f64>> {
+) -> mv_metric::Result<Vec<Option<f64>>> {
     let (prepared, moved) = scorer.prepare_for_search(rows)?;
     warn_outside_domain(moved, "rows", observer);
     let score = |&[left, right]: &[&[usize]; 2]| {
         let count = left.len() * right.len();
+        if count == 0 {
+            return Ok(None);
+        }
         // Only a learned metric moves rows, and the mean is its rule.
         if count > 1 && has_set_rule && moved == 0 {
-            return scorer.score_sets(&rows.select(left), &rows.select(right));
+            return scorer.score_sets(&rows.select(left), &rows.select(right)).map(Some);
         }
         let all = left.iter().flat_map(|&a| right.iter().map(move |&b| (a, b)));
         let shares = all.map(|(a, b)| Ok(scorer.score(prepared.row(a)?, prepared.row(b)?) / count as f64));
         let mean = shares.sum::<mv_metric::Result<f64>>()?;
-        if mean.is_finite() { Ok(mean) } else { Err(mv_linalg::Error::Overflow.into()) }
+        if mean.is_finite() { Ok(Some(mean)) } else { Err(mv_linalg::Error::Overflow.into()) }
     };
     let mut scores = Vec::with_capacity(pairs.len());
     for block in pairs.chunks(PAIRS_BETWEEN_POLLS) {
@@ -137,7 +145,8 @@ impl Scores {
     pub fn iter(&self) -> impl Iterator<Item = ScoredPair<'_>> {
         self.joined.kept.iter().zip(&self.scores).enumerate().map(|(pair, (&position, &score))| {
             let (id1, id2) = self.list.ids_of(position);
-            let (probability, same) = self.calibration.map(|map| (map.probability(score), map.is_same(score))).unzip();
+            let (probability, same) =
+                self.calibration.zip(score).map(|(map, score)| (map.probability(score), map.is_same(score))).unzip();
             let label = self.joined.same.as_ref().map(|answers| if answers[pair] { "target" } else { "nontarget" });
             ScoredPair { id1, id2, score, probability, same, label }
         })

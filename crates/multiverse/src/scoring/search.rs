@@ -6,7 +6,7 @@ use mv_metric::{Gallery, Neighbour};
 use serde::Serialize;
 
 use super::source::ScorerSource;
-use crate::data::Labelled;
+use crate::data::{Labelled, Screen, only};
 use crate::error::About;
 use crate::warning::warn_outside_domain;
 use crate::{Data, Error, Result};
@@ -24,7 +24,7 @@ pub struct Search {
 pub struct Matches {
     /// The query's id.
     pub query: String,
-    /// The nearest comes first.
+    /// The nearest comes first. A query of zeros has none.
     pub neighbours: Vec<Match>,
 }
 
@@ -34,7 +34,7 @@ pub struct Matches {
 pub struct Match {
     /// Its id.
     pub id: String,
-    /// Its class, if the gallery has labels.
+    /// Its class, if it has one.
     pub label: Option<String>,
     /// Higher means nearer, so a distance is negative.
     pub score: f64,
@@ -62,20 +62,28 @@ impl Search {
         let ((scorer, mut features), gallery, queries) = (scorer.into().open()?, gallery.into(), queries.into());
         let known = features.read(&gallery, Labelled::IfNamed, observer)?;
         let wanted = features.read(&queries, Labelled::Maybe, observer)?;
+        let kind = Some(scorer.scorer.kind());
+        let kept =
+            Screen::of(&known, &gallery, &gallery.reading, observer).not_blank(&known, kind).unless_empty()?.kept();
+        let (known, screen) =
+            (only(known, &kept), Screen::of(&wanted, &queries, &queries.reading, observer).not_blank(&wanted, kind));
+        let unlabelled = known.labels().map(|labels| gallery.reading.unlabelled_names(labels)).unwrap_or_default();
         let prepared = Gallery::new(&scorer, &known).about(&gallery)?;
         let search = prepared.search(&wanted, self.k, observer).about(&queries)?;
         let outside_domain = search.outside_domain();
         warn_outside_domain(prepared.outside_domain(), "gallery rows", observer);
         warn_outside_domain(outside_domain, "queries", observer);
-        for (query, neighbours) in wanted.ids().into_iter().flatten().zip(search) {
-            let neighbours = neighbours.about(&queries)?.iter().map(|near| describe(&known, near)).collect();
+        for ((row, query), neighbours) in wanted.ids().into_iter().flatten().enumerate().zip(search) {
+            let neighbours = neighbours.about(&queries)?.into_iter().filter(|_| screen.keeps(row));
+            let neighbours = neighbours.map(|near| describe(&known, &unlabelled, near)).collect();
             visit(Matches { query: query.clone(), neighbours })?;
         }
         Ok(outside_domain)
     }
 }
 
-fn describe(gallery: &Embeddings, &Neighbour { row, score, .. }: &Neighbour) -> Match {
+fn describe(gallery: &Embeddings, unlabelled: &[&str], Neighbour { row, score, .. }: Neighbour) -> Match {
     let id = gallery.ids().map_or_else(|| row.to_string(), |ids| ids[row].clone());
-    Match { id, label: gallery.labels().map(|labels| labels.name_of(row).into()), score }
+    let label = gallery.labels().map(|labels| labels.name_of(row)).filter(|name| !unlabelled.contains(name));
+    Match { id, label: label.map(String::from), score }
 }

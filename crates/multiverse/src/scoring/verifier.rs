@@ -11,6 +11,7 @@ use mv_report::text::{facts, figure, rate};
 use serde::Serialize;
 
 use super::source::ScorerSource;
+use crate::data::is_blank;
 use crate::embedding::{Named, Opener};
 use crate::warning::warn_outside_domain;
 use crate::{Embedder, Error, ModelOptions, Result, Warning};
@@ -109,6 +110,9 @@ impl Verifier {
             ),
             _ => error,
         })?;
+        if let Some(row) = (0..rows.rows()).find(|&row| is_blank(rows.row(row), Some(self.scorer.scorer.kind()))) {
+            return Err(Error::BlankEmbedding { image: rows.ids().map_or(row.to_string(), |ids| ids[row].clone()) });
+        }
         let (prepared, moved) = self.scorer.prepare_for_search(&rows)?;
         warn_outside_domain(moved, "images", observer);
         let (score, calibration) =

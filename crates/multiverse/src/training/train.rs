@@ -91,7 +91,7 @@ pub(crate) fn train_with(
     match (outcome, checkpoints) {
         (Ok((model, report)), _) => Ok(Trained { model, report }),
         (Err(cause @ mv_train::Error::Diverged { epoch: 2.., .. }), Some(checkpoints)) => {
-            Err(Error::Diverged { cause, checkpoint: checkpoints.path.clone() })
+            Err(Error::Diverged { cause: cause.into(), checkpoint: checkpoints.path.clone() })
         }
         (Err(cause), _) => Err(cause.into()),
     }

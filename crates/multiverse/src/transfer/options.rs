@@ -10,6 +10,7 @@ const MAX_ENSEMBLE: usize = 20;
 
 /// The classes that a transfer keeps unseen.
 #[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant, reason = "a workflow holds one")]
 pub enum Target {
     /// Samples of their own, of the same kind as the source.
     Data(Data),

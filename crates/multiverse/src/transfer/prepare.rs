@@ -11,7 +11,9 @@ use mv_train::{Samples, TrainSettings};
 use rand::seq::SliceRandom;
 
 use super::options::{Target, Transfer};
-use crate::data::{FOLDS, Features, Labelled, Listed, PairFile, Source, refuse_idle_crop, select_classes};
+use crate::data::{
+    FOLDS, Features, Labelled, Listed, Listing, PairFile, Source, refuse_idle_crop, select_classes, without_copies,
+};
 use crate::error::About;
 use crate::{Conflict, Data, Error, Result, Warning};
 
@@ -118,10 +120,13 @@ impl Transfer {
         for samples in [&source.samples, &target.samples].into_iter().chain(&held_out) {
             check_names(samples.ids(), samples.labels())?;
         }
+        let (ids, all) = (target.samples.ids(), Vec::from_iter(0..target.samples.len()));
+        let listing = Listing { data: target_data, ids, labels: Some(&target.labels), kept: &all };
         let pairs = match &listed {
-            Some(file) => file.in_folds(target.samples.ids(), Some(&target.labels), target_data, self.training.seed)?,
+            Some(file) => file.in_folds(&listing, self.training.seed)?.0,
             None => self.draw_pairs(&target).about(format_args!("cannot verify on the target, {target_data}"))?,
         };
+        let pairs = without_copies(&pairs, &target.samples.copies(), observer).about(target_data)?;
 
         let pictures = target.samples.images().filter(|_| self.report_images).cloned();
         if let Some(backbone) = &backbone {
@@ -156,6 +161,9 @@ impl Transfer {
             return Err(Conflict::NoClassLeft.of("target_classes"));
         }
         let target = match target {
+            Target::Data(target) if self.pairs.is_some() => {
+                open_target(&target.with_every_label(), data, &all, observer)?
+            }
             Target::Data(target) => open_target(target, data, &all, observer)?,
             Target::Classes(_) => all.only(|class| in_target[class]),
         };
@@ -182,19 +190,16 @@ fn open_target(target: &Data, data: &Data, source: &Source, observer: &dyn Obser
         if target.reading.labels.is_some() {
             return Err(Conflict::ForVectors { data: target.to_string() }.of("target_labels"));
         }
-        return Source::of_images(target);
+        return Source::of_images(target, observer);
     };
     if target.holds_images() {
         return Err(Error::TargetOfImages { source_data: data.to_string(), target: target.to_string() });
     }
     let dimensions = samples.vectors().map_or(0, |rows| rows.dimensions());
     let mut features = Features::new(data, dimensions, samples.feature_names(), samples.pipeline());
-    let rows = target.vectors(Labelled::IfNamed, observer)?;
-    let labels = rows.embeddings().labels().cloned();
-    let labels =
-        labels.ok_or_else(|| Error::Unlabelled { data: target.to_string(), labels_setting: "target_labels" })?;
-    Ok(Source {
-        labels,
-        listed: Listed::Vectors(Samples::from_vectors(features.align(rows, target, observer)?, None)?),
-    })
+    let rows = features.read(target, Labelled::IfNamed, observer)?;
+    if rows.labels().is_none() {
+        return Err(Error::Unlabelled { data: target.to_string(), labels_setting: "target_labels" });
+    }
+    Source::of_vectors(rows, None, target, observer)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use mv_core::{Claim, Observer};
-use mv_eval::ENOUGH_CLASSES;
+use mv_eval::{ENOUGH_CLASSES, Roc};
 use mv_report::Transfer as Results;
 use mv_report::transfer::TransferDetails;
 
@@ -14,6 +14,7 @@ use super::prepare::Prepared;
 use super::runs::Runs;
 use super::variants::Shard;
 use crate::reporting::Pictures;
+use crate::warning::is_inverted;
 use crate::{Data, FileKind, Output, Result, Warning};
 
 impl Transfer {
@@ -65,6 +66,9 @@ impl Transfer {
         let caveats = Vec::from_iter(overlaps.iter().map(|overlap| format!("{overlap}.")));
         overlaps.into_iter().for_each(|overlap| observer.warn(overlap));
         let Judged { mut results, details, classes } = judge(&Runs::new(self, prepared, observer))?;
+        if is_inverted(Roc::new(&details[0].cosine.scores, prepared.pairs.same())?.auc()) {
+            observer.warn(Warning::InvertedScores);
+        }
         if classes < ENOUGH_CLASSES {
             let has_intervals = results.runs[0].accuracies.estimates.values().any(|estimate| estimate.low.is_some());
             observer.warn(Warning::FewClasses { classes, has_intervals });

@@ -6,7 +6,7 @@ use mv_core::{Muted, Observer};
 use mv_data::ImageSet;
 use mv_eval::{Bootstrap, Estimate, PairSet, Protocol, Resampled, Threshold, Verification, verify};
 use mv_linalg::Embeddings;
-use mv_metric::{Cosine, JointBayesianSettings};
+use mv_metric::{Cosine, JointBayesianSettings, Standardise};
 use mv_report::transfer::{Accuracies, AccuracyColumn};
 use mv_train::Samples;
 
@@ -54,7 +54,11 @@ impl Embedded {
 
     /// The input itself, with no network.
     pub fn score_input(source: &Samples, target: &Samples, pairs: &PairSet, observer: &dyn Observer) -> Result<Scored> {
-        let mut settings = JointBayesianSettings::default();
+        let mut settings = if source.images().is_some() || source.pipeline().is_some() {
+            for_embeddings()
+        } else {
+            JointBayesianSettings::default()
+        };
         settings.preprocessing.pca = source.images().map(|_| BASELINE_COMPONENTS);
         let raw = |samples: &Samples| match samples.images() {
             Some(images) => coarse_pixels(images),
@@ -64,7 +68,7 @@ impl Embedded {
     }
 
     pub fn score(&self, pairs: &PairSet, observer: &dyn Observer) -> Result<Scored> {
-        self.score_with(&JointBayesianSettings::default(), pairs, observer)
+        self.score_with(&for_embeddings(), pairs, observer)
     }
 
     fn score_with(&self, settings: &JointBayesianSettings, pairs: &PairSet, observer: &dyn Observer) -> Result<Scored> {
@@ -73,8 +77,8 @@ impl Embedded {
         let (fit, muted) =
             (|rows: &Embeddings, it: &dyn Observer| settings.fit(rows, it).map(|fitted| fitted.0), Muted(observer));
         let on_folds =
-            match verify(Protocol::fitted(fit, Threshold::MostAccurate).observed_by(&muted), &self.target, pairs) {
-                Err(mv_eval::Error::SharedClass { .. }) => None,
+            match verify(Protocol::fitted(fit, Threshold::Calibrated).observed_by(&muted), &self.target, pairs) {
+                Err(mv_eval::Error::SharedClass { .. } | mv_eval::Error::TooFewFoldsToFit { .. }) => None,
                 outcome => Some(outcome?),
             };
 
@@ -97,6 +101,13 @@ impl Embedded {
         };
         Ok(Scored { accuracies, cosine, resampled, classes: bootstrap.classes() })
     }
+}
+
+/// Embeddings and pixels have one unit already.
+fn for_embeddings() -> JointBayesianSettings {
+    let mut settings = JointBayesianSettings::default();
+    settings.preprocessing.standardise = Standardise::Never;
+    settings
 }
 
 /// Each image's pixels, summed over square cells.

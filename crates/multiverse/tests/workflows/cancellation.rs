@@ -56,7 +56,7 @@ fn comparing_and_fitting() {
 fn evaluating() {
     let (scorer, rows) = (|| ScorerKind::JointBayesian.into(), || vectors(20, 3));
     stops_anywhere(|out, it| {
-        Verify { scorer: scorer(), report: Some(out.into()), ..Verify::default() }.run(rows(), it)
+        Verify { scorer: Some(scorer()), report: Some(out.into()), ..Verify::default() }.run(rows(), it)
     });
     stops_anywhere(|_, observer| Knn { scorer: Some(scorer()), ..Knn::default() }.cross_validate(rows(), observer));
     stops_anywhere(|_, observer| Retrieval::default().run(rows(), observer));

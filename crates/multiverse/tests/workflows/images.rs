@@ -40,7 +40,7 @@ fn a_folder_of_photos_leads_to_a_decision() {
 
     let warnings = Warnings::default();
     let compare = Compare { model: Some(model.clone()), out: Some((&saved).into()), ..Compare::default() };
-    assert!(compare.run(&photos, &warnings).unwrap().ranking.ranking[0].accuracy > 0.9);
+    assert!(compare.run(&photos, &warnings).unwrap().ranking.ranking[0].figure.value > 0.9);
     assert!(warnings.of::<Warning>().contains(&Warning::TrainedOnClasses { seen: 8, classes: 8, model }));
 
     let verifier = Verifier::open(&saved, &Silent).unwrap();

@@ -19,7 +19,7 @@ fn vectors_in_memory_give_what_their_file_gives() {
     let file = folder.path().join("rows.npz");
     multiverse::mv_data::write_embeddings(&file, &vectors(30, 6)).unwrap();
     let rows = multiverse::mv_data::read_embeddings(&file).unwrap();
-    let verify = Verify { scorer: ScorerKind::JointBayesian.into(), ..Verify::default() };
+    let verify = Verify { scorer: Some(ScorerKind::JointBayesian.into()), ..Verify::default() };
     let result = verify.run(rows.clone(), &Silent).unwrap();
     assert_eq!(result.main.verification, verify.run(&file, &Silent).unwrap().main.verification);
     assert!(result.baseline.unwrap().difference.accuracy > 0.1);

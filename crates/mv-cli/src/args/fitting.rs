@@ -43,6 +43,13 @@ pub struct FitArgs {
     /// The most iterations [default: 100 a pass for lmnn, 500 for joint-bayesian]
     #[arg(long, value_name = "N")]
     iterations: Option<usize>,
+    /// cosine, joint-bayesian: bring each column to a mean of 0 and a deviation of 1 [default: for a table of unlike
+    /// columns, and for joint-bayesian any of up to 32]
+    #[arg(long, alias = "standardize")]
+    standardise: bool,
+    /// cosine, joint-bayesian: leave the columns in their own units
+    #[arg(long, alias = "no-standardize", conflicts_with = "standardise")]
+    no_standardise: bool,
     /// cosine, joint-bayesian: subtract the mean of the rows
     #[arg(long, alias = "center")]
     centre: bool,
@@ -100,6 +107,7 @@ impl FitArgs {
             start,
             dimensions,
             iterations,
+            standardise: (self.standardise || self.no_standardise).then_some(self.standardise),
             centre,
             pca,
             lda,

@@ -14,3 +14,4 @@ pub use network::NetworkArgs;
 pub use report::{FigureArgs, ReportArg};
 pub use table::{CohortArgs, InputArgs, TableArgs};
 pub use training::TrainingArgs;
+pub use values::one_of;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::builder::RangedU64ValueParser;
-use multiverse::{Cohort, Data, Reading};
+use multiverse::{ClassDepth, Cohort, Data, Reading};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Tables")]
@@ -20,6 +20,21 @@ pub struct TableArgs {
     /// Labels in a file of their own: .npy, one label a line, or `id label` lines
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
+    /// Labels that mark samples without a class, beside unknown, unlabelled, new_whale and a lone -1; none for none at all
+    #[arg(long, value_name = "NAME", value_delimiter = ',', alias = "unlabeled", allow_negative_numbers = true)]
+    unlabelled: Vec<String>,
+    /// The column of groups: each sample's visit, camera, recording or speaker. A group never vouches for itself
+    #[arg(long, value_name = "NAME|N", conflicts_with_all = ["groups", "group_pattern"])]
+    group_column: Option<String>,
+    /// Groups in a file of their own, like that of --labels
+    #[arg(long, value_name = "FILE", conflicts_with = "group_pattern")]
+    groups: Option<PathBuf>,
+    /// Groups from the ids: what the first parentheses match, such as '_(day[0-9]+)_'
+    #[arg(long, value_name = "REGEX")]
+    group_pattern: Option<String>,
+    /// Take a vector of zeros for a sample, and not for a failed detection
+    #[arg(long)]
+    keep_zeros: bool,
 }
 
 #[derive(clap::Args)]
@@ -27,6 +42,9 @@ pub struct InputArgs {
     /// Leave out images that do not decode, with a warning for each
     #[arg(long, help_heading = "Images")]
     skip_unreadable: bool,
+    /// How many folders from the top name a class, as 1 for person/view/1.jpg [default: all, unless their names repeat]
+    #[arg(long, value_name = "N|all|last", help_heading = "Images")]
+    class_depth: Option<ClassDepth>,
     #[command(flatten)]
     table: TableArgs,
 }
@@ -43,38 +61,64 @@ pub struct CohortArgs {
     cohort_top: usize,
 }
 
+/// The files of labels and of groups that belong to one file of data.
+pub type Companions = (Option<PathBuf>, Option<PathBuf>);
+
 impl TableArgs {
     /// A command's first file.
     pub fn data(&self, path: PathBuf) -> Data {
-        self.other_data(path, self.labels.clone())
+        self.other_data(path, (self.labels.clone(), self.groups.clone()))
     }
 
-    /// A further file has the same columns, but the first one's labels do not fit it.
-    pub fn other_data(&self, path: PathBuf, labels: Option<PathBuf>) -> Data {
+    /// A further file has the same columns, but the first one's files of labels and groups do not fit it.
+    pub fn other_data(&self, path: PathBuf, (labels, groups): Companions) -> Data {
         Data::from(path).with(Reading {
             label_column: self.label_column.clone(),
             id_column: self.id_column.clone(),
             ignore_columns: self.ignore_columns.clone(),
             labels,
+            group_column: self.group_column.clone(),
+            groups,
+            group_pattern: self.group_pattern.clone(),
+            unlabelled: self.unlabelled.clone(),
+            keep_zeros: self.keep_zeros,
+            class_depth: None,
             skip_unreadable: false,
         })
+    }
+
+    /// Several files that make one set. A file of groups must then name their samples by id.
+    pub fn all_data(&self, paths: Vec<PathBuf>) -> Vec<Data> {
+        let labels = |at| self.labels.clone().filter(|_| at == 0);
+        paths
+            .into_iter()
+            .enumerate()
+            .map(|(at, path)| self.other_data(path, (labels(at), self.groups.clone())))
+            .collect()
     }
 }
 
 impl InputArgs {
     pub fn data(&self, path: PathBuf) -> Data {
-        self.other_data(path, self.table.labels.clone())
+        self.for_images(self.table.data(path))
     }
 
-    pub fn other_data(&self, path: PathBuf, labels: Option<PathBuf>) -> Data {
-        let mut data = self.table.other_data(path, labels);
-        data.reading.skip_unreadable = self.skip_unreadable;
+    pub fn other_data(&self, path: PathBuf, companions: Companions) -> Data {
+        self.for_images(self.table.other_data(path, companions))
+    }
+
+    pub fn all_data(&self, paths: Vec<PathBuf>) -> Vec<Data> {
+        self.table.all_data(paths).into_iter().map(|data| self.for_images(data)).collect()
+    }
+
+    fn for_images(&self, mut data: Data) -> Data {
+        (data.reading.skip_unreadable, data.reading.class_depth) = (self.skip_unreadable, self.class_depth);
         data
     }
 }
 
 impl CohortArgs {
     pub fn cohort(self, table: &TableArgs) -> Option<Cohort> {
-        self.cohort.map(|path| Cohort { data: table.other_data(path, None), top: self.cohort_top })
+        self.cohort.map(|path| Cohort { data: table.other_data(path, (None, None)), top: self.cohort_top })
     }
 }

@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use multiverse::Purpose;
 
-use crate::args::{InputArgs, ModelArgs};
+use crate::args::{InputArgs, ModelArgs, one_of};
 use crate::context::Context;
 
 /// Rank the scorers on classes held out from fitting, and save the winner
@@ -13,8 +14,14 @@ use crate::context::Context;
   multiverse compare photos --out verifier.safetensors
   multiverse compare speakers.npz --far 0.01 --out scorer.safetensors")]
 pub struct Compare {
-    /// A folder or zip with a folder of images for each class, CIFAR-100, or a file of labelled vectors
-    data: PathBuf,
+    /// A folder or zip with a folder of images for each class, CIFAR-100, or a file of labelled vectors; several are
+    /// taken together
+    #[arg(required = true)]
+    data: Vec<PathBuf>,
+    /// What to rank the scorers for: same or not by accuracy, or retrieval by mAP
+    #[arg(long = "for", value_name = "TASK", default_value = "verification")]
+    #[arg(value_parser = one_of(Purpose::ALL, Purpose::name))]
+    purpose: Purpose,
     /// The scorer file to write. It remembers the model, so `same` needs nothing else
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
@@ -34,8 +41,15 @@ pub struct Compare {
 impl Compare {
     pub fn run(self, context: &Context) -> Result<()> {
         let (out, running) = (Some(context.output(self.out.clone())), self.running.into());
-        let compare = multiverse::Compare { model: self.model, running, far: self.far, seed: context.seed, out };
-        let ranking = compare.run(self.input.data(self.data), &context.progress)?.ranking;
+        let compare = multiverse::Compare {
+            purpose: self.purpose,
+            model: self.model,
+            running,
+            far: self.far,
+            seed: context.seed,
+            out,
+        };
+        let ranking = compare.run_on_all(&self.input.all_data(self.data), &context.progress)?.ranking;
         context.print_either(&ranking, format_args!("{ranking}It is saved as {}", self.out.display()))
     }
 }

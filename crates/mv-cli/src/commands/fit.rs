@@ -16,8 +16,9 @@ pub struct Fit {
     /// small network (adapter)
     #[arg(value_parser = scorer_family())]
     kind: ScorerKind,
-    /// A text table, .npz, .npy or .safetensors; cosine and euclidean need no labels
-    data: PathBuf,
+    /// A text table, .npz, .npy or .safetensors; cosine and euclidean need no labels. Several are taken together
+    #[arg(required = true)]
+    data: Vec<PathBuf>,
     /// The scorer file to write
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
@@ -46,7 +47,7 @@ impl Fit {
             seed: context.seed,
             out: Some(context.output(self.out.clone())),
         };
-        let fitted = fit.run(self.table.data(self.data), &context.progress)?;
+        let fitted = fit.run_on_all(&self.table.all_data(self.data), &context.progress)?;
         context.print_either(&fitted, format_args!("{fitted}It is saved as {}", self.out.display()))
     }
 }

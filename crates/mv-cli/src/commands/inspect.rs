@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::args::TableArgs;
+use crate::args::InputArgs;
 use crate::context::Context;
 
 /// Show what a data or model file holds, and how it was read
@@ -12,11 +12,11 @@ pub struct Inspect {
     /// Images, vectors, a network, a scorer, a checkpoint, or a pretrained model
     file: PathBuf,
     #[command(flatten)]
-    table: TableArgs,
+    input: InputArgs,
 }
 
 impl Inspect {
     pub fn run(self, context: &Context) -> Result<()> {
-        context.print(&multiverse::inspect(self.table.data(self.file), &context.progress)?)
+        context.print(&multiverse::inspect(self.input.data(self.file), &context.progress)?)
     }
 }

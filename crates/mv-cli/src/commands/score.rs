@@ -49,8 +49,9 @@ fn write_csv(scores: &Scores) -> Result<()> {
     let header = ["id1", "id2", "score"].into_iter().chain(decision).chain(scores.has_labels().then_some("label"));
     sheet.write(&Vec::from_iter(header))?;
     for ScoredPair { id1, id2, score, probability, same, label, .. } in scores.iter() {
-        let numbers = [Some(score), probability].map(|number| number.map(|number| format!("{number:?}")));
-        let figures = Vec::from_iter(numbers.into_iter().flatten().chain(same.map(|same| same.to_string())));
+        let [score, probability] = [score, probability].map(|number| number.map(|number| format!("{number:?}")));
+        let figures = [score, probability, same.map(|same| same.to_string())].map(Option::unwrap_or_default);
+        let figures = &figures[..if scores.is_calibrated() { 3 } else { 1 }];
         sheet.write(&Vec::from_iter([id1, id2].into_iter().chain(figures.iter().map(String::as_str)).chain(label)))?;
     }
     sheet.finish()

@@ -30,7 +30,7 @@ pub struct Search {
 
 impl Search {
     pub fn run(self, context: &Context) -> Result<()> {
-        let (gallery, queries) = (self.table.data(self.gallery), self.table.other_data(self.queries, None));
+        let (gallery, queries) = (self.table.data(self.gallery), self.table.other_data(self.queries, (None, None)));
         let (mut found, mut sheet) = (Vec::new(), None);
         let visit = |matches| {
             if context.is_json {

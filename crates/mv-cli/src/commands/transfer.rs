@@ -30,6 +30,9 @@ pub struct Transfer {
     /// The target's labels, if they are in a file of their own
     #[arg(long, value_name = "FILE", requires = "target")]
     target_labels: Option<PathBuf>,
+    /// The target's groups, if they are in a file of their own
+    #[arg(long, value_name = "FILE", requires = "target")]
+    target_groups: Option<PathBuf>,
     /// Classes of DATA to keep unseen: names, or positions from 0 in the sorted list, such as 90-99
     #[arg(long, value_name = "LIST", group = "unseen")]
     target_classes: Option<String>,
@@ -89,7 +92,7 @@ pub struct Transfer {
 impl Transfer {
     pub fn run(self, context: &Context) -> Result<()> {
         let target = match self.target {
-            Some(path) => Target::Data(self.input.other_data(path, self.target_labels)),
+            Some(path) => Target::Data(self.input.other_data(path, (self.target_labels, self.target_groups))),
             None => Target::Classes(self.target_classes.unwrap_or_default()),
         };
         let transfer = multiverse::Transfer {
@@ -129,6 +132,6 @@ pub fn print_results(outcome: multiverse::Result<Results>, out: &Path, context: 
     let (out, report) = (out.display(), report.display());
     context.print_either(
         &results,
-        format_args!("{results}\nModels, embeddings and plots are in {out}\nThe report is {report}"),
+        format_args!("Models, embeddings and plots are in {out}\nThe report is {report}\n\n{results}"),
     )
 }

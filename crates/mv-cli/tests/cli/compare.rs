@@ -34,7 +34,9 @@ fn a_scorer_that_sees_through_the_noise_wins_and_is_saved() {
     assert!(ranking[0]["scorer"] == result["winner"] && ranking[0]["difference"]["low"].as_f64().unwrap() > 0.05);
     let saved = sandbox.json("inspect best");
     assert!(saved["scorer"] == result["winner"] && saved["threshold"] == result["threshold"]);
-    let accuracy = |flags: &str| sandbox.json(&format!("eval verify table.csv {flags}"))["accuracy"].as_f64().unwrap();
+    let more = std::fs::read(table(60, 70, 0.9).path("table.csv")).unwrap();
+    sandbox.write("more.csv", more);
+    let accuracy = |flags: &str| sandbox.json(&format!("eval verify more.csv {flags}"))["accuracy"].as_f64().unwrap();
     assert!(accuracy("--scorer best") > accuracy("") + 0.1);
 }
 

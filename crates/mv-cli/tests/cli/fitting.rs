@@ -13,7 +13,7 @@ fn with_rows(classes: usize, per_class: usize) -> Sandbox {
     let labels = Labels::from_names((0..rows).map(|row| format!("c{}", row % classes)));
     let data = Embeddings::new(values, 4).unwrap().with_labels(labels).unwrap();
     for name in ["rows.npz", "rows.safetensors"] {
-        mv_data::write_embeddings(&sandbox.path(name), &data).unwrap();
+        mv_data::write_embeddings(sandbox.path(name), &data).unwrap();
     }
     let line =
         |row| format!("{}c{}\n", data.row(row).iter().map(|x| format!("{x},")).collect::<String>(), row % classes);
@@ -51,7 +51,7 @@ fn each_kind_calibrates_when_it_should() {
     ] {
         let reported = &sandbox.json(&format!("fit {kind} rows.npz --out scorer.safetensors"))["calibration"];
         assert_eq!(reported["held_out_rows"].as_u64(), held_out_rows, "{kind}");
-        let saved = SavedScorer::open(&sandbox.path("scorer.safetensors")).unwrap().calibration;
+        let saved = SavedScorer::open(sandbox.path("scorer.safetensors")).unwrap().calibration;
         assert_eq!(saved.map(|calibration| calibration.threshold()), reported["threshold"].as_f64(), "{kind}");
     }
     let (_, stderr) = with_rows(6, 9).text("fit joint-bayesian rows.npz --out scorer.safetensors");
@@ -61,7 +61,7 @@ fn each_kind_calibrates_when_it_should() {
 #[test]
 fn what_cannot_be_fitted_is_named() {
     let sandbox = with_rows(30, 1);
-    mv_data::write_embeddings(&sandbox.path("bare.npz"), &Embeddings::new(vec![1.0; 900], 3).unwrap()).unwrap();
+    mv_data::write_embeddings(sandbox.path("bare.npz"), &Embeddings::new(vec![1.0; 900], 3).unwrap()).unwrap();
     sandbox.text("fit cosine bare.npz --out scorer.safetensors");
     let mut bytes = std::fs::read(sandbox.path("rows.safetensors")).unwrap();
     let last_value = bytes.len() - 30 * "c10".len() - 4;

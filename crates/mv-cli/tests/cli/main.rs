@@ -1,10 +1,12 @@
 //! The binary, used as a user would.
 
+mod chance;
 mod compare;
 mod draw;
 mod experiments;
 mod failures;
 mod fitting;
+mod flattering;
 mod images;
 mod inspect;
 mod mlp;
@@ -13,6 +15,7 @@ mod pretrained;
 mod released;
 mod report;
 mod resume;
+mod samples;
 mod sandbox;
 mod untidy;
 mod vectors;

@@ -42,7 +42,11 @@ fn transfer_learns_to_ignore_noise_whatever_the_order_of_the_columns() {
 #[test]
 fn the_defaults_learn_a_small_table_and_a_second_report_replaces_the_first() {
     let sandbox = Sandbox::new();
-    sandbox.write("small.csv", table(&[rows(0..5), rows(0..5)].concat(), &ALL[..5]));
+    let near_copies = rows(0..5).into_iter().map(|mut row| {
+        row[1] = (row[1].parse::<f64>().unwrap() + 1e-4).to_string();
+        row
+    });
+    sandbox.write("small.csv", table(&[rows(0..5), near_copies.collect()].concat(), &ALL[..5]));
     for seed in 0..3 {
         let result = sandbox.json(&format!("train small.csv --seed {seed} --out model.safetensors"));
         assert!(result["validation_error"] == 0.0 && result["max_head_cosine"].as_f64().unwrap() < 0.2, "{result}");
@@ -66,7 +70,7 @@ fn a_model_matches_columns_by_name_and_needs_no_labels_to_embed() {
 
     let embed = |name: &str| {
         sandbox.text(&format!("embed model.safetensors {name}.csv --out {name}.npz"));
-        mv_data::read_embeddings(&sandbox.path(format!("{name}.npz"))).unwrap()
+        mv_data::read_embeddings(sandbox.path(format!("{name}.npz"))).unwrap()
     };
     let (labelled, unlabelled) = (embed("table"), embed("unlabelled"));
     assert_eq!(labelled.values(), unlabelled.values());

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::sandbox::{QUICK, Sandbox};
 
-const TRANSFER: &str = "transfer all --target-classes 5-9 --pair-count 200 --out out";
+const TRANSFER: &str = "transfer all --target-classes 4-9 --pair-count 200 --out out";
 
 fn with_images() -> Sandbox {
     let sandbox = Sandbox::new();

@@ -237,8 +237,10 @@ fn degenerate_data_still_give_a_report() {
         sandbox.text(&format!("eval scores {name} --report {name}-report/page.html"));
         assert!(read(&sandbox, &format!("{name}-report/page.html")).contains("<polygon"));
     }
-    sandbox.write("equal.csv", format!("label,a,b\n{}", "x,1,2\ny\u{1},1,2\n".repeat(12)));
-    for protocol in ["verify", "knn --fit cosine", "retrieval"] {
+    // They differ only in length, so every cosine is 1.
+    let rows = (0..24).map(|row| format!("{},{},0\n", ["x", "y\u{1}"][row % 2], row + 1));
+    sandbox.write("equal.csv", format!("label,a,b\n{}", String::from_iter(rows)));
+    for protocol in ["verify", "knn --fit cosine --raw", "retrieval"] {
         let folder = &protocol[..3];
         sandbox.text(&format!("eval {protocol} equal.csv --report {folder}/page.html"));
         assert!(read(&sandbox, &format!("{folder}/page.html")).contains("t-SNE of all 24 rows"));

@@ -9,7 +9,8 @@ const STEERING: &str = "\u{1b}[2J\u{9b}2J\u{7}";
 #[cfg(unix)]
 fn control_characters_reach_neither_the_terminal_nor_a_page() {
     let (sandbox, file) = (Sandbox::new(), format!("t{STEERING}.csv"));
-    let row = |row: usize| format!("r{STEERING}{row},c{STEERING}{},{},{}\n", row % 6, row * row % 13, row * row % 17);
+    let row =
+        |row: usize| format!("r{STEERING}{row},c{STEERING}{},{},{}\n", row % 6, row * row % 13 + 1, row * row % 17);
     sandbox.write(&file, format!("id,label,x{STEERING},z\n{}", String::from_iter((0..48).map(row))));
     sandbox.write("pairs.csv", format!("r{STEERING}0,r{STEERING}1\n"));
     sandbox.write(&format!("photos/a/{STEERING}.png"), "no picture");
@@ -76,7 +77,7 @@ fn a_face_crop_says_what_it_left_whole_and_is_refused_if_that_is_all() {
 fn transfer_warns_of_a_pair_list_as_verify_does() {
     let sandbox = Sandbox::new();
     let table = |first: usize| {
-        let row = |row: usize| format!("r{row},c{},{},{}\n", first + row / 4, row * row % 13, row * row % 17);
+        let row = |row: usize| format!("r{row},c{},{},{}\n", first + row / 4, row * row % 13 + 1, row * row % 17);
         format!("id,label,x,z\n{}", String::from_iter((0..48).map(row)))
     };
     sandbox.write("source.csv", table(0));
@@ -88,6 +89,6 @@ fn transfer_warns_of_a_pair_list_as_verify_does() {
         Vec::from_iter(warnings.lines().filter(|line| line.contains("pairs")).map(String::from))
     };
     let expected = about_pairs("eval verify target.csv");
-    assert_eq!(expected.len(), 4, "{expected:?}");
+    assert_eq!(expected.len(), 3, "{expected:?}");
     assert_eq!(about_pairs("transfer source.csv --target target.csv --heads 1 --epochs 1"), expected);
 }

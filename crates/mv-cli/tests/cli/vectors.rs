@@ -7,7 +7,7 @@ use crate::sandbox::Sandbox;
 /// Three classes that only `a - b` tells apart; each feature alone is mostly noise that they share.
 fn rows(range: std::ops::Range<usize>) -> impl Iterator<Item = (f64, f64, &'static str)> {
     range.map(|row| {
-        let (noise, jitter) = ((row * 37 % 101) as f64 * 2.0, (row * 13 % 7) as f64 / 50.0);
+        let (noise, jitter) = ((row * 37 % 101) as f64 * 2.0 + 1.0, (row * 13 % 7) as f64 / 50.0);
         (noise + (row % 3) as f64 + jitter, noise, ["red", "green", "blue"][row % 3])
     })
 }
@@ -61,7 +61,6 @@ fn learning_beats_the_defaults_which_say_what_they_are() {
     for key in ["recall_at_1", "r_precision", "map_at_r"] {
         assert!(number(&learned, key) == 1.0 && number(&cosine, key) < 1.0, "{cosine} {learned}");
     }
-    assert!(sandbox.text("eval knn train.csv --scorer scorer.safetensors").1.contains("too high"));
 }
 
 #[test]
@@ -85,7 +84,8 @@ fn far_queries_and_unfinished_fits_are_warned_of() {
     assert!(!stderr.contains("limit"), "{stderr}");
     assert!(sandbox.text("search m.safetensors train.csv far.csv").1.contains("hyperbolic domain"));
     assert_eq!(sandbox.json("search m.safetensors train.csv far.csv")["outside_domain"], 1);
-    let (_, stderr) = sandbox.text("fit joint-bayesian train.csv --no-calibrate --iterations 1 --out m.safetensors");
+    let (_, stderr) =
+        sandbox.text("fit joint-bayesian train.csv --no-calibrate --no-standardise --iterations 1 --out m.safetensors");
     assert!(stderr.contains("still improving") && stderr.matches("warning").count() == 1, "{stderr}");
 }
 

@@ -53,7 +53,7 @@ fn number(value: &Value) -> f64 {
 fn save_calibrated_cosine(sandbox: &Sandbox) -> Calibration {
     let mut saved = SavedScorer::new(Cosine::default(), 4);
     saved.calibration = Some(Calibration::fit(&[0.9, 0.2, 0.3, -0.5], &[true, true, false, false]).unwrap());
-    saved.save(&sandbox.path("cosine.safetensors")).unwrap();
+    saved.save(sandbox.path("cosine.safetensors")).unwrap();
     saved.calibration.unwrap()
 }
 
@@ -112,7 +112,7 @@ fn other_embeddings_are_joined_on_their_ids() {
     assert_eq!(verify("faces.csv --against reversed.csv")["against"]["auc"], verify("blurred.csv")["auc"]);
 
     let members = ["faces.csv", "blurred.csv"].map(|file| embeddings(&sandbox.path(file)));
-    mv_data::write_embeddings(&sandbox.path("both.npz"), &Embeddings::ensemble(&[&members[0], &members[1]]).unwrap())
+    mv_data::write_embeddings(sandbox.path("both.npz"), &Embeddings::ensemble(&[&members[0], &members[1]]).unwrap())
         .unwrap();
     assert_eq!(verify("faces.csv --ensemble reversed.csv")["auc"], verify("both.npz")["auc"]);
     sandbox.write("short.csv", table(&blurred[2..]));

@@ -8,8 +8,22 @@ use mv_linalg::Labels;
 use crate::{Error, UNLABELLED};
 
 const SPLITS: [&str; 16] = [
-    "train", "training", "test", "testing", "val", "valid", "validation", "dev", "eval", "evaluation", "gallery", "query",
-    "queries", "probe", "holdout", "held-out",
+    "train",
+    "training",
+    "test",
+    "testing",
+    "val",
+    "valid",
+    "validation",
+    "dev",
+    "eval",
+    "evaluation",
+    "gallery",
+    "query",
+    "queries",
+    "probe",
+    "holdout",
+    "held-out",
 ];
 /// The class of images that lie beside the class folders.
 pub(super) const TOP_CLASS: &str = ".";
@@ -50,15 +64,22 @@ impl<'a> Folders<'a> {
         let folders = BTreeSet::from_iter(ids.iter().map(|id| folder_of(id)));
         let all = Vec::from_iter(folders.iter().map(|folder| Vec::from_iter(folder.split_terminator('/'))));
         // A class may be called `train` or `gallery` too, but then most of its neighbours are not.
-        let splits_at = |level: usize| {
-            let names = BTreeSet::from_iter(all.iter().filter_map(|parts| parts.get(level)));
-            let splits = names.iter().filter(|name| is_split(name)).count();
-            splits >= 2 && 2 * splits >= names.len()
+        let has_splits = |level: usize| {
+            let names = || all.iter().filter(|parts| parts.len() > level);
+            let splits = BTreeSet::from_iter(names().filter(|parts| is_split(parts, level)).map(|parts| parts[level]));
+            splits.len() >= 2 && 2 * splits.len() >= BTreeSet::from_iter(names().map(|parts| parts[level])).len()
         };
-        let has_splits = Vec::from_iter((0..all.iter().map(Vec::len).max().unwrap_or(0)).map(splits_at));
+        let has_splits = Vec::from_iter((0..all.iter().map(Vec::len).max().unwrap_or(0)).map(has_splits));
         let kept = |parts: &Vec<&'a str>| {
-            let levels = parts.iter().zip(&has_splits);
-            levels.filter(|&(name, &has_splits)| !(has_splits && is_split(name))).map(|(name, _)| *name).collect()
+            // Beside the splits, a folder of folders is one more, whatever it is called.
+            let is_among_splits =
+                |level: usize| has_splits[level] && (is_split(parts, level) || level + 1 < parts.len());
+            // Unpacking an archive often gives `train/train`.
+            let is_doubled = |level: usize| level > 0 && is_among_splits(level - 1) && parts[level] == parts[level - 1];
+            (0..parts.len())
+                .filter(|&level| !is_among_splits(level) && !is_doubled(level))
+                .map(|at| parts[at])
+                .collect()
         };
         Self { ids, parts: folders.into_iter().zip(all.iter().map(kept)).collect() }
     }
@@ -88,7 +109,8 @@ impl<'a> Folders<'a> {
             let [all, alike] = [Vec::from_iter(by_name.values()), repeated.clone()]
                 .map(|names| names.iter().map(|folders| folders.len()).sum::<usize>());
             let mut examples = repeated.first()?.iter().map(|parts| parts.join("/"));
-            let is_known = by_name.keys().all(|name| is_omniglots(name));
+            // One name alone, as in `class/images`, tells nothing apart.
+            let is_known = by_name.len() == 1 || by_name.keys().all(|name| is_omniglots(name));
             (2 * alike >= all && !is_known).then_some([examples.next()?, examples.next()?])
         })
     }
@@ -98,8 +120,10 @@ fn folder_of(id: &str) -> &str {
     id.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
-fn is_split(name: &str) -> bool {
-    SPLITS.iter().any(|split| name.eq_ignore_ascii_case(split))
+/// A folder of folders may have more words in its name, as `seg_train` has.
+fn is_split(parts: &[&str], level: usize) -> bool {
+    let is_named = |name: &str| SPLITS.iter().any(|split| name.eq_ignore_ascii_case(split));
+    is_named(parts[level]) || level + 1 < parts.len() && parts[level].split(|c: char| !c.is_alphabetic()).any(is_named)
 }
 
 /// Each of its alphabets numbers its own characters.

@@ -117,7 +117,8 @@ impl Table<'_> {
 
     fn holds_text_ids(&self, column: usize) -> bool {
         let mut seen = HashSet::new();
-        let has_other_label = |other: usize| other != column && (self.is_text(other) || is_label_name(&self.header.names[other]));
+        let has_other_label =
+            |other: usize| other != column && (self.is_text(other) || is_label_name(&self.header.names[other]));
         // As the only candidate it may be the label, of classes that have one row each so far.
         is_named_like_an_id(&self.header.names[column])
             && self.is_text(column)

@@ -27,7 +27,12 @@ impl<'a> Header<'a> {
         let start = records.iter().position(|record| sample.is_data(record)).unwrap_or(records.len() - 1);
         let first = &records[start];
         let is_known = |name: &str| {
-            let mut chosen = options.label_column.iter().chain(&options.id_column).chain(&options.group_column).chain(&options.ignore_columns);
+            let mut chosen = options
+                .label_column
+                .iter()
+                .chain(&options.id_column)
+                .chain(&options.group_column)
+                .chain(&options.ignore_columns);
             is_reserved_name(name) || (!is_number(name) && chosen.any(|choice| choice.eq_ignore_ascii_case(name)))
         };
         let above = records[..start].iter().filter_map(|record| Some((record, names_in(record, sample)?)));

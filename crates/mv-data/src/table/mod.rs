@@ -58,7 +58,13 @@ pub(crate) fn read(path: &Path, options: &VectorOptions) -> Result<Table> {
         notes.push(format!("lines skipped as titles, comments or repeated headers: {}", listed(&body.skipped_lines)));
     }
     warnings.extend(review::warnings(path, &body.embeddings, &header, &columns));
-    Ok(Table { embeddings: body.embeddings, groups: body.groups, feature_names: header.feature_names(&columns.features), notes, warnings })
+    Ok(Table {
+        embeddings: body.embeddings,
+        groups: body.groups,
+        feature_names: header.feature_names(&columns.features),
+        notes,
+        warnings,
+    })
 }
 
 /// Numbers that rise with the class would be the best feature of all. They do not become the ids, since lists of pairs
@@ -80,7 +86,11 @@ fn leave_out_ids(
         return Ok(Vec::new());
     }
     *rows = rows.select_columns(&kept).map_err(|cause| Error::Invalid { path: path.into(), cause })?;
-    let warning = |column: usize| Warning::IdColumnLeftOut { path: path.into(), number: column + 1, name: header.names[column].clone() };
+    let warning = |column: usize| Warning::IdColumnLeftOut {
+        path: path.into(),
+        number: column + 1,
+        name: header.names[column].clone(),
+    };
     let warnings = ids.into_iter().map(|feature| warning(columns.features[feature])).collect();
     columns.features = kept.into_iter().map(|feature| columns.features[feature]).collect();
     Ok(warnings)

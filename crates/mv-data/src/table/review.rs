@@ -7,8 +7,8 @@ use mv_linalg::{Embeddings, Labels};
 
 use super::columns::Columns;
 use super::header::Header;
-use crate::{Warning, unlabelled_names};
 use crate::text::is_missing;
+use crate::{Warning, unlabelled_names};
 
 /// With fewer rows, or smaller classes, the patterns below arise by chance.
 const MIN_ROWS: usize = 10;

@@ -58,9 +58,17 @@ pub fn read_scores(path: impl AsRef<Path>) -> Result<ScoreList> {
     };
 
     let (mut scores, mut same) = (Vec::new(), Truths::default());
-    let warnings = sheet.read(header.as_ref(), is_trial, |record| {
+    // Our own `score` leaves the cell empty for a vector of zeros.
+    let may_be_unscored =
+        header.as_ref().is_some_and(|header| header.names.starts_with(&["id1", "id2"].map(Into::into)));
+    let mut unscored = Vec::new();
+    let mut warnings = sheet.read(header.as_ref(), is_trial, |record| {
         sheet.check_width(record, width)?;
         let cell = record.cell(score);
+        if may_be_unscored && cell.is_empty() && truth(record.cell(label)).is_some() {
+            unscored.push(record.line);
+            return Ok(());
+        }
         scores.push(decimal_mark.parse(cell).filter(|value| value.is_finite()).ok_or_else(|| {
             let (fault, remedy) = match decimal_mark.parse(cell) {
                 None if is_number(cell) => ("can be read in two ways", "write every score with a decimal point"),
@@ -74,6 +82,7 @@ pub fn read_scores(path: impl AsRef<Path>) -> Result<ScoreList> {
         })?);
         same.push(record.cell(label)).map_err(|problem| sheet.refuse(record, problem, Truths::REMEDY))
     })?;
+    warnings.extend((!unscored.is_empty()).then(|| Warning::UnscoredPairs { path: path.into(), lines: unscored }));
     if scores.is_empty() {
         return Err(Error::unusable(path, "it has no scores", FORMS));
     }

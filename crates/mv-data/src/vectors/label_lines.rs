@@ -11,6 +11,30 @@ const SEPARATORS: [Separator; 4] = [Separator::Tab, Separator::Semicolon, Separa
 /// How far down a header may stand, below titles.
 const HEADER_LINES: usize = 8;
 
+/// What the lines give for each sample.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Label,
+    Group,
+}
+
+impl Role {
+    pub fn noun(self) -> &'static str {
+        if self == Self::Label { "label" } else { "group" }
+    }
+
+    /// Groups go by many names, such as `visit` or `camera`, so beside `id` any one further column is taken.
+    fn column(self, header: &Record<'_>) -> Option<usize> {
+        let named = |is_named: &dyn Fn(&str) -> bool| header.cells.iter().position(|cell| is_named(cell));
+        let is_label = |cell: &str| is_label_name(cell) || cell == "labels";
+        let is_id = |cell: &str| cell.eq_ignore_ascii_case("id");
+        let is_other = |cell: &str| !cell.is_empty() && !is_id(cell) && !is_label(cell);
+        let has_one_other = named(&is_id).is_some() && header.cells.iter().filter(|cell| is_other(cell)).count() == 1;
+        let group = named(&|cell| cell.eq_ignore_ascii_case("group")).or(named(&is_other).filter(|_| has_one_other));
+        group.filter(|_| self == Self::Group).or(named(&is_label))
+    }
+}
+
 pub(super) struct LabelLines {
     pub ids: Option<Vec<String>>,
     pub labels: Vec<String>,
@@ -24,7 +48,7 @@ impl LabelLines {
     }
 
     /// Reads a file that should have labels for this many rows.
-    pub fn read(file: &Path, rows: usize) -> Result<Self> {
+    pub fn read(file: &Path, rows: usize, role: Role) -> Result<Self> {
         let text = read_text(file)?;
         let split = |separator| {
             let mut records = Vec::from_iter(Records::new(&text, separator));
@@ -36,15 +60,15 @@ impl LabelLines {
         };
         for separator in SEPARATORS {
             let records = split(separator);
-            if let Some((line, label)) = find_header(&records, rows) {
-                return Self::below(file, &records[line], label, &records[line + 1..], separator);
+            if let Some((line, label)) = find_header(&records, rows, role) {
+                return Self::below((file, role), &records[line], label, &records[line + 1..], separator);
             }
             let records = without_header(&records, rows);
             let pairs = records.iter().filter(|record| record.cells.len() > 1).count();
             let distinct = HashSet::<&str>::from_iter(records.iter().map(|record| record.cell(0))).len();
             // Labels such as `Iris setosa` repeat their first word, and ids do not, but for a slip.
             if 10 * distinct.min(pairs) > 9 * records.len() {
-                return Self::of_columns(file, records, [0, 1, 2], separator);
+                return Self::of_columns((file, role), records, [0, 1, 2], separator);
             }
         }
         let records = split(Separator::Tab);
@@ -53,7 +77,7 @@ impl LabelLines {
 
     /// The ids are in the column called `id`, else in the first other that has a name, else in the unnamed index.
     fn below(
-        file: &Path,
+        file: (&Path, Role),
         header: &Record<'_>,
         label: usize,
         rows: &[Record<'_>],
@@ -67,7 +91,7 @@ impl LabelLines {
     }
 
     fn of_columns(
-        file: &Path,
+        (file, role): (&Path, Role),
         rows: &[Record<'_>],
         [id, label, width]: [usize; 3],
         separator: Separator,
@@ -75,22 +99,24 @@ impl LabelLines {
         // Between spaces, a label at the end of the line may have several words.
         let takes_rest = separator == Separator::Spaces && label + 1 == width;
         let (mut seen, mut ids, mut labels) = (HashSet::new(), Vec::new(), Vec::new());
+        let noun = role.noun();
         for row in rows {
             let fault = if row.cell(label).is_empty() {
-                "has no label"
+                format!("has no {noun}")
             } else if row.cell(id).is_empty() {
-                "has no id"
+                "has no id".into()
             } else if row.cells.len() > width && !takes_rest {
-                "has more than an id and a label"
+                format!("has more than an id and a {noun}")
             } else if !seen.insert(row.cell(id)) {
-                "repeats an id"
+                "repeats an id".into()
             } else {
                 ids.push(row.cell(id).to_owned());
                 labels.push(if takes_rest { row.cells[label..].join(" ") } else { row.cell(label).to_owned() });
                 continue;
             };
             let problem = format!("line {}, starting {}, {fault}", row.line, quoted(row.cell(0)));
-            let remedy = "give only labels, or `id label` on every line, or a header that names those two columns";
+            let remedy =
+                format!("give only {noun}s, or `id {noun}` on every line, or a header that names those two columns");
             return Err(Error::unusable(file, problem, remedy));
         }
         Ok(Self { ids: Some(ids), labels, has_index: false })
@@ -98,7 +124,7 @@ impl LabelLines {
 }
 
 /// The position of a header of several columns, and its column of labels.
-fn find_header(records: &[Record<'_>], rows: usize) -> Option<(usize, usize)> {
+fn find_header(records: &[Record<'_>], rows: usize, role: Role) -> Option<(usize, usize)> {
     let is_table = 2 * records.iter().filter(|record| record.cells.len() > 1).count() > records.len();
     (0..records.len().min(HEADER_LINES)).filter(|_| is_table).find_map(|line| {
         let (cells, has_titles) = (&records[line].cells, line > 0);
@@ -106,7 +132,7 @@ fn find_header(records: &[Record<'_>], rows: usize) -> Option<(usize, usize)> {
             [] | [_] => return None,
             // Pandas heads a series with `,0` or `,name`.
             [index, _] if index.is_empty() && !has_titles => return Some((line, 1)),
-            _ => cells.iter().position(|cell| is_label_name(cell) || cell == "labels")?,
+            _ => role.column(&records[line])?,
         };
         // Further down, a line such as `s7,target` is a row, unless the rest of the file bears it out.
         let is_sure = records.len() - line - 1 == rows || cells.iter().any(|cell| cell.eq_ignore_ascii_case("id"));
@@ -116,7 +142,7 @@ fn find_header(records: &[Record<'_>], rows: usize) -> Option<(usize, usize)> {
 
 fn without_header<'r, 'a>(records: &'r [Record<'a>], rows: usize) -> &'r [Record<'a>] {
     let is_named = |(column, cell): (usize, &str)| {
-        (is_reserved_name(cell) || cell == "labels") && is_heading(records, column, rows)
+        (is_reserved_name(cell) || cell == "labels" || cell == "group") && is_heading(records, column, rows)
     };
     match records {
         [first, others @ ..] if first.cells.iter().map(AsRef::as_ref).enumerate().take(2).any(is_named) => others,

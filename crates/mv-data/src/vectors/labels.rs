@@ -5,22 +5,22 @@ use std::path::Path;
 
 use mv_linalg::Embeddings;
 
-use super::label_lines::LabelLines;
+use super::label_lines::{LabelLines, Role};
 use crate::file::has_extension;
 use crate::text::labels_from_text;
 use crate::wording::{listed, quoted};
 use crate::{Error, Result, arrays};
 
 /// Gives the `embeddings` read from `data` the labels in `file`.
-pub(super) fn attach(file: &Path, data: &Path, mut embeddings: Embeddings) -> Result<Embeddings> {
-    let rows = embeddings.rows();
+pub(super) fn attach(file: &Path, data: &Path, mut embeddings: Embeddings, role: Role) -> Result<Embeddings> {
+    let (rows, noun) = (embeddings.rows(), role.noun());
     let LabelLines { mut ids, mut labels, has_index } = if has_extension(file, &["npy"]) {
         LabelLines::in_order(arrays::read_labels(file)?)
     } else {
-        LabelLines::read(file, rows)?
+        LabelLines::read(file, rows, role)?
     };
     if let Some((own, ids)) = embeddings.ids().zip(ids.as_ref()) {
-        labels = join(file, own, ids, &labels)?;
+        labels = join(file, own, ids, &labels, noun)?;
     }
     // A row without an id goes by its number, so lines that list every number name the rows, in whatever order.
     let names_rows = |ids: &mut Vec<String>| {
@@ -38,12 +38,16 @@ pub(super) fn attach(file: &Path, data: &Path, mut embeddings: Embeddings) -> Re
             let remedy = "call that column `id` if it holds row numbers, or save the labels with `index=False`";
             return Err(Error::unusable(file, problem, remedy));
         }
-        labels = join(file, &numbers, &ids, &labels)?;
+        labels = join(file, &numbers, &ids, &labels, noun)?;
     }
     if labels.len() != rows {
-        let problem = format!("it has {} labels, but {} has {rows} rows", labels.len(), data.display());
-        let hint = if labels.len() == rows + 1 { ", and in a header call their column `label`" } else { "" };
-        return Err(Error::unusable(file, problem, format!("give one label for each row, in the same order{hint}")));
+        let problem = format!("it has {} {noun}s, but {} has {rows} rows", labels.len(), data.display());
+        let hint = if labels.len() == rows + 1 {
+            format!(", and in a header call their column `{noun}`")
+        } else {
+            String::new()
+        };
+        return Err(Error::unusable(file, problem, format!("give one {noun} for each row, in the same order{hint}")));
     }
     let invalid = |cause| Error::Invalid { path: file.into(), cause };
     if let Some(ids) = ids.filter(|_| embeddings.ids().is_none()) {
@@ -52,10 +56,10 @@ pub(super) fn attach(file: &Path, data: &Path, mut embeddings: Embeddings) -> Re
     embeddings.with_labels(labels_from_text(&labels)).map_err(invalid)
 }
 
-fn join(file: &Path, own: &[String], ids: &[String], labels: &[String]) -> Result<Vec<String>> {
+fn join(file: &Path, own: &[String], ids: &[String], labels: &[String], noun: &str) -> Result<Vec<String>> {
     let by_id: HashMap<_, _> = ids.iter().zip(labels).collect();
     own.iter().map(|id| by_id.get(id).map(|&label| label.clone())).collect::<Option<_>>().ok_or_else(|| {
         let missing = listed(own.iter().filter(|id| !by_id.contains_key(id)).map(|id| quoted(id)));
-        Error::unusable(file, format!("it has no label for the ids {missing}"), "add a line for each")
+        Error::unusable(file, format!("it has no {noun} for the ids {missing}"), "add a line for each")
     })
 }

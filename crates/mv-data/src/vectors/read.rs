@@ -34,7 +34,7 @@ pub fn read_vectors(path: impl AsRef<Path>, options: &VectorOptions) -> Result<V
         Vectors { embeddings, groups, feature_names, notes, warnings, path: path.into() }
     };
     if let Some(file) = &options.labels {
-        vectors.embeddings = labels::attach(file, path, vectors.embeddings)?;
+        vectors.embeddings = labels::attach(file, path, vectors.embeddings, super::label_lines::Role::Label)?;
         vectors.notes.push(format!("labels are from {}", file.display()));
     }
     if vectors.embeddings.labels().is_none() && !options.labels_optional {
@@ -60,5 +60,12 @@ fn from_arrays(path: &Path, embeddings: Embeddings, options: &VectorOptions) -> 
     let settings: Vec<_> =
         choices.iter().filter(|(_, is_made)| *is_made).map(|(name, _)| Setting::named(name)).collect();
     let warning = (!settings.is_empty()).then(|| Warning::ColumnsOfArrays { path: path.into(), settings });
-    Vectors { embeddings, groups: None, feature_names: None, notes: Vec::new(), warnings: Vec::from_iter(warning), path: path.into() }
+    Vectors {
+        embeddings,
+        groups: None,
+        feature_names: None,
+        notes: Vec::new(),
+        warnings: Vec::from_iter(warning),
+        path: path.into(),
+    }
 }

@@ -28,7 +28,9 @@ impl StreamedVectors {
         // Ids matter here only for joining a file of labels on them.
         let Annotations { mut labels, ids, pipeline } = rows.annotations(labels_file.is_some())?;
         if let Some(file) = labels_file {
-            labels = labels::attach(file, path, blank_rows(path, rows.shape.0, ids)?)?.labels().cloned();
+            labels = labels::attach(file, path, blank_rows(path, rows.shape.0, ids)?, super::label_lines::Role::Label)?
+                .labels()
+                .cloned();
         }
         Ok(Some(Self { rows, labels, pipeline }))
     }

@@ -53,9 +53,11 @@ fn a_pipeline_that_is_not_understood_is_refused() {
 
 #[test]
 fn files_of_embeddings_are_told_from_all_others() {
-    for name in ["plain.npz", "nan.npz", "half.safetensors", "newer.safetensors"] {
+    for name in ["plain.npz", "nan.npz", "half.safetensors"] {
         assert!(holds_embeddings(fixture(name)), "{name}");
     }
+    // Replacing these would lose their further arrays.
+    assert!(!holds_embeddings(fixture("newer.safetensors")) && !holds_embeddings(fixture("pipeline.npz")));
     let folder = tempdir().unwrap();
     let mut model = ModelFile::new("table", &()).unwrap();
     model.insert_f32("embeddings", &[1, 1], &[1.0]).unwrap();

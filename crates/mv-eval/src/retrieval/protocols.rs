@@ -68,8 +68,8 @@ pub fn retrieval_by_folds<S: Scorer, E: Into<FitError>>(
         let is_own = |&row: &usize| fold_of[labels.indices()[row] as usize] == fold;
         let (own, others): (Vec<_>, Vec<_>) = (0..labels.len()).partition(is_own);
         observer.check()?;
-        let scorer =
-            fit(&embeddings.select(&others), &within_fold).map_err(|source| within_fold.failure(fold, source.into()))?;
+        let scorer = fit(&embeddings.select(&others), &within_fold)
+            .map_err(|source| within_fold.failure(fold, source.into()))?;
         let found = search(&scorer, &embeddings.select(&own), None, &Muted(observer))?;
         let among_all = |Nearest { query, row, score }| Nearest { query: own[query], row: own[row], score };
         all.queries.extend(found.queries.into_iter().map(|(nearest, figures)| (among_all(nearest), figures)));
@@ -87,7 +87,12 @@ fn check_ranks(recall_ranks: &[usize]) -> Result<()> {
     if recall_ranks.contains(&0) { Err(Error::TooFew { name: "neighbours", found: 0, least: 1 }) } else { Ok(()) }
 }
 
-fn search(scorer: &dyn Scorer, gallery: &Embeddings, queries: Option<&Embeddings>, observer: &dyn Observer) -> Result<Outcome> {
+fn search(
+    scorer: &dyn Scorer,
+    gallery: &Embeddings,
+    queries: Option<&Embeddings>,
+    observer: &dyn Observer,
+) -> Result<Outcome> {
     let (classmates, gallery) = (Classmates::new(gallery, queries)?, Gallery::new(scorer, gallery)?);
     let summarise = |query, Ranks { relevant, nearest, .. }| {
         (Nearest { query, row: nearest.row, score: nearest.score }, QueryFigures::of(&relevant))

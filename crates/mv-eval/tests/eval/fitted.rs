@@ -34,7 +34,7 @@ fn a_scorer_is_fitted_on_every_row_of_the_training_classes_and_no_other() {
     for (fold, training) in seen.into_inner().iter().enumerate() {
         let names: BTreeSet<String> = training.labels().unwrap().class_names().iter().cloned().collect();
         assert!(names.is_disjoint(&classes_in(&data, &pairs, |own| own == fold)));
-        assert_eq!(names, classes_in(&data, &pairs, |own| own != fold));
+        assert_eq!(names, classes_in(&data, &pairs, |own| own != fold && own != (fold + 1) % 4));
         assert_eq!(training.rows(), 8 * names.len());
     }
 }
@@ -67,7 +67,7 @@ fn a_calibrated_fold_takes_its_threshold_from_the_next_and_its_scorer_from_neith
     }
     let halves = sample_disjoint_pairs(data.labels().unwrap(), 200, 2, 0).unwrap();
     let refusal = verify(Protocol::fitted(|rows, _| joint_bayesian(rows), Threshold::Calibrated), &data, &halves);
-    assert!(matches!(refusal, Err(Error::TooFew { found: 2, least: 3, .. })));
+    assert!(matches!(refusal, Err(Error::TooFewFoldsToFit { folds: 2 })));
 }
 
 #[test]
@@ -123,8 +123,8 @@ fn changing_a_test_fold_changes_nothing_that_is_fitted_for_it() {
 fn a_fit_that_learns_nothing_gives_the_plain_protocol() {
     let data = classes(0, &[6; 12]);
     let pairs = sample_disjoint_pairs(data.labels().unwrap(), 100, 3, 0).unwrap();
-    let fitted = verify_fitted(&data, &pairs, |_| Ok(Cosine::default())).unwrap();
-    assert_eq!(fitted, verify(&Cosine::default(), &data, &pairs).unwrap());
+    let protocol = Protocol::fitted(|_, _| Ok::<_, Error>(Cosine::default()), Threshold::MostAccurate);
+    assert_eq!(verify(protocol, &data, &pairs).unwrap(), verify(&Cosine::default(), &data, &pairs).unwrap());
 }
 
 #[test]

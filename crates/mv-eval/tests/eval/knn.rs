@@ -16,6 +16,14 @@ fn naive_wrong_rows(scorer: &dyn Scorer, training: &Embeddings, test: &Embedding
     (0..test.rows()).filter(wrong).collect()
 }
 
+/// As [`classes`], with a further feature so that no row is a copy.
+fn distinct(seed: u64, sizes: &[usize]) -> Embeddings {
+    let data = classes(seed, sizes);
+    let rows =
+        Embeddings::from_rows((0..data.rows()).map(|row| [data.row(row), &[row as f64 / 1e3]].concat())).unwrap();
+    rows.with_labels(data.labels().unwrap().clone()).unwrap().with_ids(data.ids().unwrap().into()).unwrap()
+}
+
 /// The result, and for each fold the rows that fitting saw and those that it did not.
 fn watched(data: &Embeddings, folds: usize, repeats: usize, seed: u64) -> (CrossValidated, Vec<[Vec<usize>; 2]>) {
     let mut protocol = CrossValidation::default();
@@ -59,7 +67,7 @@ fn a_class_that_training_lacks_is_wrong_and_warned_of() {
 
 #[test]
 fn each_fold_is_tested_on_just_the_rows_that_its_fit_never_saw() {
-    let data = classes(2, &[20, 17, 2, 1]);
+    let data = distinct(2, &[20, 17, 2, 1]);
     let (result, splits) = watched(&data, 4, 2, 7);
     let accuracy = |[seen, unseen]: &[Vec<usize>; 2]| {
         let wrong = naive_wrong_rows(&Cosine::default(), &data.select(seen), &data.select(unseen), 3);
@@ -73,7 +81,22 @@ fn each_fold_is_tested_on_just_the_rows_that_its_fit_never_saw() {
 
     assert_ne!(splits[..4], splits[4..]);
     assert_ne!(splits, watched(&data, 4, 2, 8).1);
-    assert_eq!(splits, watched(&classes(3, &[20, 17, 2, 1]), 4, 2, 7).1, "the values must not affect the folds");
+    assert_eq!(splits, watched(&distinct(3, &[20, 17, 2, 1]), 4, 2, 7).1, "the values must not affect the folds");
+}
+
+#[test]
+fn no_fold_splits_a_group_or_a_row_from_its_copy() {
+    let data = classes(5, &[30, 30, 30]);
+    for [seen, unseen] in watched(&data, 5, 2, 0).1 {
+        assert!(seen.iter().all(|&a| unseen.iter().all(|&b| data.row(a) != data.row(b))));
+    }
+    let groups = mv_metric::Labels::from_names((0..90).map(|row| (row % 7).to_string()));
+    let labels = data.labels().unwrap().clone().with_groups(groups).unwrap();
+    let splits = watched(&distinct(5, &[30, 30, 30]).with_labels(labels).unwrap(), 5, 2, 0).1;
+    assert_eq!(splits.len(), 10);
+    for [seen, unseen] in splits {
+        assert!(seen.iter().all(|a| unseen.iter().all(|b| a % 7 != b % 7)));
+    }
 }
 
 #[test]
@@ -138,7 +161,7 @@ proptest! {
         folds in 2_usize..7,
         seed: u64,
     ) {
-        let data = classes(seed, &sizes);
+        let data = distinct(seed, &sizes);
         let (_, splits) = watched(&data, folds, 1, seed);
         let mut tested: Vec<usize> = splits.iter().flat_map(|[_, unseen]| unseen.clone()).collect();
         tested.sort_unstable();

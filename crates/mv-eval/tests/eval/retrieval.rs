@@ -12,19 +12,26 @@ fn figures_match_their_definitions_for_every_scorer() {
     for scorer in every_scorer(&classes(0, &[20; 4])) {
         let mut by_query = Vec::new();
         for (query, rows) in ranked(&scorer, &data, &data).into_iter().enumerate() {
-            let relevant: Vec<bool> =
-                rows.into_iter().filter(|&row| row != query).map(|row| class[row] == class[query]).collect();
+            let others = rows.into_iter().filter(|&row| data.row(row) != data.row(query));
+            let relevant = Vec::from_iter(others.map(|row| class[row] == class[query]));
             let hits = |top: usize| relevant.iter().take(top).filter(|&&hit| hit).count() as f64;
             let r = hits(usize::MAX);
-            let precisions = (1..=r as usize).filter(|&rank| relevant[rank - 1]).map(|rank| hits(rank) / rank as f64);
+            let average_precision = |top: usize| {
+                (1..=top).filter(|&rank| relevant[rank - 1]).map(|rank| hits(rank) / rank as f64).sum::<f64>() / r
+            };
             if r > 0.0 {
                 let recalls = ranks.map(|rank| hits(rank).min(1.0));
-                by_query.push([&recalls[..], &[hits(r as usize) / r, precisions.sum::<f64>() / r]].concat());
+                by_query.push(
+                    [&recalls[..], &[hits(r as usize) / r], &[r as usize, relevant.len()].map(average_precision)]
+                        .concat(),
+                );
             }
         }
         let result = retrieval(&scorer, &data, &ranks, &Silent).unwrap();
         assert_eq!((result.queries, result.left_out), (68, 2));
-        for (figure, found) in result.recall_at.values().chain([&result.r_precision, &result.map_at_r]).enumerate() {
+        for (figure, found) in
+            result.recall_at.values().chain([&result.r_precision, &result.map_at_r, &result.map]).enumerate()
+        {
             let expected = by_query.iter().map(|figures| figures[figure]).sum::<f64>() / 68.0;
             assert!((found - expected).abs() < 1e-12, "{}, figure {figure}: {found} != {expected}", scorer.name());
         }
@@ -54,7 +61,7 @@ fn intervals_equal_listing_the_queries_of_the_drawn_classes_or_else_the_drawn_qu
         let (data, cosine) = (classes(1, sizes), Cosine::default());
         let (labels, ranked) = (data.labels().unwrap(), ranked(&cosine, &data, &data));
         let is_hit = |query: usize| {
-            let nearest = ranked[query].iter().find(|&&row| row != query).unwrap();
+            let nearest = ranked[query].iter().find(|&&row| data.row(row) != data.row(query)).unwrap();
             labels.name_of(*nearest) == labels.name_of(query)
         };
         let mut groups: Vec<_> = labels.rows_by_class().into_iter().filter(|rows| rows.len() > 1).collect();

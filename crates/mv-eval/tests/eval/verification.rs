@@ -23,7 +23,11 @@ proptest! {
     fn folds_match_trying_every_threshold(scores in tied_scores()) {
         let (same, folds) = layout(scores.len());
         let result = verify_scores(&scores, &same, &folds).unwrap();
-        let right = |pairs: &[usize], threshold| pairs.iter().filter(|&&i| (scores[i] >= threshold) == same[i]).count();
+        let count = |pairs: &[usize], kind: bool| pairs.iter().filter(|&&i| same[i] == kind).count();
+        // Each pair weighs as much as there are pairs of the other kind.
+        let right = |pairs: &[usize], threshold| -> usize {
+            pairs.iter().filter(|&&i| (scores[i] >= threshold) == same[i]).map(|&i| count(pairs, !same[i])).sum()
+        };
         for fold in 0..FOLDS {
             let (test, training): (Vec<_>, Vec<_>) = (0..scores.len()).partition(|&pair| folds[pair] == fold);
             let mut candidates: Vec<f64> = training.iter().map(|&pair| scores[pair]).collect();
@@ -31,7 +35,7 @@ proptest! {
             candidates.insert(0, candidates[0].next_up());
             let threshold = candidates.into_iter().max_by_key(|&threshold| right(&training, threshold)).unwrap();
             prop_assert_eq!(result.folds[fold].threshold, threshold);
-            prop_assert_eq!(result.folds[fold].accuracy, right(&test, threshold) as f64 / test.len() as f64);
+            prop_assert_eq!(result.folds[fold].accuracy, right(&test, threshold) as f64 / (2 * count(&test, true) * count(&test, false)) as f64);
         }
     }
 

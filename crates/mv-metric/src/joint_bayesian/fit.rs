@@ -60,7 +60,10 @@ pub struct JointBayesianSettings {
 impl Default for JointBayesianSettings {
     fn default() -> Self {
         let preprocessing = PreprocessingSettings {
- standardise: Standardise::IfFewOrUnlike, normalise_length: true, ..PreprocessingSettings::default() };
+            standardise: Standardise::IfFewOrUnlike,
+            normalise_length: true,
+            ..PreprocessingSettings::default()
+        };
         Self { preprocessing, shrink_below: 2.0, choose_shrinkage: true, ..Self::raw() }
     }
 }
@@ -214,5 +217,6 @@ fn unlike_deviations(statistics: &ClassStatistics) -> Option<Vec<f64>> {
     let varies = |&column: &usize| variance(column) > (1e3 * f64::EPSILON * mean[column]).powi(2);
     let varying = || (0..mean.len()).filter(varies).map(variance);
     let are_unlike = varying().fold(0.0, f64::max) > UNLIKE_VARIANCES * varying().fold(f64::INFINITY, f64::min);
-    are_unlike.then(|| (0..mean.len()).map(|column| if varies(&column) { variance(column).sqrt() } else { 0.0 }).collect())
+    are_unlike
+        .then(|| (0..mean.len()).map(|column| if varies(&column) { variance(column).sqrt() } else { 0.0 }).collect())
 }

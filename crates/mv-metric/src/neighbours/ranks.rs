@@ -57,7 +57,8 @@ impl Ranker<'_> {
         for (start, longest) in (0..).step_by(GALLERY_BLOCK).zip(self.block_lengths) {
             let block = self.gallery.block(start..start + GALLERY_BLOCK);
             self.scorer.score_block_above(self.queries.block(queries.clone()), block, &floors, &mut estimates)?;
-            for ((tally, estimates), floor) in tallies.iter_mut().zip(estimates.chunks(block.rows().len())).zip(&floors) {
+            for ((tally, estimates), floor) in tallies.iter_mut().zip(estimates.chunks(block.rows().len())).zip(&floors)
+            {
                 let product_error = rounding * length(tally.prepared) * longest;
                 for (row, &estimate) in (start..).zip(estimates) {
                     let is_relevant = tally.ahead.next_if_eq(&row).is_some();

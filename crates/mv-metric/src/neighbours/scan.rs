@@ -65,7 +65,12 @@ impl Scan<'_> {
     }
 }
 
-pub(super) fn exact_score(scorer: &dyn Scorer, query: PreparedRow<'_>, gallery: &Prepared, row: usize) -> Result<Neighbour> {
+pub(super) fn exact_score(
+    scorer: &dyn Scorer,
+    query: PreparedRow<'_>,
+    gallery: &Prepared,
+    row: usize,
+) -> Result<Neighbour> {
     let score = scorer.score(query, gallery.row(row)?);
     // Adding zero turns -0 into 0, so that the two tie.
     if score.is_finite() { Ok(Neighbour { row, score: score + 0.0 }) } else { Err(mv_linalg::Error::Overflow.into()) }

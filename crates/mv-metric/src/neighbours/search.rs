@@ -81,7 +81,8 @@ impl<'a> Gallery<'a> {
     ) -> Result<(Vec<T>, usize)> {
         let own = queries.map(|queries| self.prepare(queries)).transpose()?;
         let (queries, moved) = own.as_ref().map_or((&self.rows, self.outside_domain), |(rows, moved)| (rows, *moved));
-        let ranker = Ranker { scorer: self.scorer, gallery: &self.rows, block_lengths: &self.block_lengths, queries, relevance };
+        let ranker =
+            Ranker { scorer: self.scorer, gallery: &self.rows, block_lengths: &self.block_lengths, queries, relevance };
         let summarised = |start: usize| {
             let ranks = (start..).zip(ranker.run(start..queries.rows().min(start + RANKED_BLOCK))?);
             Result::<Vec<T>>::Ok(ranks.filter_map(|(query, ranks)| Some(summarise(query, ranks?))).collect())

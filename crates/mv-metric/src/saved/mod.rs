@@ -52,7 +52,14 @@ impl SavedScorer {
 
     /// A scorer of embeddings of this length, with nothing else known of it.
     pub fn new(scorer: impl Into<AnyScorer>, dimensions: usize) -> Self {
-        Self { scorer: scorer.into(), dimensions, feature_names: None, calibration: None, pipeline: None, fitted_rows: None }
+        Self {
+            scorer: scorer.into(),
+            dimensions,
+            feature_names: None,
+            calibration: None,
+            pipeline: None,
+            fitted_rows: None,
+        }
     }
 
     /// Writes a model file of kind `scorer`, atomically.

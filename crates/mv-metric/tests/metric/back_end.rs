@@ -2,7 +2,8 @@
 
 use mv_linalg::{ClassStatistics, Projection};
 use mv_metric::{
-    AsNorm, Cosine, Embeddings, Error, JointBayesianSettings, LearnedMetric, PreprocessingSettings, SavedScorer, Scorer,
+    AsNorm, Cosine, Embeddings, Error, JointBayesianSettings, LearnedMetric, PreprocessingSettings, SavedScorer,
+    Scorer, Standardise,
 };
 
 use crate::support::*;
@@ -105,7 +106,7 @@ fn saved_preprocessing_equals_the_steps_taken_one_by_one() {
             Projection::new(vec![0.0; rows.dimensions()], ClassStatistics::of(rows)?.within_inverse_sqrt()?)
         });
 
-        let bayesian = JointBayesianSettings::default();
+        let bayesian = with(JointBayesianSettings::default(), |s| s.preprocessing.standardise = Standardise::Never);
         let with_steps = with(bayesian.clone(), |s| {
             s.preprocessing = steps.clone();
             s.preprocessing.normalise_length = true;

@@ -1,11 +1,17 @@
 use mv_linalg::{ClassStatistics, Error as DataError};
-use mv_metric::{Cosine, Embeddings, Error, JointBayesianSettings, Scorer, Silent, StopReason, Warning, Warnings};
+use mv_metric::{
+    Cosine, Embeddings, Error, JointBayesianSettings, Scorer, Silent, Standardise, StopReason, Warning, Warnings,
+};
 use proptest::prelude::*;
 
 use crate::support::*;
 
 fn both_settings() -> [JointBayesianSettings; 2] {
-    [with(JointBayesianSettings::default(), |s| s.preprocessing.centre = true), JointBayesianSettings::raw()]
+    [with(for_embeddings(), |s| s.preprocessing.centre = true), JointBayesianSettings::raw()]
+}
+
+fn for_embeddings() -> JointBayesianSettings {
+    with(JointBayesianSettings::default(), |s| s.preprocessing.standardise = Standardise::Never)
 }
 
 /// Places vectors in a space of twice the dimension and one more, keeping lengths and angles.
@@ -129,7 +135,7 @@ fn scarce_samples_are_shrunk_with_a_warning_and_still_score_well() {
 
 #[test]
 fn the_chosen_shrinkage_suits_the_data() {
-    let settings = JointBayesianSettings::default();
+    let settings = for_embeddings();
     let isotropic = sample(15, &[2; 200], &[0.5; 40]);
     assert!(settings.fit(&isotropic, &Silent).unwrap().1.shrinkage >= 0.6);
     // Faint directions tell as much as strong ones here, and shrinking would drown them.

@@ -19,7 +19,7 @@ pub struct KnnDetails<'a> {
     pub training: &'a Embeddings,
     /// For the map: under cross-validation, the first fold's.
     pub scorer: &'a dyn Scorer,
-    /// Whether that scorer was fitted beforehand, perhaps on these very rows.
+    /// Whether that scorer was fitted beforehand, and not in each fold.
     pub scorer_is_saved: bool,
     /// That of the folds and the fitting.
     pub seed: u64,
@@ -42,15 +42,12 @@ impl KnnTested {
     /// The accuracy, the confused classes, the worst mistakes and a map of the `test` rows.
     pub fn page(&self, test_name: &str, test: &Embeddings, details: &KnnDetails<'_>) -> Result<Page> {
         let (Self { k, result }, subject) = (self, format!("{test_name}, classified by {}", details.name));
-        Outcome {
-            subject,
-            k: *k,
-            accuracy: result.accuracy,
-            votes: &result.votes,
-            test: Some(test),
-            caveats: Vec::new(),
-        }
-        .page(details)
+        let rest =
+            result.accuracy_without_copies.map(|it| format!(" Without them the accuracy is {:.1}%.", 100.0 * it));
+        let copies = format!("{} tested rows are exact copies of training rows.", count(result.copies));
+        let caveats = Vec::from_iter((result.copies > 0).then(|| copies + &rest.unwrap_or_default()));
+        Outcome { subject, k: *k, accuracy: result.accuracy, votes: &result.votes, test: Some(test), caveats }
+            .page(details)
     }
 }
 
@@ -58,15 +55,10 @@ impl KnnCrossValidated {
     /// The accuracy, the confused classes, the worst mistakes and a map of the rows.
     pub fn page(&self, details: &KnnDetails<'_>) -> Result<Page> {
         let CrossValidation { k, folds, repeats, .. } = self.protocol;
-        let scorer = match details.scorer_is_saved {
-            true => {
-                "Beware: if the scorer was fitted on these rows, the accuracy is too high; test on other rows, or \
-                 fit a scorer in each fold."
-            }
-            false => "The map uses the first fold's scorer, which was fitted on most of the rows shown.",
-        };
+        let scorer = (!details.scorer_is_saved)
+            .then_some("The map uses the first fold's scorer, which was fitted on most of the rows shown.");
         let repeated = (repeats > 1).then_some("The mistakes are those of the first repeat.");
-        let caveats = [scorer].into_iter().chain(repeated).map(String::from).collect();
+        let caveats = scorer.into_iter().chain(repeated).map(String::from).collect();
         let subject = format!("{}, cross-validated in {repeats} x {folds} folds", details.name);
         Outcome { subject, k, accuracy: self.result.accuracy, votes: &self.result.votes, test: None, caveats }
             .page(details)

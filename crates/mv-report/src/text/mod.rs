@@ -9,4 +9,4 @@ pub(crate) use self::figures::{GLOSSARY, further_figures};
 pub use self::layout::{facts, quoted, table};
 pub(crate) use self::numbers::signed;
 pub use self::numbers::{count, figure, rate};
-pub(crate) use self::wording::{class_caveats, compared, guessing, share};
+pub(crate) use self::wording::{Evidence, GUESSING, class_caveats, compared, share};

@@ -16,22 +16,33 @@ pub fn share(estimate: &Estimate) -> String {
 }
 
 /// The accuracy that takes no skill.
-pub fn guessing(same: &[bool]) -> String {
-    let share = same.iter().filter(|&&same| same).count() as f64 / same.len() as f64;
-    format!("Always giving the same answer would get {:.1}%.", 100.0 * share.max(1.0 - share))
+pub const GUESSING: &str = "Same and not-same pairs weigh equally, so always giving one answer would get 50%.";
+
+/// What the interval of a difference covers.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Evidence {
+    /// Other test classes, for systems that are fixed.
+    Classes,
+    /// Other test classes only, for systems that another seed would change.
+    OneSeed,
+    ClassesAndSeeds,
 }
 
 /// What a paired difference in accuracy from `rival` shows.
-pub fn compared(difference: &Estimate, rival: &str) -> String {
+pub fn compared(difference: &Estimate, rival: &str, evidence: Evidence) -> String {
     let points = |rate: f64| format!("{:+.2}", 100.0 * rate);
     let gap = format!("Compared with {rival}, that is {} points", points(difference.value));
     let Some((low, high)) = difference.interval() else {
         return format!("{gap}; there are too few classes to tell whether this is chance.");
     };
+    let luck = if evidence == Evidence::Classes { "test classes" } else { "seeds and of test classes" };
     let verdict = match difference.verdict() {
-        Verdict::Above => "a gain that the choice of test classes is unlikely to explain",
-        Verdict::Below => "a loss that the choice of test classes is unlikely to explain",
-        _ => "no clear difference",
+        _ if evidence == Evidence::OneSeed => {
+            "one seed cannot show whether this is chance; repeat it with several".into()
+        }
+        Verdict::Above => format!("a gain that the choice of {luck} is unlikely to explain"),
+        Verdict::Below => format!("a loss that the choice of {luck} is unlikely to explain"),
+        _ => "no clear difference".into(),
     };
     format!("{gap} ({} to {}): {verdict}.", points(low), points(high))
 }

@@ -30,11 +30,13 @@ impl fmt::Display for Transfer {
         let header = [&["Run"], &headings[..], &["Validation error", "Head cosine", "Rank", "Seconds"]].concat();
         f.write_str(&table(&header, self.systems().into_iter().enumerate().map(row)))?;
 
-        let Some(first) = self.comparisons_heading() else { return Ok(()) };
-        let rows = self.comparisons.iter().map(|Comparison { against, figure, difference, .. }| {
-            let interval = difference.interval().map(|(low, high)| format!("{} to {}", signed(low), signed(high)));
-            vec![against.to_string(), figure.to_string(), signed(difference.value), interval.unwrap_or("-".into())]
-        });
-        write!(f, "\n{}", table(&[first.as_str(), "Figure", "Difference", "95% interval"], rows))
+        if let Some(first) = self.comparisons_heading() {
+            let rows = self.comparisons.iter().map(|Comparison { against, figure, difference, .. }| {
+                let interval = difference.interval().map(|(low, high)| format!("{} to {}", signed(low), signed(high)));
+                vec![against.to_string(), figure.to_string(), signed(difference.value), interval.unwrap_or("-".into())]
+            });
+            write!(f, "\n{}", table(&[first.as_str(), "Figure", "Difference", "95% interval"], rows))?;
+        }
+        writeln!(f, "\n{}", self.verdict().join("\n"))
     }
 }

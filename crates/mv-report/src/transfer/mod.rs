@@ -7,6 +7,7 @@ mod page;
 mod results;
 mod run_kind;
 mod tables;
+mod verdict;
 
 pub use self::accuracies::{Accuracies, AccuracyColumn};
 pub use self::comparison::{Against, Comparison, Figure};

@@ -14,7 +14,7 @@ use crate::error::require_match;
 use crate::files::plot_file;
 use crate::html::{self, Decisions, Items, MapSample, Page, Pictures, Section};
 use crate::plot::{self, Epoch, Plot};
-use crate::text::{class_caveats, compared, count, guessing, share};
+use crate::text::{Evidence, GUESSING, class_caveats, compared, count, share};
 use crate::{FileKind, Files, Result};
 
 /// The runs that get a map, a histogram and a mention in the finding.
@@ -120,7 +120,7 @@ impl Transfer {
         Ok(Page {
             title: "Transfer to unseen classes".into(),
             subject: format!("Trained on {}, and tested on {}", in_words(&self.source), in_words(&self.target)),
-            findings: self.findings(&first.name, best, pairs.same()),
+            findings: self.findings(&first.name),
             caveats: [details.caveats, &self.limits(first.run, details.classes)].concat(),
             sections,
         })
@@ -156,16 +156,11 @@ impl Transfer {
         Ok(plots)
     }
 
-    fn findings(&self, first: &str, best: &Shown<'_>, same: &[bool]) -> Vec<String> {
-        let gap = |own: &Accuracies| own.differences.get(&AccuracyColumn::Cosine).map(|gap| compared(gap, first));
-        let mut findings = vec![format!(
-            "With {}, the cosine tells same from not-same rightly for {} of {} pairs from the target's classes. {}",
-            best.name,
-            share(&best.run.accuracies.cosine()),
-            count(same.len()),
-            guessing(same),
-        )];
-        findings.extend(gap(&best.run.accuracies));
+    fn findings(&self, first: &str) -> Vec<String> {
+        let gap =
+            |own: &Accuracies| Some(compared(own.differences.get(&AccuracyColumn::Cosine)?, first, Evidence::OneSeed));
+        let mut findings = self.verdict();
+        findings.iter_mut().take(1).for_each(|sentence| *sentence += &format!(" {GUESSING}"));
         if let (Some(backbone), Some(alone)) = (&self.backbone, &self.pixels)
             && let Some(gap) = gap(alone)
         {
@@ -183,13 +178,10 @@ impl Transfer {
             limits
                 .push("All runs have one seed. Another would give other figures, and no interval covers that.".into());
         }
-        let others = self.runs[1..].iter().filter(|run| run.seed == first.seed && run.kind.control.is_none()).count();
-        if others > 1 {
-            limits.push(format!("The run named above is the best of {others} on these very pairs, which flatters it."));
-        }
         if self.runs.iter().any(|run| run.kind.heads != first.kind.heads) && !self.has_controls() {
             limits.push(
-                "More heads also mean a larger gradient, so a gain need not come from their orthogonality.".into(),
+                "More heads also mean a larger gradient, so a difference need not come from their orthogonality."
+                    .into(),
             );
         }
         limits

@@ -29,6 +29,9 @@ pub struct Verified {
     pub same_pairs: u64,
     /// The number of classes that the intervals rest on.
     pub classes: usize,
+    /// Whether the pairs came with their folds. Only then is the folds' standard error shown, to compare with papers.
+    #[serde(skip)]
+    pub has_own_folds: bool,
 }
 
 /// One scorer on one set of embeddings.
@@ -51,9 +54,9 @@ pub struct System {
     /// Its curve.
     #[serde(skip)]
     pub roc: Roc,
-    /// Whether it fitted its training pairs so closely that their threshold did not carry over.
+    /// Whether same pairs score far lower than the others.
     #[serde(skip)]
-    pub is_overfitted: bool,
+    pub is_inverted: bool,
 }
 
 /// A system that the main one is compared with.

@@ -7,7 +7,7 @@ use mv_metric::{Cosine, Scorer};
 use super::{ESTIMATED, System, Verified, side_by_side};
 use crate::Result;
 use crate::html::{self, Cell, Decisions, Items, Page, Pictures, Section, Table};
-use crate::text::{GLOSSARY, class_caveats, compared, count, figure, further_figures, guessing, share};
+use crate::text::{Evidence, GLOSSARY, GUESSING, class_caveats, compared, count, figure, further_figures, share};
 
 /// What the page of a [`Verified`] shows beyond it.
 #[derive(Clone, Copy)]
@@ -41,17 +41,17 @@ impl Verified {
             main.scorer,
             share(&accuracy),
             count(pairs.len()),
-            guessing(pairs.same())
+            GUESSING
         )];
-        findings.extend(self.rivals().map(|rival| compared(&rival.gaps()[0], &self.name(&rival.system))));
+        findings.extend(
+            self.rivals().map(|rival| compared(&rival.gaps()[0], &self.name(&rival.system), Evidence::Classes)),
+        );
         let mut caveats = class_caveats(self.classes, &accuracy);
         caveats.push("The figures hold for unseen classes only if no model was trained or tuned on these ones.".into());
-        if main.is_overfitted {
-            caveats.push(format!(
-                "{} overfits its training pairs, so their threshold does not carry over and the accuracy is far below \
-                 one minus the EER; give more rows, or keep fewer dimensions by PCA.",
-                main.scorer
-            ));
+        if main.is_inverted {
+            caveats.push(
+                "Same pairs score lower than the others, so the list's answers may be the wrong way round.".into(),
+            );
         }
 
         let systems = names.iter().zip(self.systems());

@@ -9,9 +9,11 @@ use crate::text::{figure, further_figures, signed, table};
 
 impl fmt::Display for Verified {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let rows = side_by_side(&Vec::from_iter(self.systems().map(column))).into_iter().map(|(name, cells)| {
-            [name].into_iter().chain(cells.into_iter().map(|cell| cell.unwrap_or("-".into()))).collect()
-        });
+        let rows = side_by_side(&Vec::from_iter(self.systems().map(|system| column(system, self.has_own_folds))))
+            .into_iter()
+            .map(|(name, cells)| {
+                [name].into_iter().chain(cells.into_iter().map(|cell| cell.unwrap_or("-".into()))).collect()
+            });
         writeln!(f, "{}", table(&[vec!["Figure".into()], self.names()].concat(), rows))?;
         if self.rivals().next().is_some() {
             let rows = self.rivals().map(|rival| {
@@ -29,11 +31,11 @@ impl fmt::Display for Verified {
     }
 }
 
-fn column(system: &System) -> Vec<(String, Option<String>)> {
+fn column(system: &System, has_own_folds: bool) -> Vec<(String, Option<String>)> {
     let [accuracy, auc, eer] = system.estimates().map(|estimate| Some(bracketed(&estimate, figure)));
     let first = [
         ("Accuracy", accuracy),
-        ("Standard error", Some(figure(system.verification.standard_error))),
+        ("Standard error", has_own_folds.then(|| figure(system.verification.standard_error))),
         ("At the saved threshold", system.saved_threshold_accuracy.map(figure)),
         ("AUC", auc),
         ("EER", eer),

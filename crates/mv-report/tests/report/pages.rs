@@ -9,8 +9,8 @@ use mv_report::html::{MapSample, Page, Pictures};
 use mv_report::plot::Epoch;
 use mv_report::transfer::{RunDetails, TransferDetails};
 use mv_report::{
-    Error, KnnCrossValidated, KnnDetails, KnnTested, RetrievalDetails, Retrieved, ScoreDetails, ScoreFigures, System,
-    Transfer, Verified, VerifiedDetails,
+    Error, KnnCrossValidated, KnnDetails, KnnTested, RetrievalDetails, Retrieved, ScoreDetails, ScoreFigures, Searched,
+    System, Transfer, Verified, VerifiedDetails,
 };
 use serde_json::json;
 
@@ -28,9 +28,10 @@ fn verification(data: &Embeddings, pictures: Option<Pictures<'_>>, command: Opti
         saved_threshold_accuracy: None,
         intervals: None,
         roc,
-        is_overfitted: true,
+        is_inverted: true,
     };
-    let verified = Verified { main, baseline: None, against: None, pairs: 160, same_pairs: 80, classes: 8 };
+    let verified =
+        Verified { main, baseline: None, against: None, pairs: 160, same_pairs: 80, classes: 8, has_own_folds: false };
     let (cost, saved_scorer) = (&settings.cost, None);
     verified
         .page(&VerifiedDetails { data, pairs, saved_scorer, pictures, cost, resamples: 40, seed: 0, command })
@@ -41,8 +42,9 @@ fn retrieved(data: &Embeddings, pictures: Option<Pictures<'_>>) -> Page {
     let (scorer, name) = (&Cosine::default(), HOSTILE);
     let result = retrieval(scorer, data, &[1, 2], &Silent).unwrap();
     let estimates = &result.estimates(data.labels().unwrap(), 0);
-    let details = RetrievalDetails { name, data, scorer, estimates, pictures, seed: 0, command: None };
-    Retrieved { scorer: name.into(), result }.page(&details).unwrap()
+    let rows = (name, data, pictures);
+    let details = RetrievalDetails { gallery: rows, queries: rows, scorer, estimates, seed: 0, command: None };
+    Retrieved { scorer: name.into(), searched: Searched::AmongTheOthers, result }.page(&details).unwrap()
 }
 
 fn knn_details<'a>(training: &'a Embeddings, scorer: &'a Cosine) -> KnnDetails<'a> {

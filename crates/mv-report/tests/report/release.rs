@@ -2,8 +2,11 @@
 
 use std::fmt::Display;
 
-use mv_eval::{CrossValidation, Roc};
-use mv_report::{KnnCrossValidated, KnnTested, Ranking, Retrieved, Rival, ScoreFigures, Speed, System, Verified};
+use mv_eval::{CrossValidation, Estimate, Roc};
+use mv_report::{
+    KnnCrossValidated, KnnTested, Purpose, Ranked, Ranking, Retrieved, Rival, ScoreFigures, Searched, Speed, System,
+    Verified,
+};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -11,18 +14,37 @@ use crate::support::{parsed, released, transfer, transfer_json};
 
 #[track_caller]
 fn assert_as_released<T: Serialize + Display>(name: &str, result: impl FnOnce(&Value) -> T) {
-    let expected = released(name);
+    assert_extends_released(name, json!({}), &[], result);
+}
+
+/// `added` are the keys that the release lacks, and `changed` its text with what now stands there.
+#[track_caller]
+fn assert_extends_released<T: Serialize + Display>(
+    name: &str,
+    added: Value,
+    changed: &[(&str, &str)],
+    result: impl FnOnce(&Value) -> T,
+) {
+    let mut expected = released(name);
+    expected["json"].as_object_mut().unwrap().extend(parsed::<serde_json::Map<_, _>>(&added));
     let result = result(&expected["json"]);
     assert_eq!(serde_json::to_value(&result).unwrap(), expected["json"]);
-    assert_eq!(
-        result.to_string(),
-        expected["text"].as_str().unwrap().replace("It is saved as scorer.safetensors\n", "")
-    );
+    let text = expected["text"].as_str().unwrap().replace("It is saved as scorer.safetensors\n", "");
+    assert_eq!(result.to_string(), changed.iter().fold(text, |text, (old, new)| text.replace(old, new)));
 }
 
 #[test]
 fn a_ranking() {
-    assert_as_released("compare", parsed::<Ranking>);
+    let entry = |json: &Value| {
+        let figure =
+            Estimate { value: parsed(&json["accuracy"]), low: parsed(&json["low"]), high: parsed(&json["high"]) };
+        Ranked { scorer: parsed(&json["scorer"]), figure, difference: parsed(&json["difference"]) }
+    };
+    assert_as_released("compare", |json| {
+        let entries = json["ranking"].as_array().unwrap().iter().map(entry).collect();
+        let ranking = Ranking::new(Purpose::Verification, entries, parsed(&json["classes"]), parsed(&json["pairs"]));
+        Ranking { threshold: parsed(&json["threshold"]), model: parsed(&json["model"]), ..ranking }
+    });
 }
 
 #[test]
@@ -35,7 +57,7 @@ fn a_verification_with_both_rivals() {
         saved_threshold_accuracy: parsed(&json["saved_threshold_accuracy"]),
         intervals: parsed(&json["intervals"]),
         roc: Roc::new(&[1.0, 0.0], &[true, false]).unwrap(),
-        is_overfitted: false,
+        is_inverted: false,
     };
     let rival = |json: &Value| Some(Rival { system: system(json), difference: parsed(&json["difference"]) });
     assert_as_released("verify", |json| Verified {
@@ -45,22 +67,26 @@ fn a_verification_with_both_rivals() {
         pairs: parsed(&json["pairs"]),
         same_pairs: parsed(&json["same_pairs"]),
         classes: parsed(&json["classes"]),
+        has_own_folds: true,
     });
 }
 
 #[test]
 fn scores_neighbours_and_retrieval() {
     assert_as_released("scores", |json| ScoreFigures { figures: parsed(json), pairs: 6, same_pairs: 3 });
-    assert_as_released("tested", |json| KnnTested { k: 3, result: parsed(json) });
+    let copies = json!({"copies": 0, "accuracy_without_copies": 0.5});
+    assert_extends_released("tested", copies, &[], |json| KnnTested { k: 3, result: parsed(json) });
     let mut protocol = CrossValidation::default();
     (protocol.folds, protocol.repeats) = (3, 2);
     assert_as_released("cross-validated", |json| KnnCrossValidated { protocol, result: parsed(json) });
-    assert_as_released("retrieval", |json| {
+    let changed =
+        [("Queries", "mAP          0.500\nQueries"), ("alone in their class", "with no row of their class to find")];
+    assert_extends_released("retrieval", json!({"map": 0.5}), &changed, |json| {
         let mut nested = json.clone();
         for rank in [1, 2, 4, 8, 10] {
             nested["recall_at"][rank.to_string()] = json[format!("recall_at_{rank}")].clone();
         }
-        Retrieved { scorer: "cosine".into(), result: parsed(&nested) }
+        Retrieved { scorer: "cosine".into(), searched: Searched::AmongTheOthers, result: parsed(&nested) }
     });
 }
 
@@ -68,7 +94,7 @@ fn scores_neighbours_and_retrieval() {
 fn a_transfer_spells_its_names_from_typed_identities() {
     assert_eq!(serde_json::to_value(transfer()).unwrap(), transfer_json());
     let text: String = parsed(&released("transfer")["text"]);
-    assert_eq!(transfer().to_string(), text.split_once("\nModels, embeddings").unwrap().0);
+    assert!(transfer().to_string().starts_with(text.split_once("\nModels, embeddings").unwrap().0));
 }
 
 #[test]

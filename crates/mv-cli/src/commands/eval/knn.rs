@@ -50,9 +50,11 @@ impl Knn {
         };
         let train = self.table.data(self.train);
         match self.test {
-            Some(test) => {
-                context.print(&knn.test(train, self.table.other_data(test, self.test_labels), &context.progress)?)
-            }
+            Some(test) => context.print(&knn.test(
+                train,
+                self.table.other_data(test, (self.test_labels, None)),
+                &context.progress,
+            )?),
             None => context.print(&knn.cross_validate(train, &context.progress)?),
         }
     }

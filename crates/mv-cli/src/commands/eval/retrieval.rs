@@ -3,23 +3,32 @@ use std::path::PathBuf;
 use anyhow::Result;
 use multiverse::evaluate;
 
-use crate::args::{ReportArg, TableArgs};
+use crate::args::{ReportArg, ScorerArgs, TableArgs};
 use crate::context::Context;
 
-/// How well each row's nearest others share its class: Recall@K, R-precision and MAP@R
+/// How well a query's nearest rows share its class: Recall@K, R-precision, MAP@R and mAP; cosine unless told
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  multiverse eval retrieval new.npz --scorer scorer.safetensors")]
+#[command(after_help = "Examples:
+  multiverse eval retrieval known.npz new.npz --scorer scorer.safetensors
+  multiverse eval retrieval shots.csv --group-column visit")]
 pub struct Retrieval {
-    /// Labelled rows: a text table, .npz, .npy or .safetensors
-    data: PathBuf,
-    /// A scorer from `fit` [default: cosine]
-    #[arg(long, value_name = "FILE")]
-    scorer: Option<PathBuf>,
-    /// The images that DATA's ids name, to show the report's mistakes as pictures
+    /// Labelled rows to search among: a text table, .npz, .npy or .safetensors. --labels and --groups apply to these
+    gallery: PathBuf,
+    /// Labelled rows to search for [default: each row of GALLERY, among the others]
+    queries: Option<PathBuf>,
+    /// As --labels, for QUERIES
+    #[arg(long, value_name = "FILE", requires = "queries")]
+    query_labels: Option<PathBuf>,
+    /// As --groups, for QUERIES [default: that file, if it names the samples by id]
+    #[arg(long, value_name = "FILE", requires = "queries")]
+    query_groups: Option<PathBuf>,
+    /// The images that the ids name, to show the report's mistakes as pictures
     #[arg(long, value_name = "DATA", requires = "report")]
     images: Option<PathBuf>,
     #[command(flatten)]
     report: ReportArg,
+    #[command(flatten)]
+    scorer: ScorerArgs,
     #[command(flatten)]
     table: TableArgs,
 }
@@ -27,11 +36,18 @@ pub struct Retrieval {
 impl Retrieval {
     pub fn run(self, context: &Context) -> Result<()> {
         let retrieval = evaluate::Retrieval {
-            scorer: self.scorer.map(Into::into),
+            scorer: self.scorer.choice()?,
             seed: context.seed,
             report: self.report.report(context),
             images: self.images.map(Into::into),
         };
-        context.print(&retrieval.run(self.table.data(self.data), &context.progress)?)
+        let gallery = self.table.data(self.gallery);
+        context.print(&match self
+            .queries
+            .map(|path| self.table.other_data(path, (self.query_labels, self.query_groups)))
+        {
+            Some(queries) => retrieval.run_in(gallery, queries, &context.progress)?,
+            None => retrieval.run(gallery, &context.progress)?,
+        })
     }
 }

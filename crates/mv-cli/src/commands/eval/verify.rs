@@ -50,9 +50,10 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(self, context: &Context) -> Result<()> {
-        let ((figures, plots), other) = (self.figures.settings(context), |path| self.table.other_data(path, None));
+        let ((figures, plots), other) =
+            (self.figures.settings(context), |path| self.table.other_data(path, (None, None)));
         let verify = evaluate::Verify {
-            scorer: self.scorer.choice()?.unwrap_or(evaluate::Verify::default().scorer),
+            scorer: self.scorer.choice()?,
             pairs: self.pairs,
             skip_missing: self.skip_missing,
             pair_count: self.pair_count,

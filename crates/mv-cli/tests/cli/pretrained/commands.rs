@@ -26,7 +26,7 @@ fn prepared(classes: u32) -> Sandbox {
 }
 
 fn assert_is_cosine_of_first_rows(answer: &Value, sandbox: &Sandbox, file: &str) {
-    let rows = read_embeddings(&sandbox.path(file)).unwrap();
+    let rows = read_embeddings(sandbox.path(file)).unwrap();
     let dot = |a: usize, b: usize| rows.row(a).iter().zip(rows.row(b)).map(|(a, b)| a * b).sum::<f64>();
     assert!((answer["score"].as_f64().unwrap() - dot(0, 1) / (dot(0, 0) * dot(1, 1)).sqrt()).abs() < 1e-6, "{answer}");
 }
@@ -39,7 +39,7 @@ fn an_adapter_embeds_images_as_it_does_their_embeddings_and_follows_a_moved_back
     sandbox.json(&format!("embed tiny images {view} --out plain.npz"));
     sandbox.json("embed adapter plain.npz --out twice.npz");
     assert_eq!(sandbox.json("embed adapter images --out once.npz")["dimensions"], 128);
-    let [once, twice] = ["once.npz", "twice.npz"].map(|file| read_embeddings(&sandbox.path(file)).unwrap());
+    let [once, twice] = ["once.npz", "twice.npz"].map(|file| read_embeddings(sandbox.path(file)).unwrap());
     assert_eq!(once, twice);
 
     assert!(sandbox.text("compare images --model adapter --out best").1.contains("4 of the 4 class names"));
@@ -89,7 +89,7 @@ fn the_winner_of_a_comparison_answers_for_two_images_as_for_their_embeddings() {
     let answer = sandbox.json("same best a.png b.png");
     assert_eq!(answer, sandbox.json("same tiny a.png b.png --scorer best"));
     sandbox.json("embed best images --out rows.npz");
-    let rows = read_embeddings(&sandbox.path("rows.npz")).unwrap();
+    let rows = read_embeddings(sandbox.path("rows.npz")).unwrap();
     sandbox.write("pairs.csv", rows.ids().unwrap()[..2].join(","));
     let listed = &sandbox.json("score best rows.npz --pairs pairs.csv")["pairs"][0];
     assert!((listed["probability"].as_f64().unwrap() - answer["probability"].as_f64().unwrap()).abs() < 1e-6);

@@ -1,0 +1,51 @@
+//! The visit, camera, recording or speaker that each sample came from.
+
+use std::fmt::Display;
+
+use mv_linalg::{Embeddings, Labels};
+use regex::Regex;
+
+use super::reading::Reading;
+use crate::{Conflict, Data, Error, Result};
+
+/// `labels` with the groups that `reading` asks for, if it does. `column` is what a table's group column held.
+pub(super) fn with_groups(
+    labels: Labels,
+    (ids, column): (&[String], Option<Labels>),
+    reading: &Reading,
+    data: impl Display,
+) -> Result<Labels> {
+    let data = data.to_string();
+    let groups = match (&reading.group_column, &reading.groups, &reading.group_pattern) {
+        (None, None, None) => return Ok(labels),
+        (Some(_), None, None) => column,
+        (None, Some(file), None) => Some(mv_data::read_groups(file, &data, ids)?),
+        (None, None, Some(pattern)) => Some(by_pattern(pattern, ids, data)?),
+        _ => {
+            let setting = if reading.groups.is_some() { "groups" } else { "group_pattern" };
+            return Err(Conflict::OutOfRange("the only source of groups").of(setting));
+        }
+    };
+    Ok(groups.into_iter().try_fold(labels, Labels::with_groups)?)
+}
+
+/// The labelled `rows` of `data`. If they have no groups, they get those in the file of `first`, if that names them.
+pub(crate) fn with_groups_like(first: &Data, rows: Embeddings, data: &Data) -> Result<Embeddings> {
+    let (labels, ids) = (rows.require_labels()?.clone(), rows.ids().unwrap_or_default());
+    match first.reading.groups.as_ref().filter(|_| labels.groups().is_none()) {
+        Some(file) if mv_data::names_samples(file, ids)? => {
+            let groups = mv_data::read_groups(file, data.to_string(), ids)?;
+            Ok(rows.with_labels(labels.with_groups(groups)?)?)
+        }
+        _ => Ok(rows),
+    }
+}
+
+/// What the pattern's first parentheses match, or with none what all of it does.
+fn by_pattern(pattern: &str, ids: &[String], data: String) -> Result<Labels> {
+    let pattern =
+        Regex::new(pattern).map_err(|cause| Conflict::NotAPattern { cause: cause.to_string() }.of("group_pattern"))?;
+    let group = |id| pattern.captures(id)?.get(usize::from(pattern.captures_len() > 1)).map(|found| found.as_str());
+    let names = ids.iter().map(|id| group(id.as_str()).ok_or(id)).collect::<Result<Vec<_>, _>>();
+    names.map(Labels::from_names).map_err(|id| Error::NoGroup { data, id: id.clone() })
+}
