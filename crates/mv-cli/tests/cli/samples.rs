@@ -5,6 +5,8 @@ use std::fmt::Write;
 use rand::Rng;
 use serde_json::Value;
 
+use crate::sandbox::Sandbox;
+
 #[derive(Clone)]
 pub struct Sample {
     pub id: String,
@@ -26,6 +28,8 @@ pub struct Design {
 }
 
 pub const NOISE: Design = Design { seed: 0, classes: 30, groups: 1, shots: 6, features: 8, signal: 0.0, habit: 0.0 };
+pub const CLEAR: Design = Design { signal: 1.5, ..NOISE };
+pub const VISITS: Design = Design { classes: 8, groups: 4, shots: 3, signal: 4.0, habit: 6.0, ..NOISE };
 
 impl Design {
     pub fn samples(self) -> Vec<Sample> {
@@ -101,4 +105,22 @@ pub fn retrieved(gallery: &[Sample], queries: &[Sample], is_ignored: fn(&Sample,
 #[track_caller]
 pub fn assert_within(figure: &Value, range: std::ops::Range<f64>) {
     assert!(range.contains(&figure.as_f64().unwrap()), "{figure} is outside {range:?}");
+}
+
+pub fn sandbox(files: &[(&str, String)]) -> Sandbox {
+    let sandbox = Sandbox::new();
+    files.iter().for_each(|(name, text)| sandbox.write(name, text));
+    sandbox
+}
+
+#[track_caller]
+pub fn assert_retrieves(found: &Value, [recall, map]: [f64; 2]) {
+    assert_within(&found["recall_at_1"], recall - 1e-9..recall + 1e-9);
+    assert_within(&found["map"], map - 1e-9..map + 1e-9);
+}
+
+#[track_caller]
+pub fn assert_warns(sandbox: &Sandbox, command: &str, words: &[&str]) {
+    let warnings = sandbox.text(command).1;
+    assert!(words.iter().all(|word| warnings.contains(word)), "{command}: {warnings}");
 }
