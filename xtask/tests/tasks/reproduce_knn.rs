@@ -13,7 +13,7 @@ cross_validation = { folds = 3, repeats = 2 }
 pictures = true
 method = [
     { name = "Euclidean", arguments = "--fit euclidean" },
-    { name = "cosine", arguments = "--fit cosine" },
+    { name = "cosine", arguments = "--fit cosine --raw" },
     { name = "flat", arguments = "--fit lmnn --passes 1" },
 ]
 table = [
