@@ -1,6 +1,7 @@
 //! Flat, elliptic and hyperbolic distances, with their bisectors, Voronoi diagrams, balls and angles.
 //!
-//! In formulas `'` is the transpose and `x~ = (x, 1)`. Every metric is a [`Scorer`] whose score is minus the distance.
+//! In formulas `'` is the transpose and `x~ = (x, 1)`. Every metric is a [`Scorer`](crate::Scorer) whose score is minus
+//! the distance.
 //!
 //! ```
 //! use mv_metric::geometry::{CayleyKlein, Curvature, Mat};
