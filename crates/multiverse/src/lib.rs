@@ -86,7 +86,7 @@ pub use mv_data::{ClassDepth, ImageSet, ImageSource, ImageSpec};
 pub use mv_linalg::{Embeddings, Labels};
 pub use mv_metric::{Among, Geometry, SavedScorer, ScoreVectors, Scorer, ScorerKind};
 pub use mv_report::Purpose;
-pub use mv_train::{Architecture, Covariance, Orthogonality, Precision, Start};
+pub use mv_train::{Architecture, Covariance, Optimiser, Orthogonality, Precision, Start};
 // The crates below, whole, so that one dependency is enough.
 #[cfg(feature = "ndarray")]
 pub use mv_linalg::ndarray;

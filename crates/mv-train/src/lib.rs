@@ -66,6 +66,7 @@ pub use multiverse::{Covariance, EpochReport, HeadDiagnosis, MultiverseObjective
 pub use mv_loss::{Logits, MultiverseLoss, Orthogonality};
 pub use mv_models::{Architecture, Form, NetworkSettings, Precision};
 pub use objective::{BatchLoss, Epoch, Objective};
+pub use optimiser::Optimiser;
 pub use report::TrainReport;
 pub use sampler::{Sampler, Split};
 pub use samples::Samples;

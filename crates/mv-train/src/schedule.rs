@@ -4,8 +4,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Result;
 use crate::error::{require, require_count};
+use crate::{Optimiser, Result};
 
 pub(crate) const MIN_BATCH: usize = 2;
 const MAX_BATCH: usize = 65_536;
@@ -15,8 +15,7 @@ const WARM_UP: f64 = 0.15;
 
 /// How long and how fast any network is trained.
 ///
-/// The optimiser is SGD with Nesterov momentum. The rate rises linearly to its peak over the first 15% of the
-/// steps, then falls linearly to zero.
+/// The rate rises linearly to its peak over the first 15% of the steps, then falls linearly to zero.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
@@ -25,13 +24,16 @@ pub struct Schedule {
     pub epochs: usize,
     /// Samples in a step.
     pub batch: usize,
+    /// SGD by default.
+    #[serde(default, skip_serializing_if = "Optimiser::is_default")]
+    pub optimiser: Optimiser,
     /// The peak learning rate.
     pub learning_rate: f64,
     /// 0.9 by default.
     pub momentum: f64,
     /// Applies to every parameter; 0.0005 by default.
     pub weight_decay: f64,
-    /// A gradient that is longer than this, over all parameters, is shortened to it. There is no limit by default.
+    /// A gradient that is longer than this, over all that SGD moves, is shortened to it. There is no limit by default.
     pub clip: Option<f64>,
     /// Fixes the order of the batches, the augmentation and each pass's seed; 0 by default.
     pub seed: u64,
@@ -58,7 +60,8 @@ pub trait RunSettings: Serialize + DeserializeOwned + Sync {
 impl Schedule {
     /// A schedule with the default optimiser.
     pub fn new(epochs: usize, batch: usize, learning_rate: f64) -> Self {
-        Self { epochs, batch, learning_rate, momentum: 0.9, weight_decay: 0.0005, clip: None, seed: 0 }
+        let optimiser = Optimiser::default();
+        Self { epochs, batch, optimiser, learning_rate, momentum: 0.9, weight_decay: 0.0005, clip: None, seed: 0 }
     }
 
     /// Refuses settings with which training cannot work.

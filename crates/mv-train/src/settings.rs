@@ -6,13 +6,13 @@ use serde_json::{Value, json};
 
 use crate::error::{require, require_count};
 use crate::samples::InputShape;
-use crate::{Augmentation, Backend, Covariance, MultiverseObjective, Result, RunSettings, Schedule};
+use crate::{Augmentation, Backend, Covariance, MultiverseObjective, Optimiser, Result, RunSettings, Schedule};
 
 const MAX_HEADS: usize = 64;
 /// About the steps that the penalty needs to make the heads orthogonal.
 const ENOUGH_STEPS: usize = 1000;
 
-/// Everything that decides a training run, given the data. [`Schedule`] describes the optimiser.
+/// Everything that decides a training run, given the data. [`Schedule`] says how the rate changes.
 // A setting that is added here must be written only when it is used, so that older versions refuse just those files.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -31,13 +31,16 @@ pub struct TrainSettings {
     pub epochs: usize,
     /// Images in a step.
     pub batch: usize,
+    /// SGD by default.
+    #[serde(default, skip_serializing_if = "Optimiser::is_default")]
+    pub optimiser: Optimiser,
     /// The peak learning rate.
     pub learning_rate: f64,
     /// 0.9 by default.
     pub momentum: f64,
     /// Applies to every parameter; 0.0005 by default.
     pub weight_decay: f64,
-    /// A gradient that is longer than this, over all parameters, is shortened to it. By default only `mlp` has a limit.
+    /// A gradient that is longer than this, over all that SGD moves, is shortened to it. By default only `mlp` has a limit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub clip: Option<f64>,
     /// Random changes to the training images.
@@ -83,6 +86,7 @@ impl TrainSettings {
             covariance: None,
             epochs,
             batch,
+            optimiser: Optimiser::default(),
             learning_rate,
             momentum,
             weight_decay,
@@ -140,8 +144,8 @@ impl TrainSettings {
 
 impl RunSettings for TrainSettings {
     fn schedule(&self) -> Schedule {
-        let Self { epochs, batch, learning_rate, momentum, weight_decay, clip, seed, .. } = *self;
-        Schedule { epochs, batch, learning_rate, momentum, weight_decay, clip, seed }
+        let Self { epochs, batch, optimiser, learning_rate, momentum, weight_decay, clip, seed, .. } = *self;
+        Schedule { epochs, batch, optimiser, learning_rate, momentum, weight_decay, clip, seed }
     }
 
     /// Version 0.1.0 saved the form that ran, among the settings of the loss.
@@ -154,6 +158,7 @@ impl RunSettings for TrainSettings {
     fn spelt_out(&self) -> serde_json::Result<Value> {
         let (mut all, loss) = (serde_json::to_value(self)?, self.loss);
         all["clip"] = json!(self.clip);
+        all["optimiser"] = json!(self.optimiser);
         all["covariance"] = json!(self.covariance.unwrap_or(Covariance::Batch));
         all["whiten"] = json!(self.whiten);
         all["augmentation"]["cutout"] = json!(self.augmentation.cutout);

@@ -1,11 +1,10 @@
 //! One training step: gradients, then an update.
 
 use candle_core::{DType, Tensor, Var};
-use mv_cuda::Nesterov;
 use rand::RngCore;
 
 use crate::error::require;
-use crate::optimiser::Sgd;
+use crate::optimiser::Descent;
 use crate::{BatchLoss, Error, Objective, Result, Schedule, Team, Trainable};
 
 /// Takes training steps in two halves, between which several processes can average their gradients.
@@ -13,7 +12,7 @@ pub struct Stepper<'a, O> {
     network: &'a dyn Trainable,
     objective: &'a O,
     seed: u64,
-    optimiser: Sgd,
+    optimiser: Descent,
 }
 
 /// What a batch has to say, before any update.
@@ -34,10 +33,7 @@ impl<'a, O: Objective> Stepper<'a, O> {
         for rate in groups.iter().map(|group| group.rate) {
             require(["rate", "a group's rate"], rate, rate >= 0.0 && rate.is_finite(), "at least 0 and finite")?;
         }
-        let optimiser = Sgd::new(
-            groups,
-            Nesterov { momentum: schedule.momentum, decay: schedule.weight_decay, clip: schedule.clip },
-        )?;
+        let optimiser = Descent::new(groups, schedule)?;
         Ok(Self { network, objective, seed: schedule.seed, optimiser })
     }
 

@@ -33,18 +33,27 @@ pub struct ParameterGroup {
     pub parameters: Vec<(String, Var)>,
     /// Multiplies the schedule's learning rate.
     pub rate: f64,
+    /// See [`Self::hidden`].
+    pub is_hidden: bool,
 }
 
 impl ParameterGroup {
     /// Parameters that learn at the schedule's own rate.
     pub fn new(parameters: Vec<(String, Var)>) -> Self {
-        Self { parameters, rate: 1.0 }
+        Self { parameters, rate: 1.0, is_hidden: false }
     }
 
     /// The same, learning at this multiple of it.
     #[must_use]
     pub fn with_rate(self, rate: f64) -> Self {
         Self { rate, ..self }
+    }
+
+    /// The same, as those of layers before the embedding's own. [Muon](crate::Optimiser::Muon) moves their weights, whose
+    /// last dimension must be the outputs.
+    #[must_use]
+    pub fn hidden(self) -> Self {
+        Self { is_hidden: true, ..self }
     }
 }
 
@@ -89,7 +98,8 @@ impl Trainable for Network {
     }
 
     fn parameter_groups(&self) -> Vec<ParameterGroup> {
-        vec![ParameterGroup::new(self.parameters())]
+        let (last, hidden) = self.parameters().into_iter().partition(|(name, _)| name.starts_with("linear"));
+        vec![ParameterGroup::new(hidden).hidden(), ParameterGroup::new(last)]
     }
 
     fn statistics(&self) -> Vec<(String, Var)> {

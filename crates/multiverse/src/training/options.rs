@@ -4,13 +4,14 @@ use mv_core::{Crop, Framing, Levels, Observer};
 use mv_data::ImageSpec;
 use mv_loss::{Logits, Orthogonality};
 use mv_models::Architecture;
-use mv_train::{Backend, Covariance, TrainSettings};
+use mv_train::{Backend, Covariance, Optimiser, TrainSettings};
 
 use super::network::{IMAGE_NETWORK, NetworkChoice, NetworkOptions};
 use crate::data::{Listed, Source};
 use crate::embedding::View;
 use crate::{Conflict, Data, Embedder, Error, Result};
 
+const MUON_RATE: f64 = 0.04;
 const SCALE: f64 = 16.0;
 const COSINE_MARGIN: f64 = 0.1;
 const ANGLE_MARGIN: f64 = 0.2;
@@ -34,7 +35,9 @@ pub struct Training {
     pub network: NetworkOptions,
     /// Passes over the training set: 20, or up to 200 for a small set.
     pub epochs: Option<usize>,
-    /// The peak learning rate: 0.1 with batch normalisation, otherwise 0.005.
+    /// How gradients move the weights.
+    pub optimiser: Optimiser,
+    /// The peak learning rate: 0.04 for Muon, or else 0.1 with batch normalisation and 0.005 without.
     pub learning_rate: Option<f64>,
     /// Pulls every weight towards zero.
     pub weight_decay: f64,
@@ -99,6 +102,7 @@ impl Default for Training {
         Self {
             network: NetworkOptions::default(),
             epochs: None,
+            optimiser: Optimiser::default(),
             learning_rate: None,
             weight_decay,
             clip: None,
@@ -134,7 +138,9 @@ impl Training {
             return Err(Conflict::ForWithin.of("covariance"));
         }
         settings.epochs = self.epochs.unwrap_or(settings.epochs);
-        settings.learning_rate = self.learning_rate.unwrap_or(settings.learning_rate);
+        settings.optimiser = self.optimiser;
+        let rate = if self.optimiser == Optimiser::Muon { MUON_RATE } else { settings.learning_rate };
+        settings.learning_rate = self.learning_rate.unwrap_or(rate);
         (settings.weight_decay, settings.validation) = (self.weight_decay, self.validation);
         settings.clip = self.clip.or(settings.clip);
         (settings.loss.lambda, settings.loss.smoothing, settings.loss.logits) =

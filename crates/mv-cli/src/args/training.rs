@@ -1,6 +1,6 @@
 //! The flags that say how to train.
 
-use multiverse::{Crop, LogitsKind, Training};
+use multiverse::{Crop, LogitsKind, Optimiser, Training};
 
 use super::network::NetworkArgs;
 use super::values::one_of;
@@ -12,7 +12,10 @@ pub struct TrainingArgs {
     /// Passes over the training set [default: 20, or up to 200 for a small set]
     #[arg(long, value_name = "N")]
     epochs: Option<usize>,
-    /// The peak learning rate [default: 0.1 with batch normalisation, otherwise 0.005]
+    /// How gradients move the weights; without batch normalisation, muon learns several times as fast
+    #[arg(long, value_name = "KIND", default_value = "sgd", value_parser = one_of(Optimiser::ALL, Optimiser::name))]
+    optimiser: Optimiser,
+    /// The peak learning rate [default: 0.04 for muon, or else 0.1 with batch normalisation and 0.005 without]
     #[arg(long, value_name = "R")]
     learning_rate: Option<f64>,
     /// Pulls every weight towards zero
@@ -86,6 +89,7 @@ impl TrainingArgs {
         Training {
             network: self.network.into(),
             epochs: self.epochs,
+            optimiser: self.optimiser,
             learning_rate: self.learning_rate,
             weight_decay: self.weight_decay,
             clip: self.clip,

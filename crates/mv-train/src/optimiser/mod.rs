@@ -1,0 +1,102 @@
+//! The rules by which gradients move the parameters.
+
+mod muon;
+mod sgd;
+
+use candle_core::{Result, Tensor, Var};
+use mv_cuda::{Nesterov, Parameter};
+use serde::{Deserialize, Serialize};
+
+use crate::{ParameterGroup, Schedule};
+
+/// How gradients move the parameters.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Optimiser {
+    /// Stochastic gradient descent with Nesterov momentum.
+    #[default]
+    Sgd,
+    /// Muon (Jordan and others, 2024) for the weights of [hidden layers](ParameterGroup::hidden), and SGD for the rest.
+    /// A network without batch normalisation learns several times as fast with it.
+    Muon,
+}
+
+impl Optimiser {
+    /// Every optimiser.
+    pub const ALL: [Self; 2] = [Self::Sgd, Self::Muon];
+
+    /// `sgd` or `muon`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sgd => "sgd",
+            Self::Muon => "muon",
+        }
+    }
+
+    pub(crate) fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+/// An optimiser at work on some parameters.
+pub(crate) struct Descent {
+    slots: Vec<Slot>,
+    rule: Nesterov,
+}
+
+struct Slot {
+    weight: Var,
+    velocity: Var,
+    /// Its group's multiple of the learning rate.
+    rate: f64,
+    optimiser: Optimiser,
+}
+
+impl Descent {
+    pub fn new(groups: Vec<ParameterGroup>, schedule: &Schedule) -> Result<Self> {
+        let mut slots = Vec::new();
+        for ParameterGroup { parameters, rate, is_hidden } in groups {
+            for (_, weight) in parameters {
+                slots.push(Slot {
+                    velocity: Var::zeros(weight.shape(), weight.dtype(), weight.device())?,
+                    optimiser: if is_hidden && weight.rank() > 1 { schedule.optimiser } else { Optimiser::Sgd },
+                    weight,
+                    rate,
+                });
+            }
+        }
+        let rule = Nesterov { momentum: schedule.momentum, decay: schedule.weight_decay, clip: schedule.clip };
+        Ok(Self { slots, rule })
+    }
+
+    /// Whether there is a gradient of the right shape for each parameter.
+    pub fn fits(&self, gradients: &[Tensor]) -> bool {
+        self.slots.iter().map(|slot| slot.weight.dims()).eq(gradients.iter().map(Tensor::dims))
+    }
+
+    /// The optimiser's whole state, in the parameters' order.
+    pub fn velocities(&self) -> Vec<(String, Var)> {
+        self.slots
+            .iter()
+            .enumerate()
+            .map(|(index, slot)| (format!("velocity.{index}"), slot.velocity.clone()))
+            .collect()
+    }
+
+    /// Takes a gradient for each parameter, in their order.
+    pub fn step(&self, gradients: &[Tensor], rate: f64) -> Result<()> {
+        let gradients = gradients.iter().map(|it| it.detach().contiguous()).collect::<Result<Vec<_>>>()?;
+        let of = |optimiser| {
+            let own = self.slots.iter().zip(&gradients).filter(|(slot, _)| slot.optimiser == optimiser);
+            Vec::from_iter(own.map(|(slot, gradient)| Parameter {
+                weight: &slot.weight,
+                velocity: &slot.velocity,
+                gradient,
+                rate: rate * slot.rate,
+            }))
+        };
+        muon::step(self.rule, &of(Optimiser::Muon))?;
+        sgd::step(self.rule, &of(Optimiser::Sgd))
+    }
+}
