@@ -9,7 +9,8 @@ use mv_core::{Event, Observer, Setting, Silent};
 use mv_data::{ImageSet, ImageSpec};
 use mv_linalg::Labels;
 use mv_train::{
-    ALGORITHM, Architecture, Checkpoints, Covariance, Error, Logits, Model, Orthogonality, Start, TrainSettings,
+    ALGORITHM, Architecture, Checkpoints, Covariance, Error, Logits, Model, Optimiser, Orthogonality, Start,
+    TrainSettings,
 };
 use serde_json::json;
 
@@ -90,6 +91,7 @@ fn a_running_covariance_and_whitening_outlast_a_stop_and_a_save() {
     let (images, folder) = (glyphs(0, 6, 20), tempfile::tempdir().unwrap());
     let mut settings = settings(Architecture::Nin, 2);
     (settings.loss.orthogonality, settings.covariance) = (Orthogonality::Within, Some(Covariance::Running));
+    settings.optimiser = Optimiser::Muon;
     (settings.whiten, settings.augmentation.cutout, settings.network.dimensions) = (true, 0.3, Some(7));
     let unbroken = settings.train(&images, &Device::Cpu, &Silent).unwrap().0;
 
@@ -106,13 +108,14 @@ fn a_running_covariance_and_whitening_outlast_a_stop_and_a_save() {
 #[test]
 fn a_checkpoint_of_another_run_is_refused_by_what_differs_and_kept() {
     let ((first, images), folder) = (recorded_run(), tempfile::tempdir().unwrap());
-    let changes: [(fn(&mut TrainSettings), _, _, _); 7] = [
+    let changes: [(fn(&mut TrainSettings), _, _, _); 8] = [
         (|it| it.learning_rate = 0.2, "learning rate", "0.01", "0.2"),
         (|it| it.network.width = 0.5, "width", "0.1", "0.5"),
         (|it| it.augmentation.lighting = 0.1, "lighting", "0.0", "0.1"),
         (|it| it.loss.smoothing = 0.1, "smoothing", "0.0", "0.1"),
         (|it| it.loss.weight = 2.0, "weight", "1.0", "2.0"),
         (|it| it.clip = Some(3.0), "clip", "none", "3.0"),
+        (|it| it.optimiser = Optimiser::Muon, "optimiser", "sgd", "muon"),
         (
             |it| it.loss.logits = Logits::CosFace { scale: 4.0, margin: 0.1 },
             "logits",

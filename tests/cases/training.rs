@@ -9,7 +9,7 @@ use mv_linalg::{Embeddings, Labels};
 use mv_loss::Orthogonality;
 use mv_metric::Cosine;
 use mv_models::Architecture;
-use mv_train::{Backend, Error, Form, Precision, TrainSettings, Warning};
+use mv_train::{Backend, Error, Form, Optimiser, Precision, TrainSettings, Warning};
 
 const SIZE: usize = 16;
 
@@ -43,11 +43,14 @@ fn image_networks() -> impl Iterator<Item = Architecture> {
 #[test]
 fn a_seed_fixes_the_model_bit_for_bit_whatever_the_threads() {
     let (images, folder) = (glyphs(0, 40, 6), tempfile::tempdir().unwrap());
-    for (architecture, orthogonality) in
-        [(Architecture::Compact, Orthogonality::Plain), (Architecture::Nin, Orthogonality::Within)]
-    {
+    for (architecture, orthogonality, optimiser) in [
+        (Architecture::Compact, Orthogonality::Plain, Optimiser::Sgd),
+        (Architecture::Nin, Orthogonality::Within, Optimiser::Sgd),
+        (Architecture::Nin, Orthogonality::Plain, Optimiser::Muon),
+    ] {
         let bytes = |seed, threads| {
             let mut settings = settings(architecture, 2);
+            settings.optimiser = optimiser;
             (settings.seed, settings.loss.orthogonality, settings.augmentation.flip) = (seed, orthogonality, true);
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             let (model, _) = pool.install(|| settings.train(&images, &Device::Cpu, &Silent)).unwrap();

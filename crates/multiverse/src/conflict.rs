@@ -24,6 +24,12 @@ pub enum Conflict {
     NetworkForImages { network: Architecture, data: String },
     #[error("applies to pretrained models, as a network that is trained here sees all of each image; leave it out")]
     ForPretrained,
+    #[error("applies only to ONNX models; leave it out")]
+    ForOnnx,
+    #[error("face is a fixed box that stands in for a detector; leave it out where faces are found")]
+    FixedCropWithFaces,
+    #[error("must lie within the model's input of {}x{} pixels", sides[0], sides[1])]
+    OutsideInput { sides: [usize; 2] },
     #[error("is for a model that has moved, but {model} builds on no other; leave it out")]
     NothingMoved { model: PathBuf },
     #[error("is for a model that has moved; to choose the model, name it")]

@@ -98,6 +98,13 @@ pub enum Error {
     FolderForImage { path: PathBuf },
     #[error("cannot read {image}: {cause}")]
     UnreadableImage { image: String, cause: String },
+    #[error(
+        "no face was found in {} photo(s):{}\ncheck that each is upright and shows a face of a fair size, or leave it out",
+        photos.len(), String::from_iter(photos.iter().map(|photo| format!("\n  {photo}")))
+    )]
+    NoFace { photos: Vec<String> },
+    #[error("no face was found in any photo of {data}")]
+    NoFaceAtAll { data: String },
     #[error("{path} is no folder; give the output folder of another transfer")]
     NothingToMerge { path: PathBuf },
 
@@ -111,6 +118,19 @@ pub enum Error {
     ScorerWithoutModel { scorer: PathBuf },
     #[error("{owner} is built on {model}: {cause}{}", if cause.is_lost_model() { "" } else { ". If that model is elsewhere now, say where" })]
     LostModel { owner: PathBuf, model: String, cause: Box<Error> },
+    #[error("{owner} needs the face detector that it was made with: {cause}. If that is elsewhere now, say where")]
+    LostDetector { owner: PathBuf, cause: Box<Error> },
+    #[error("{detector} {cause}")]
+    Detector { detector: String, cause: mv_faces::Error },
+    #[error("{cause}. The face models are also at {elsewhere}; name those files as the model and the detector")]
+    NoFaceModel { cause: Box<mv_download::Error>, elsewhere: &'static str },
+    #[error(
+        "{model} has the SHA-256 {found}, and not the published {expected}, so it is not used; check HF_ENDPOINT, or get \
+         it from {elsewhere} and name that file"
+    )]
+    NotAsPublished { model: String, expected: String, found: String, elsewhere: &'static str },
+    #[error("{model} cannot be exported: {reason}")]
+    NoExport { model: PathBuf, reason: &'static str },
     #[error("{path} is not that model: its files differ")]
     ChangedModel { path: PathBuf },
     #[error(
@@ -223,6 +243,9 @@ impl Error {
             Self::NoPictures { .. } => named(&["images"]),
             Self::NothingToMerge { .. } => named(&["merge"]),
             Self::LostModel { .. } => named(&["backbone"]),
+            Self::LostDetector { .. } | Self::Detector { .. } | Self::NoFaceModel { .. } => named(&["detector"]),
+            Self::NoFace { .. } => named(&["skip_faceless"]),
+            Self::Backbone(error) => error.settings(),
             Self::UnlabelledImages { .. } | Self::NoClassInName { .. } => named(&["class_pattern"]),
             Self::NeedsVectors { .. } => named(&["model"]),
             Self::OtherModel { .. } | Self::OtherEmbeddings { .. } => named(&["allow_other_model"]),

@@ -18,6 +18,8 @@ pub enum FileKind {
     Checkpoint,
     /// An `.npz` or `.safetensors` file of embeddings.
     Embeddings,
+    /// An ONNX model that was exported here.
+    Onnx,
     /// An HTML report.
     Report,
     /// An SVG plot.
@@ -39,6 +41,7 @@ impl FileKind {
             Ok("checkpoint") => Self::Checkpoint,
             Ok(_) => Self::Foreign,
             _ if mv_data::holds_embeddings(path) => Self::Embeddings,
+            _ if mv_pretrained::Backbone::is_onnx_at(path) && mv_onnx::is_written_here(path) => Self::Onnx,
             _ if Text::Report.is_at(path) => Self::Report,
             _ if Text::Plot.is_at(path) => Self::Plot,
             _ if Text::TransferJson.is_at(path) || Text::TransferMarkdown.is_at(path) => Self::Results,
@@ -54,6 +57,7 @@ impl fmt::Display for FileKind {
             Self::Scorer => "a scorer",
             Self::Checkpoint => "a checkpoint",
             Self::Embeddings => "a file of embeddings",
+            Self::Onnx => "an exported model",
             Self::Report => "a report",
             Self::Plot => "a plot",
             Self::Results => "a transfer's results",

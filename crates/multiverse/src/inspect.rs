@@ -12,7 +12,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::data::{Labelled, Screen};
-use crate::{Data, Device, Result};
+use crate::{Data, Device, OnnxOptions, Result};
 
 /// Names that are shown as examples.
 const EXAMPLES: usize = 5;
@@ -27,7 +27,15 @@ pub fn inspect(file: impl Into<Data>, observer: &dyn Observer) -> Result<Inspect
     let Some(path) = data.path() else { return of_data(&data, observer) };
     let has = |name| path.join(name).is_file();
     if Backbone::is_named_by(path) && (!path.is_dir() || has("model.safetensors") && has("config.json")) {
-        return Ok(of_backbone(&Backbone::open(path, &Device::Cpu.open()?, observer)?));
+        return match Backbone::open(path, &Device::Cpu.open()?, observer) {
+            // Its shapes do not depend on how its input is scaled.
+            Err(mv_pretrained::Error::NoPreprocessing { .. }) => {
+                let mut facts = of_backbone(&Backbone::open_onnx(path, &OnnxOptions::unscaled(), observer)?);
+                facts.0.retain(|(key, _)| *key != "origin");
+                Ok(facts)
+            }
+            backbone => Ok(of_backbone(&backbone?)),
+        };
     }
     match (!data.holds_images()).then(|| ModelFile::open(path)) {
         Some(Ok(file)) => of_model(&file),

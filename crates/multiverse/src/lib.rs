@@ -12,6 +12,8 @@
 //! | Find the best scorer for your data, and calibrate it | [`Compare`] |
 //! | Say whether two images show the same thing | [`Verifier`] |
 //! | Embed images or vectors | [`Embedder`], [`Embed`]; for a model of your own, [`ImageModel`] |
+//! | Work on photos of people | [`Verifier::for_faces`], [`ModelOptions::faces`], [`CropFaces`] |
+//! | Write a model as ONNX | [`export()`] |
 //! | Fit a scorer of one kind | [`Fit`] |
 //! | Score listed pairs, or find the nearest rows | [`Score`], [`Search`] |
 //! | Measure accuracy, with intervals and a report | [`evaluate`] |
@@ -51,6 +53,7 @@ mod data;
 mod device;
 mod embedding;
 mod error;
+mod faces;
 mod file_kind;
 mod inspect;
 mod output;
@@ -65,8 +68,9 @@ pub use cluster::Cluster;
 pub use conflict::Conflict;
 pub use data::{DEFAULT_PAIRS, Data, Reading};
 pub use device::Device;
-pub use embedding::{Embed, Embedder, ImageModel, ModelOptions};
+pub use embedding::{Embed, Embedder, Exported, ImageModel, ModelOptions, export};
 pub use error::{Error, Result};
+pub use faces::{CropFaces, FaceCrops, FaceModels, FaceOptions, PublishedModel};
 pub use file_kind::FileKind;
 pub use inspect::{Inspection, inspect};
 pub use output::Output;
@@ -81,7 +85,10 @@ pub use transfer::{Shard, Target, Transfer};
 pub use warning::Warning;
 
 // What the workflows take and give.
-pub use mv_core::{Cancelled, Crop, Event, Framing, Levels, Observer, Pipeline, Setting, Silent, Warnings};
+pub use mv_core::{
+    Cancelled, Crop, Event, Framing, Landmarks, Levels, Observer, OnnxOptions, PerChannel, Pipeline, Setting, Silent,
+    Warnings, WhichFace,
+};
 pub use mv_data::{ClassDepth, ImageSet, ImageSource, ImageSpec};
 pub use mv_linalg::{Embeddings, Labels};
 pub use mv_metric::{Among, Geometry, SavedScorer, ScoreVectors, Scorer, ScorerKind};
@@ -91,7 +98,8 @@ pub use mv_train::{Architecture, Covariance, Optimiser, Orthogonality, Precision
 #[cfg(feature = "ndarray")]
 pub use mv_linalg::ndarray;
 pub use {
-    image, mv_core, mv_data, mv_eval, mv_linalg, mv_loss, mv_metric, mv_models, mv_pretrained, mv_report, mv_train,
+    image, mv_core, mv_data, mv_eval, mv_faces, mv_linalg, mv_loss, mv_metric, mv_models, mv_onnx, mv_pretrained,
+    mv_report, mv_train,
 };
 
 /// The README's example compiles.

@@ -6,7 +6,7 @@ use mv_core::Claim;
 
 use crate::{Conflict, Error, FileKind, Result};
 
-const DATA_EXTENSIONS: [&str; 7] = ["npz", "npy", "csv", "tsv", "txt", "zip", "rec"];
+const DATA_EXTENSIONS: [&str; 8] = ["npz", "npy", "csv", "tsv", "txt", "zip", "rec", "onnx"];
 
 /// A file or folder to write to. Any path converts to one.
 ///
@@ -24,6 +24,14 @@ impl<P: AsRef<Path>> From<P> for Output {
     fn from(path: P) -> Self {
         Self { path: path.as_ref().into(), force: false }
     }
+}
+
+/// A folder that a workflow fills must be new or empty.
+pub(crate) fn refuse_filled_folder(folder: &Path) -> Result<()> {
+    if folder.exists() && !folder.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
+        return Err(Error::OutputExists { path: folder.into() });
+    }
+    Ok(())
 }
 
 impl Output {
@@ -45,6 +53,9 @@ impl Output {
         match kind {
             FileKind::Network | FileKind::Scorer if self.is_named_like_data() => {
                 return Err(Conflict::NamedLikeData { path: path() }.of("out"));
+            }
+            FileKind::Onnx if !self.has_extension(&["onnx"]) => {
+                return Err(Conflict::OutOfRange("a name that ends in .onnx").of("out"));
             }
             FileKind::Report if !self.has_extension(&["html", "htm"]) => {
                 return Err(Conflict::NotNamedLikePage { path: path() }.of("report"));

@@ -8,6 +8,7 @@ use image::{GrayImage, ImageFormat};
 use mv_core::Claim;
 use mv_data::{LabelledImages, generate_glyphs};
 
+use crate::output::refuse_filled_folder;
 use crate::{Error, Result};
 
 const SIDE: u32 = 32;
@@ -17,9 +18,7 @@ const CELLS: u32 = 5;
 /// Fills a new or empty folder with generated handwriting: folders of images, a list of pairs, and two tables.
 pub fn write_sample_data(folder: impl AsRef<Path>, seed: u64) -> Result<()> {
     let folder = folder.as_ref();
-    if folder.exists() && !folder.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
-        return Err(Error::OutputExists { path: folder.into() });
-    }
+    refuse_filled_folder(folder)?;
     let (files, _claim) = (files(seed)?, Claim::new(folder.join("table.csv"))?);
     let written = files.iter().try_for_each(|(name, bytes)| {
         let path = folder.join(name);

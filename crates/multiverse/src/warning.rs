@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use mv_core::{Observer, Setting};
+use mv_core::{Observer, Setting, WhichFace};
 use mv_metric::ScorerKind;
 
 /// A warning of a workflow itself. The crates below it have their own, which reach the observer in the same way.
@@ -17,8 +17,12 @@ pub enum Warning {
     OutsideDomain { count: usize, rows: &'static str },
     #[error("{data} was embedded by another model than {other} is for, so the scores may mean nothing")]
     OtherModel { data: String, other: String },
-    #[error("{data} has another crop, framing, levels or mirroring than {other}, so the answers may be off")]
+    #[error(
+        "{data} has another crop, alignment, framing, scaling or mirroring than {other}, so the answers may be off"
+    )]
     OtherView { data: String, other: String },
+    #[error("{data}: {count} of {photos} photos show several faces, such as {first}; the {} one is used", which.name())]
+    SeveralFaces { data: String, count: usize, photos: usize, first: String, which: WhichFace },
     #[error("{data}: {count} sample(s) labelled {} have no class, and are left out; if that is a class, say so", names.join(" or "))]
     Unlabelled { data: String, count: usize, names: Vec<String> },
     #[error(
@@ -115,6 +119,7 @@ impl mv_core::Warning for Warning {
             Self::ColumnsOfArrays { .. } => &["label_column", "id_column", "ignore_columns"],
             Self::Unlabelled { .. } => return vec![Setting::with_value("unlabelled", "none")],
             Self::GroupsNotSaved => &["groups", "group_pattern"],
+            Self::SeveralFaces { .. } => &["which_face"],
             Self::Blank { .. } => &["keep_zeros"],
             Self::MaybeFittedOnTestRows => &["fit"],
             _ => &[],

@@ -34,6 +34,15 @@ pub enum Error {
     #[error("levels are each, or LOW,HIGH from 0 to 65535 with the lower first, not {text:?}")]
     NotLevels { text: String },
 
+    #[error(
+        "landmarks are ten numbers between commas: the x and y in pixels of the left eye, the right eye, the nose, and \
+         the left and the right corner of the mouth, as they lie in an upright face"
+    )]
+    NotLandmarks,
+
+    #[error("give one number, or three between commas, not {text:?}")]
+    NotPerChannel { text: String },
+
     #[error("{path} is truncated: it has {found} bytes and needs at least {expected}; copy or download it again")]
     Truncated { path: PathBuf, expected: u64, found: u64 },
 

@@ -1,10 +1,9 @@
 //! How images became embeddings.
 
-use std::path::Path;
-
 use serde::{Deserialize, Serialize};
 
-use crate::{Crop, Framing, Levels};
+use crate::text::without_folders;
+use crate::{Crop, Faces, Framing, Levels, OnnxOptions};
 
 /// The stages and the model that made some embeddings from images.
 ///
@@ -28,12 +27,18 @@ pub struct Pipeline {
     /// The name of whatever found regions within that part, if the part itself was not embedded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub regions: Option<String>,
+    /// How that was done, if the regions are faces.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub faces: Option<Faces>,
     /// How it became a square, if the model is a pretrained one.
     #[serde(default, skip_serializing_if = "Framing::is_crop")]
     pub framing: Framing,
     /// Which values of a 16-bit image became black and white, if not its whole range.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub levels: Option<Levels>,
+    /// What an ONNX model was told of its input and output.
+    #[serde(default, skip_serializing_if = "OnnxOptions::is_default")]
+    pub onnx: OnnxOptions,
     /// Whether an embedding is the mean of those of the image and of its mirror image.
     pub mirror: bool,
     /// Whether it was then cut down to the directions that the model used in training.
@@ -47,7 +52,7 @@ pub struct Pipeline {
 pub enum Mismatch {
     /// The models differ, or only one is cut, so their embeddings have nothing to do with each other.
     Model,
-    /// One model saw the images in two ways: with another crop, framing or mirroring, or other regions or levels.
+    /// One model saw the images in two ways: with another crop, framing or mirroring, or other regions, levels or scaling.
     View,
 }
 
@@ -60,8 +65,10 @@ impl Pipeline {
             digest,
             crop: Crop::None,
             regions: None,
+            faces: None,
             framing: Framing::Crop,
             levels: None,
+            onnx: OnnxOptions::default(),
             mirror: false,
             cut_rank: false,
         }
@@ -79,25 +86,32 @@ impl Pipeline {
         }
     }
 
+    /// Records that the regions are these faces, or that there are none.
+    pub fn set_faces(&mut self, faces: Option<Faces>) {
+        (self.regions, self.faces) = (faces.as_ref().map(|_| Faces::FINDER.into()), faces);
+    }
+
     /// The source, with `@REVISION` if there is one.
     pub fn pinned(&self) -> String {
         self.revision.iter().fold(self.source.clone(), |source, revision| format!("{source}@{revision}"))
     }
 
-    /// How `other` differs, if it gives other embeddings. Where a model lies does not count.
+    /// How `other` differs, if it gives other embeddings. Where a model lies does not count, nor which of a
+    /// photo's faces is taken.
     pub fn mismatch(&self, other: &Self) -> Option<Mismatch> {
         if (&self.digest, self.cut_rank) != (&other.digest, other.cut_rank) {
             return Some(Mismatch::Model);
         }
-        (self.clone().viewing_like(other) != *self).then_some(Mismatch::View)
+        let aligns_alike = self.faces.as_ref().map(Faces::framing) == other.faces.as_ref().map(Faces::framing);
+        let as_other = Self { faces: self.faces.clone(), ..self.clone().viewing_like(other) };
+        (!aligns_alike || as_other != *self).then_some(Mismatch::View)
     }
 
     /// With only the name of a local model, for files that are passed on and should not tell where it lies.
     #[must_use]
     pub fn without_folders(&self) -> Self {
-        let path = Path::new(&self.source);
-        let name = path.file_name().filter(|_| path.is_absolute()).map(|name| name.to_string_lossy().into_owned());
-        Self { source: name.unwrap_or_else(|| self.source.clone()), ..self.clone() }
+        let faces = self.faces.as_ref().map(Faces::without_folders);
+        Self { source: without_folders(&self.source), faces, ..self.clone() }
     }
 }
 

@@ -76,6 +76,16 @@ pub enum Error {
         /// Whether loading without them would help.
         can_skip: bool,
     },
+    /// Some images lack a region that they were required to have.
+    #[error("{}: {finder} found nothing in {} of its images:{}", path.display(), ids.len(), lines_of(ids))]
+    NoRegions {
+        /// The folder or archive that holds them.
+        path: PathBuf,
+        /// What looked for regions.
+        finder: String,
+        /// Each such image, in listing order.
+        ids: Vec<String>,
+    },
     /// An id or a label is too long for a file of embeddings. [`check_names`](crate::check_names) gives the limits.
     #[error(
         "the {kind} {start} has {bytes} bytes, past the limit of {limit}, and a file of embeddings pads every {kind} \

@@ -98,7 +98,9 @@ impl Error {
                 "check the name, and for a private or gated model set HF_TOKEN"
             }
             Self::NoRevision => "check what follows the @",
-            Self::NoFile => "give a model that has config.json and its weights in model.safetensors",
+            Self::NoFile => {
+                "give a model that has config.json and model.safetensors, or the path of an ONNX file in it"
+            }
             Self::Status { status: 404, .. } => "check the name and the revision, and that the model has this file",
             Self::Status { status: 429, .. } => "the hub limits requests, so try later, or set HF_TOKEN to get more",
             Self::Status { status: 500.., .. } => "the fault is the server's, so try later",

@@ -8,8 +8,10 @@ use mv_core::Observer;
 use crate::hub::is_commit;
 use crate::{Error, Hub, Result, Warning, partial};
 
-/// Every model has it, so it serves to ask which commit a branch is at.
+/// Most models have it, so it serves to ask which commit a branch is at.
 const CONFIG: &str = "config.json";
+/// The parts that the name of a file or a revision may have.
+const DEPTHS: std::ops::RangeInclusive<usize> = 1..=8;
 
 /// The files of one commit of a model, each downloaded when it is first asked for.
 pub struct Snapshot {
@@ -24,20 +26,28 @@ impl Hub {
     ///
     /// A commit needs no request. For any other revision the hub is asked, and if it gives no answer the cache is.
     pub fn snapshot(&self, repository: &str, revision: &str, observer: &dyn Observer) -> Result<Snapshot> {
-        Snapshot::open(self, repository, revision, observer)
+        self.snapshot_with(CONFIG, repository, revision, observer)
+    }
+
+    /// As [`snapshot`](Self::snapshot), for a repository that has this `file` and may lack a `config.json`.
+    pub fn snapshot_with(
+        &self,
+        file: &str,
+        repository: &str,
+        revision: &str,
+        observer: &dyn Observer,
+    ) -> Result<Snapshot> {
+        check_name(file, DEPTHS)?;
+        check_name(repository, 2..=2)?;
+        check_name(revision, DEPTHS)?;
+        let (repository, revision) = (repository.to_owned(), revision.to_owned());
+        let unresolved = Snapshot { hub: self.clone(), repository, commit: revision.clone(), revision };
+        Ok(Snapshot { commit: unresolved.resolve(file, observer)?, ..unresolved })
     }
 }
 
 impl Snapshot {
-    fn open(hub: &Hub, repository: &str, revision: &str, observer: &dyn Observer) -> Result<Self> {
-        check_name(repository, 2..=2)?;
-        check_name(revision, 1..=8)?;
-        let (repository, revision) = (repository.to_owned(), revision.to_owned());
-        let unresolved = Self { hub: hub.clone(), repository, commit: revision.clone(), revision };
-        Ok(Self { commit: unresolved.resolve(observer)?, ..unresolved })
-    }
-
-    fn resolve(&self, observer: &dyn Observer) -> Result<String> {
+    fn resolve(&self, file: &str, observer: &dyn Observer) -> Result<String> {
         let Self { hub, repository, revision, .. } = self;
         if is_commit(revision) {
             return Ok(revision.to_lowercase());
@@ -47,7 +57,7 @@ impl Snapshot {
         if hub.is_offline {
             return cached.ok_or_else(|| Error::Offline { what, cache: hub.cache.clone() });
         }
-        let url = hub.url(repository, revision, CONFIG);
+        let url = hub.url(repository, revision, file);
         // With a copy at hand, a second try is not worth the wait.
         let answer = if cached.is_some() { hub.look_up_once(&url) } else { hub.look_up(&url, observer) };
         match (answer, cached) {
@@ -67,7 +77,7 @@ impl Snapshot {
 
     /// The path of one of the model's files, which is downloaded unless the cache has it.
     pub fn file(&self, name: &str, observer: &dyn Observer) -> Result<PathBuf> {
-        check_name(name, 1..=1)?;
+        check_name(name, DEPTHS)?;
         let path = self.folder().join("snapshots").join(&self.commit).join(name);
         let what = format!("{name} of {}", self.repository);
         if !path.is_file() {
@@ -78,6 +88,17 @@ impl Snapshot {
             self.download(name, &path, observer).map_err(|cause| self.hub.failure(what, cause))?;
         }
         Ok(path)
+    }
+
+    /// As [`file`](Self::file), or `None` if the model has no such file. Offline, it has only those in the cache.
+    pub fn optional_file(&self, name: &str, observer: &dyn Observer) -> Result<Option<PathBuf>> {
+        match self.file(name, observer) {
+            Err(Error::Hub { cause, .. }) if matches!(*cause, Error::NoFile | Error::Status { status: 404, .. }) => {
+                Ok(None)
+            }
+            Err(Error::Offline { .. }) => Ok(None),
+            found => found.map(Some),
+        }
     }
 
     /// Makes this the commit that its branch or tag means offline. Call it once every file is there, so that a broken
@@ -109,7 +130,7 @@ impl Snapshot {
             if !path.is_file() {
                 // A link may be left whose blob was deleted.
                 let _ = fs::remove_file(path);
-                if link(tag, path).is_err() && !path.is_file() {
+                if link(tag, name, path).is_err() && !path.is_file() {
                     fs::rename(&blob, path).map_err(Error::writing(path))?;
                 }
             }
@@ -149,11 +170,11 @@ fn create_folder_of(file: &Path) -> Result<()> {
 }
 
 #[cfg(unix)]
-fn link(tag: &str, path: &Path) -> std::io::Result<()> {
-    std::os::unix::fs::symlink(Path::new("../../blobs").join(tag), path)
+fn link(tag: &str, name: &str, path: &Path) -> std::io::Result<()> {
+    std::os::unix::fs::symlink(format!("{}../blobs/{tag}", "../".repeat(name.split('/').count())), path)
 }
 
 #[cfg(not(unix))]
-fn link(_: &str, _: &Path) -> std::io::Result<()> {
+fn link(_: &str, _: &str, _: &Path) -> std::io::Result<()> {
     Err(std::io::ErrorKind::Unsupported.into())
 }

@@ -3,6 +3,7 @@ use std::fmt;
 use candle_core::{Device, Tensor, Var};
 use mv_cuda::Precision;
 use mv_kernels::{Cpu, Form};
+use mv_onnx::{Graph, Value};
 
 use crate::builder::Builder;
 use crate::engine::Engine;
@@ -63,6 +64,12 @@ impl Network {
         self.check_input(images)?;
         let (output, back) = self.engine()?.record(&self.layers, images, seed)?;
         Ok(Recorded { embeddings: output.flatten_from(1)?, back })
+    }
+
+    /// Adds the network to an ONNX graph, and gives its embeddings of these standardised, channels-first images.
+    pub fn in_onnx(&self, graph: &Graph, images: Value) -> Result<Value> {
+        let output = self.layers.iter().try_fold(images, |values, layer| layer.in_onnx(graph, values))?;
+        Ok(graph.apply("Flatten", &[&output]))
     }
 
     fn engine(&self) -> Result<Engine> {

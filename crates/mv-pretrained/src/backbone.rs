@@ -2,27 +2,27 @@ use std::fmt;
 use std::path::Path;
 
 use candle_core::Device;
-use mv_core::{Event, Framing, Observer, Pipeline};
+use mv_core::{Event, Observer, OnnxOptions, Pipeline};
 use mv_data::{ImageSet, ImageSpec};
 use mv_kernels::{Cpu, Shape};
 use mv_linalg::Embeddings;
 use rayon::prelude::*;
 
-use crate::config::{self, Plan, Preprocessing};
-use crate::dinov2::Dinov2;
+use crate::config::{self, Preprocessing};
 use crate::engine::{Engine, Network, Portable, Tuned};
 use crate::files::{self, Files};
-use crate::resnet::ResNet;
-use crate::weights::Weights;
+use crate::onnx::Onnx;
 use crate::{Error, Result};
 
 /// Pixels that are embedded at a time.
 const BATCH_PIXELS: usize = 32 * 224 * 224;
+const ONNX: &str = "onnx";
 
 /// A pretrained network without its classifier, and its own preprocessing.
 pub struct Backbone {
     network: Box<dyn Network>,
-    plan: Plan,
+    architecture: &'static str,
+    dimensions: usize,
     preprocessing: Preprocessing,
     pipeline: Pipeline,
 }
@@ -31,10 +31,16 @@ impl Backbone {
     /// Whether `source` is for [`open`](Self::open) to open or to refuse.
     pub fn is_named_by(source: impl AsRef<Path>) -> bool {
         let source = source.as_ref();
-        files::hub_name(source).is_some() || source.is_dir()
+        files::hub_name(source).is_some() || source.is_dir() || files::is_onnx(source)
     }
 
-    /// Opens a folder, `hf:OWNER/NAME` or `hf:OWNER/NAME@REVISION`. [`mv_download::Hub`] lists the hub's settings.
+    /// Whether it names an ONNX model: a file that ends in `.onnx`, or `hf:OWNER/NAME/PATH.onnx`.
+    pub fn is_onnx_at(source: impl AsRef<Path>) -> bool {
+        files::is_onnx(source.as_ref())
+    }
+
+    /// Opens a folder, `hf:OWNER/NAME`, or an ONNX model that describes its input. A name of the hub may end in
+    /// `@REVISION`, and [`mv_download::Hub`] lists the hub's settings.
     pub fn open(source: impl AsRef<Path>, device: &Device, observer: &dyn Observer) -> Result<Self> {
         if device.is_cpu() {
             Self::load(Tuned(Cpu::detect()), source.as_ref(), observer)
@@ -48,18 +54,35 @@ impl Backbone {
         Self::load(Portable(device.clone()), source.as_ref(), observer)
     }
 
+    /// Opens an ONNX model, which runs on the CPU.
+    pub fn open_onnx(source: impl AsRef<Path>, options: &OnnxOptions, observer: &dyn Observer) -> Result<Self> {
+        let (mut files, name) = Files::open_onnx(source.as_ref(), observer)?;
+        let (network, preprocessing, faces) = Onnx::load(&mut files, &name, options)?;
+        let mut backbone = Self::of((ONNX, network.dimensions), Box::new(network), preprocessing, files);
+        backbone.pipeline.onnx = options.clone();
+        backbone.pipeline.set_faces(faces);
+        Ok(backbone)
+    }
+
     fn load(engine: impl Engine, source: &Path, observer: &dyn Observer) -> Result<Self> {
+        if files::is_onnx(source) {
+            return Self::open_onnx(source, &OnnxOptions::default(), observer);
+        }
         let mut files = Files::open(source, observer)?;
         let (plan, preprocessing) = config::read(&mut files)?;
-        let file = files.read("model.safetensors")?;
-        let weights = Weights::new(&file)?;
-        let network: Box<dyn Network> = match &plan {
-            Plan::ResNet(plan) => Box::new(ResNet::load(engine, plan, &weights)?),
-            Plan::Dinov2(plan) => Box::new(Dinov2::load(engine, plan, preprocessing.side, &weights)?),
-        };
-        let mut pipeline = files.into_pipeline();
-        pipeline.framing = Framing::Auto;
-        Ok(Self { network, plan, preprocessing, pipeline })
+        let network = plan.load(engine, preprocessing.spec.size, &mut files)?;
+        Ok(Self::of((plan.name(), plan.dimensions()), network, preprocessing, files))
+    }
+
+    fn of(
+        (architecture, dimensions): (&'static str, usize),
+        network: Box<dyn Network>,
+        preprocessing: Preprocessing,
+        files: Files,
+    ) -> Self {
+        let (mut pipeline, spec) = (files.into_pipeline(), &preprocessing.spec);
+        (pipeline.crop, pipeline.framing, pipeline.levels) = (spec.crop, spec.framing, spec.levels);
+        Self { network, architecture, dimensions, preprocessing, pipeline }
     }
 
     /// The same backbone, embedding with or without the mean over an image and its mirror image.
@@ -74,36 +97,34 @@ impl Backbone {
         &self.pipeline
     }
 
-    /// `resnet18`, `resnet50` or `dinov2`.
+    /// `resnet18`, `resnet50`, `dinov2` or `onnx`.
     pub fn architecture(&self) -> &'static str {
-        match &self.plan {
-            Plan::ResNet(plan) => plan.name,
-            Plan::Dinov2(_) => "dinov2",
-        }
+        self.architecture
+    }
+
+    /// Whether it is an ONNX model.
+    pub fn is_onnx(&self) -> bool {
+        self.architecture == ONNX
     }
 
     /// The size of an embedding.
     pub fn dimensions(&self) -> usize {
-        match &self.plan {
-            Plan::ResNet(plan) => plan.dimensions(),
-            Plan::Dinov2(plan) => plan.hidden_size,
-        }
+        self.dimensions
     }
 
     /// How images must be loaded. A crop and levels may be added, and the framing changed.
     pub fn image_spec(&self) -> ImageSpec {
-        let mut spec = self.preprocessing.image_spec();
-        spec.framing = self.pipeline.framing;
-        spec
+        self.preprocessing.spec.clone()
     }
 
     /// Embeds images that were loaded with [`image_spec`](Self::image_spec), keeping their ids and any labels.
     ///
-    /// On the CPU an image's embedding is the same, bit for bit, whatever other images come with it.
+    /// On the CPU an image's embedding is the same whatever other images come with it: bit for bit, or for an ONNX model
+    /// up to rounding.
     pub fn embed(&self, images: &ImageSet, observer: &dyn Observer) -> Result<Embeddings> {
-        let (side, &ImageSpec { size, channels, .. }) = (self.preprocessing.side, images.spec());
-        if (size, channels) != (side, 3) {
-            return Err(self.misfit(format!("images of {size}x{size} with {channels} channels")));
+        let (own, given) = (&self.preprocessing.spec, images.spec());
+        if (given.sides(), given.channels) != (own.sides(), own.channels) {
+            return Err(self.misfit(described(given)));
         }
         observer.on_event(Event::Started { task: "embedding", total: images.len() as u64 });
         let values = self.embed_all(images, observer);
@@ -114,7 +135,10 @@ impl Backbone {
 
     fn embed_all(&self, images: &ImageSet, observer: &dyn Observer) -> Result<Vec<f32>> {
         let mut values = Vec::with_capacity(images.len() * self.dimensions());
-        for rows in Vec::from_iter(0..images.len()).chunks(BATCH_PIXELS.div_ceil(self.preprocessing.side.pow(2))) {
+        let [width, height] = self.preprocessing.spec.sides();
+        // An ONNX model gives each thread a batch of its own.
+        let threads = if self.is_onnx() { rayon::current_num_threads() } else { 1 };
+        for rows in Vec::from_iter(0..images.len()).chunks(threads * BATCH_PIXELS.div_ceil(width * height)) {
             observer.check()?;
             let mut embeddings = self.forward(&self.standardised(images, rows, false)?)?;
             if self.pipeline.mirror {
@@ -129,8 +153,9 @@ impl Backbone {
 
     /// The embeddings, one after another, of images that are already standardised: `[image, row, column, channel]`.
     pub fn forward(&self, images: &[f32]) -> Result<Vec<f32>> {
-        let side = self.preprocessing.side;
-        let shape = Shape { batch: images.len() / (side * side * 3), height: side, width: side, channels: 3 };
+        let spec = &self.preprocessing.spec;
+        let [width, height] = spec.sides();
+        let shape = Shape { batch: images.len() / spec.image_bytes(), height, width, channels: spec.channels };
         if shape.batch == 0 || shape.values() != images.len() {
             return Err(self.misfit(format!("{} values", images.len())));
         }
@@ -139,23 +164,23 @@ impl Backbone {
     }
 
     fn standardised(&self, images: &ImageSet, rows: &[usize], is_mirrored: bool) -> Result<Vec<f32>> {
-        let Preprocessing { side, mean, deviation, .. } = self.preprocessing;
-        let mut values = vec![[0.0; 3]; rows.len() * side * side];
-        values.par_chunks_mut(side * side).zip(rows).try_for_each(|(out, &row)| {
-            let mut pixels = vec![[0; 3]; side * side];
-            images.read(row, pixels.as_flattened_mut())?;
-            pixels.chunks_exact_mut(side).filter(|_| is_mirrored).for_each(<[_]>::reverse);
-            for (out, pixel) in out.iter_mut().zip(pixels) {
-                *out = std::array::from_fn(|channel| (f32::from(pixel[channel]) - mean[channel]) / deviation[channel]);
-            }
-            Ok::<_, Error>(())
+        let length = self.preprocessing.spec.image_bytes();
+        let mut values = vec![0.0; rows.len() * length];
+        values.par_chunks_mut(length).zip(rows).try_for_each(|(out, &row)| {
+            let mut pixels = vec![0; length];
+            images.read(row, &mut pixels).map(|()| self.preprocessing.standardise(&pixels, is_mirrored, out))
         })?;
-        Ok(values.into_flattened())
+        Ok(values)
     }
 
     fn misfit(&self, found: String) -> Error {
-        Error::InputShape { expected: format!("images of {0}x{0} with 3 channels", self.preprocessing.side), found }
+        Error::InputShape { expected: described(&self.preprocessing.spec), found }
     }
+}
+
+fn described(spec: &ImageSpec) -> String {
+    let [width, height] = spec.sides();
+    format!("images of {width}x{height} with {} channels", spec.channels)
 }
 
 impl fmt::Debug for Backbone {

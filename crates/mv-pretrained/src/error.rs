@@ -1,5 +1,7 @@
 use std::path::PathBuf;
 
+use mv_core::Setting;
+
 /// The result of this crate's fallible functions.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -8,14 +10,14 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message shows what its fields mean")]
 pub enum Error {
-    #[error("{folder} is no folder; give a model's folder, or hf:OWNER/NAME")]
+    #[error("{folder} is no folder; give a model's folder, an .onnx file, or hf:OWNER/NAME")]
     NoFolder { folder: PathBuf },
 
     #[error(
         "{folder} has no {name}; a pretrained model's folder holds config.json, model.safetensors and for DINOv2 \
          preprocessor_config.json"
     )]
-    MissingFile { folder: PathBuf, name: &'static str },
+    MissingFile { folder: PathBuf, name: PathBuf },
 
     #[error(
         "{folder} has its weights only in pytorch_model.bin, a pickle, which is not read; save the model again with \
@@ -28,7 +30,8 @@ pub enum Error {
 
     #[error(
         "{model} has the architecture {found}, which is not supported; give resnet18 or resnet50 in timm's layout, \
-         or dinov2 in that of transformers, such as hf:timm/resnet50.a1_in1k or hf:facebook/dinov2-small"
+         or dinov2 in that of transformers, such as hf:timm/resnet50.a1_in1k or hf:facebook/dinov2-small, \
+         or export it to ONNX"
     )]
     UnknownArchitecture { model: String, found: String },
 
@@ -43,6 +46,24 @@ pub enum Error {
 
     #[error("tensor `{name}` of {path} {problem}; check that these weights belong to the config.json beside them")]
     Tensor { path: PathBuf, name: String, problem: String },
+
+    #[error("{path} is no ONNX file; give one that ends in .onnx, or hf:OWNER/NAME/PATH.onnx")]
+    NotOnnx { path: PathBuf },
+
+    #[error("{model} {cause}")]
+    Onnx { model: String, cause: mv_onnx::Error },
+
+    #[error(
+        "{model} does not say how its input is scaled, and has no preprocessor_config.json beside it; give the mean and \
+         the deviation that it was trained with, in units of 0 to 255, and say if it takes blue first"
+    )]
+    NoPreprocessing { model: String },
+
+    #[error("{model} {problem}")]
+    OnnxSetting { model: String, problem: String, settings: &'static [&'static str] },
+
+    #[error("{model} changed while it was in use; give the command again")]
+    Changed { model: String },
 
     #[error("the input is {found}, but the backbone takes {expected}")]
     InputShape { expected: String, found: String },
@@ -61,6 +82,18 @@ pub enum Error {
 
     #[error(transparent)]
     Candle(#[from] candle_core::Error),
+}
+
+impl Error {
+    /// The settings that would remove its cause, for a front end to spell in its own way.
+    pub fn settings(&self) -> Vec<Setting> {
+        let names = match self {
+            Self::NoPreprocessing { .. } => &["input_mean", "input_std", "bgr"][..],
+            Self::OnnxSetting { settings, .. } => settings,
+            _ => &[],
+        };
+        names.iter().copied().map(Setting::named).collect()
+    }
 }
 
 mv_core::wrap_errors!(Error { Download(mv_download::Error), Data(mv_data::Error), Embeddings(mv_linalg::Error) });

@@ -11,8 +11,10 @@ use crate::{Error, Result};
 const HUB_PREFIX: &str = "hf:";
 
 pub(crate) struct Files<'a> {
-    /// `hf:OWNER/NAME`, or the absolute folder.
+    /// `hf:OWNER/NAME` with any path within it, or the absolute path.
     pub source: String,
+    /// The path of an ONNX model within its place.
+    onnx: Option<PathBuf>,
     place: Place,
     /// Of all that was read, in that order.
     digest: Sha256,
@@ -34,35 +36,73 @@ pub(crate) fn hub_name(source: &Path) -> Option<&str> {
     source.to_str()?.strip_prefix(HUB_PREFIX)
 }
 
+pub(crate) fn is_onnx(source: &Path) -> bool {
+    let unpinned = hub_name(source).and_then(|name| name.split('@').next()).map_or(source, Path::new);
+    unpinned.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("onnx")) && !source.is_dir()
+}
+
+/// The content of one ONNX file, which is local or `hf:OWNER/NAME/PATH.onnx`, and where it is from.
+pub fn read_onnx(source: impl AsRef<Path>, observer: &dyn Observer) -> Result<(Vec<u8>, Pipeline)> {
+    let (mut files, name) = Files::open_onnx(source.as_ref(), observer)?;
+    Ok((files.read(name)?.bytes, files.into_pipeline()))
+}
+
 impl<'a> Files<'a> {
     pub fn open(source: &Path, observer: &'a dyn Observer) -> Result<Self> {
-        let (source, place) = if let Some(name) = hub_name(source) {
-            let (repository, revision) = name.split_once('@').unwrap_or((name, "main"));
-            let snapshot = Hub::from_environment().snapshot(repository, revision, observer)?;
-            (format!("{HUB_PREFIX}{repository}"), Place::Hub(snapshot))
+        let (source, place, onnx) = if let Some(name) = hub_name(source) {
+            let (name, revision) = name.split_once('@').unwrap_or((name, "main"));
+            let (hub, file) = (Hub::from_environment(), name.splitn(3, '/').nth(2).filter(|_| is_onnx(source)));
+            let snapshot = match file {
+                Some(file) => hub.snapshot_with(file, &name[..name.len() - file.len() - 1], revision, observer)?,
+                None => hub.snapshot(name, revision, observer)?,
+            };
+            (format!("{HUB_PREFIX}{name}"), Place::Hub(snapshot), file.map(PathBuf::from))
+        } else if is_onnx(source) {
+            // Links stay, as in the hub's cache they lead to files without an extension or neighbours.
+            let found = source.metadata().and_then(|_| std::path::absolute(source));
+            let absolute = found.map_err(|cause| Error::Read { path: source.into(), cause })?;
+            (absolute.display().to_string(), Place::Folder(PathBuf::new()), Some(absolute))
         } else {
             let absolute = source.canonicalize().ok().filter(|folder| folder.is_dir());
             let absolute = absolute.ok_or_else(|| Error::NoFolder { folder: source.into() })?;
-            (absolute.display().to_string(), Place::Folder(source.into()))
+            (absolute.display().to_string(), Place::Folder(source.into()), None)
         };
-        Ok(Self { source, place, digest: Sha256::new(), observer })
+        Ok(Self { source, onnx, place, digest: Sha256::new(), observer })
     }
 
-    pub fn read(&mut self, name: &'static str) -> Result<File> {
+    /// The files around an ONNX model, and its path among them.
+    pub fn open_onnx(source: &Path, observer: &'a dyn Observer) -> Result<(Self, PathBuf)> {
+        let files = is_onnx(source).then(|| Self::open(source, observer)).transpose()?;
+        let name = files.as_ref().and_then(|files| files.onnx.clone());
+        files.zip(name).ok_or_else(|| Error::NotOnnx { path: source.into() })
+    }
+
+    pub fn read(&mut self, name: impl AsRef<Path>) -> Result<File> {
+        let name = name.as_ref();
         let path = match &self.place {
-            Place::Folder(folder) if folder.join(name).is_file() => folder.join(name),
+            Place::Folder(folder) if name.is_absolute() || folder.join(name).is_file() => folder.join(name),
             // What timm saves unless it is told otherwise.
-            Place::Folder(folder) if name.ends_with(".safetensors") && folder.join("pytorch_model.bin").is_file() => {
+            Place::Folder(folder)
+                if name.ends_with("model.safetensors") && folder.join("pytorch_model.bin").is_file() =>
+            {
                 return Err(Error::Pickled { folder: folder.clone() });
             }
-            Place::Folder(folder) => return Err(Error::MissingFile { folder: folder.clone(), name }),
-            Place::Hub(snapshot) => snapshot.file(name, self.observer)?,
+            Place::Folder(folder) => return Err(Error::MissingFile { folder: folder.clone(), name: name.into() }),
+            Place::Hub(snapshot) => snapshot.file(&on_hub(name), self.observer)?,
         };
         let bytes = std::fs::read(&path).map_err(|cause| Error::Read { path: path.clone(), cause })?;
         self.digest.update(&bytes);
         // In the hub's cache, the file to delete if it is damaged is the one that the link leads to.
         let path = if matches!(self.place, Place::Hub(_)) { path.canonicalize().unwrap_or(path) } else { path };
         Ok(File { path, bytes })
+    }
+
+    pub fn read_if_there(&mut self, name: &Path) -> Result<Option<File>> {
+        let is_there = match &self.place {
+            Place::Folder(folder) => folder.join(name).is_file(),
+            Place::Hub(snapshot) => snapshot.optional_file(&on_hub(name), self.observer)?.is_some(),
+        };
+        is_there.then(|| self.read(name)).transpose()
     }
 
     /// For when the model has been read and found whole.
@@ -74,4 +114,9 @@ impl<'a> Files<'a> {
         }
         pipeline
     }
+}
+
+/// With slashes, whatever the system joins paths with.
+fn on_hub(name: &Path) -> String {
+    name.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }

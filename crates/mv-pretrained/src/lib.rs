@@ -1,4 +1,5 @@
-//! Embeds images with a pretrained backbone: ResNet-18 or ResNet-50 in timm's layout, or DINOv2 in that of transformers.
+//! Embeds images with a pretrained backbone: ResNet-18 or ResNet-50 in timm's layout, DINOv2 in that of transformers, or
+//! any ONNX model.
 //!
 //! ```no_run
 //! use candle_core::Device;
@@ -12,7 +13,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A model is a folder, or a repository of the hub, with `config.json` and `model.safetensors`, and for DINOv2 with
+//! Any but an ONNX model is a folder, or a repository of the hub, with `config.json` and `model.safetensors`, and for DINOv2 with
 //! `preprocessor_config.json`. Any other architecture is refused by name, before its weights are read.
 //!
 //! ```
@@ -30,10 +31,14 @@ mod config;
 mod dinov2;
 mod engine;
 mod error;
+mod export;
 mod files;
+mod onnx;
 mod positions;
 mod resnet;
 mod weights;
 
 pub use backbone::Backbone;
 pub use error::{Error, Result};
+pub use files::read_onnx;
+pub use onnx::OnnxMetadata;

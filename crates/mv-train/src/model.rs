@@ -6,6 +6,7 @@ use mv_data::ImageSpec;
 use mv_linalg::{Embeddings, Projection};
 use mv_loss::Heads;
 use mv_models::Network;
+use mv_onnx::{Graph, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::samples::Input;
@@ -143,6 +144,23 @@ impl Model {
     fn embed_input(&self, input: Input, observer: &dyn Observer) -> Result<Embeddings> {
         input.check_shape(self.settings().input_shape())?;
         self.batcher().embed_all(&self.network, input, observer)
+    }
+
+    /// Adds all of [`embed`](Self::embed) to an ONNX graph, and gives the embeddings. The `input` is channels-first images
+    /// from 0 to 255, or for an `mlp` rows of features.
+    pub fn in_onnx(&self, graph: &Graph, input: &Value) -> Result<Value> {
+        let Description { training: TrainSettings { network, mirror, .. }, preprocessing, whitening, .. } =
+            &self.description;
+        let embed = |images: &Value| {
+            let standard = preprocessing.in_onnx(graph, images);
+            let whitened = whitening.as_ref().map(|whitening| whitening.in_onnx(graph, &standard, network.channels));
+            self.network.in_onnx(graph, whitened.unwrap_or(standard))
+        };
+        Ok(match (network.architecture.takes_vectors(), mirror) {
+            (true, _) => embed(&graph.reshape(input, &[-1, network.channels as i64, 1, 1]))?,
+            (_, true) => graph.mean_with_mirror(input, [network.size, network.dimensions()], embed)?,
+            _ => embed(input)?,
+        })
     }
 
     /// Examines the heads on this model's labelled `embeddings`, which may be of any classes.

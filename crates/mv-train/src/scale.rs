@@ -2,6 +2,7 @@
 
 use mv_data::ImageSet;
 use mv_linalg::Embeddings;
+use mv_onnx::{Graph, Value};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -70,6 +71,14 @@ impl InputScale {
             },
         )?;
         Ok(values)
+    }
+
+    /// Standardises channels-first images, or vectors as images of one pixel.
+    pub(crate) fn in_onnx(&self, graph: &Graph, input: &Value) -> Value {
+        let means = Vec::from_iter(self.mean.iter().map(|&mean| mean as f32));
+        let gains = Vec::from_iter(self.deviation.iter().map(|&it| if it > 0.0 { it.recip() as f32 } else { 0.0 }));
+        let [low, high] = [-FURTHEST, FURTHEST].map(|limit| graph.floats(&[], [limit as f32]));
+        graph.apply("Clip", &[&graph.standardise(input, &means, &gains), &low, &high])
     }
 
     pub(crate) fn features(&self, row: &[f64]) -> impl Iterator<Item = f32> {

@@ -47,6 +47,9 @@ pub struct TrainSettings {
     pub augmentation: Augmentation,
     /// The part of each image that the model looks at: all of it, or for `scratch` the face.
     pub crop: Crop,
+    /// How a face was found and aligned in that part, if one was. It is a record, as the images come loaded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub faces: Option<mv_core::Faces>,
     /// Which values of a 16-bit image become black and white; by default its whole range.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub levels: Option<mv_core::Levels>,
@@ -77,6 +80,7 @@ impl TrainSettings {
             // Dense layers on a few, correlated features are steep along some directions.
             clip: network.architecture.takes_vectors().then_some(1.0),
             crop: if network.architecture == Architecture::Scratch { Crop::Face } else { Crop::None },
+            faces: None,
             levels: None,
             whiten: false,
             mirror: false,

@@ -4,6 +4,8 @@
 //! a few hundred numbers in place of a matrix of millions, and it suits any image size.
 
 use mv_linalg::{SymmetricEigen, dense};
+use mv_onnx::Attribute::{Ints, Text};
+use mv_onnx::{Graph, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
@@ -85,6 +87,19 @@ impl Whitening {
 
     pub fn fits(&self, channels: usize) -> bool {
         self.filter.len() == (channels * SIDE).pow(2)
+    }
+
+    /// As [`apply`](Self::apply), on channels-first images.
+    pub fn in_onnx(&self, graph: &Graph, images: &Value, channels: usize) -> Value {
+        let mean = |values: &Value| graph.apply_with("ReduceMean", &[values], &[("axes", Ints(&[1, 2, 3]))]);
+        let centred = graph.apply("Sub", &[images, &mean(images)]);
+        let variance = mean(&graph.apply("Mul", &[&centred, &centred]));
+        let contrast = graph.apply("Sqrt", &[&graph.apply("Add", &[&variance, &graph.list(&[LEAST_CONTRAST])])]);
+        let margins = graph.integers(&[0, 0, 1, 1, 0, 0, 1, 1].map(|is_padded| is_padded * (SIDE / 2) as i64));
+        let normalised = graph.apply("Div", &[&centred, &contrast]);
+        let padded = graph.apply_with("Pad", &[&normalised, &margins], &[("mode", Text("edge"))]);
+        let filter = graph.floats(&[channels, channels, SIDE, SIDE], self.filter.iter().copied());
+        graph.apply_with("Conv", &[&padded, &filter], &[("kernel_shape", Ints(&[SIDE as i64; 2]))])
     }
 
     pub fn apply(&self, image: &mut [f32], size: usize, channels: usize) {

@@ -16,6 +16,9 @@ pub struct Arguments {
     /// For lfw, the faces to train on: a folder for each person, or InsightFace's .rec [default: a `fiw` or `casia-webface` folder among the data]
     #[arg(long, value_name = "PATH", requires = "experiment")]
     pub source: Option<PathBuf>,
+    /// For lfw, YuNet as an .onnx file [default: OpenCV's, which is downloaded]
+    #[arg(long, value_name = "FILE", requires = "experiment")]
+    pub detector: Option<PathBuf>,
     #[command(flatten)]
     pub copies: CopiesArgument,
     /// Folder for the results [default: results/EXPERIMENT-PROFILE, results/lmnn or results/demo]
@@ -40,9 +43,10 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn refuse_source(&self, experiment: &str) -> Result<(), UsageError> {
-        match self.source {
-            Some(_) => Err(UsageError(format!("{experiment} has its own training data; leave out --source"))),
-            None => Ok(()),
+        match (&self.source, &self.detector) {
+            (Some(_), _) => Err(UsageError(format!("{experiment} has its own training data; leave out --source"))),
+            (_, Some(_)) => Err(UsageError(format!("{experiment} has no faces; leave out --detector"))),
+            _ => Ok(()),
         }
     }
 }

@@ -83,7 +83,7 @@ impl From<Results> for Record {
 }
 
 impl Record {
-    /// Whether it is of only one of its profile's calls.
+    /// Whether it is of only some of its profile's calls.
     pub fn is_partial(&self) -> bool {
         self.command.contains(" --only ")
     }
@@ -107,8 +107,10 @@ impl Record {
                 None => self.gains.push(gain),
             }
         }
-        let command = self.command.split(" --only ").next().unwrap_or_default().into();
-        Self { command, ensemble: part.ensemble.or(self.ensemble), ..self }
+        if self.is_partial() && self.command.lines().all(|call| call != part.command) {
+            self.command = format!("{}\n{}", self.command, part.command);
+        }
+        Self { ensemble: part.ensemble.or(self.ensemble), ..self }
     }
 
     /// That of its files, without an extension.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use mv_core::Observer;
-use mv_data::{ClassDepth, ImageSet, ImageSource, ImageSpec, VectorOptions, Vectors, holds_images, read_vectors};
+use mv_data::{ClassDepth, ImageSource, VectorOptions, Vectors, holds_images, read_vectors};
 use mv_linalg::{Embeddings, Labels};
 
 use super::features::Features;
@@ -134,9 +134,10 @@ impl Data {
         let (fitted, Reading { model, running, .. }) = (features.and_then(Features::origin), &self.reading);
         let images = if labelled == Labelled::Always { self.labelled_images(observer)?.0 } else { self.images()? };
         let opener = Opener::new(running, observer)?;
+        let model = model.as_deref().or(running.default_model().filter(|_| fitted.is_none()));
         let embedder = match (model, fitted) {
             (None, Some((pipeline, owner))) => opener.remembered(pipeline, Path::new(owner))?,
-            (Some(model), _) => opener.embedder_like(opener.named(model)?, model, fitted)?,
+            (Some(model), _) => opener.embedder_like(model, fitted)?,
             (None, None) => return Err(Error::NeedsVectors { data: self.to_string() }),
         };
         let rows = embedder.embed_listed(self, &images, observer)?;
@@ -181,12 +182,6 @@ impl Data {
     /// The same data, with every label taken for a class: for a list of pairs that has its own answers.
     pub(crate) fn with_every_label(&self) -> Self {
         self.clone().with(Reading { unlabelled: vec!["none".into()], ..self.reading.clone() })
-    }
-
-    /// Decodes `images`, which are these or some of them.
-    pub(crate) fn load(&self, images: &ImageSource, spec: &ImageSpec, observer: &dyn Observer) -> Result<ImageSet> {
-        let load = if self.reading.skip_unreadable { ImageSource::load_skipping_unreadable } else { ImageSource::load };
-        Ok(load(images, spec, observer)?)
     }
 
     fn grouped(&self, rows: Embeddings, column: Option<Labels>) -> Result<Embeddings> {

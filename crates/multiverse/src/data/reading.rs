@@ -38,6 +38,8 @@ pub struct Reading {
     pub class_pattern: Option<String>,
     /// Leave out images that do not decode, with a warning for each.
     pub skip_unreadable: bool,
+    /// Leave out photos in which no face is found, with a warning.
+    pub skip_faceless: bool,
     /// What embeds images for a workflow that takes vectors. By default it is the model that the scorer remembers.
     pub model: Option<PathBuf>,
     /// How that model is run.
@@ -60,6 +62,7 @@ impl Reading {
     pub(crate) fn image_setting(&self) -> Option<&'static str> {
         let settings = [
             ("skip_unreadable", self.skip_unreadable),
+            ("skip_faceless", self.skip_faceless),
             ("class_depth", self.class_depth.is_some()),
             ("class_pattern", self.class_pattern.is_some()),
             ("model", self.model.is_some()),

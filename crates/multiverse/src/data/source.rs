@@ -1,11 +1,12 @@
 //! Labelled samples to train on, before a network has decided how images are decoded.
 
 use mv_core::{Crop, Observer};
-use mv_data::{ImageSet, ImageSource, ImageSpec};
+use mv_data::{ImageSet, ImageSource};
 use mv_linalg::{Embeddings, Labels};
 use mv_train::Samples;
 
 use super::input::{Data, Labelled};
+use super::loading::Loading;
 use super::screen::{Screen, only};
 use crate::{Conflict, Result};
 
@@ -59,9 +60,9 @@ impl Source {
     }
 
     /// `data` is where it came from.
-    pub fn load(self, data: &Data, spec: &ImageSpec, observer: &dyn Observer) -> Result<Samples> {
+    pub fn load(self, data: &Data, loading: &Loading, observer: &dyn Observer) -> Result<Samples> {
         let samples = match self.listed {
-            Listed::Images(images) => data.load(&images, spec, observer)?.into(),
+            Listed::Images(images) => data.load_some(&images, loading, observer)?.into(),
             Listed::Vectors(samples) => samples,
         };
         let screen = Screen::new((samples.len(), Some(samples.ids())), data, &data.reading, observer);

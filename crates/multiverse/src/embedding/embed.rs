@@ -8,10 +8,10 @@ use mv_linalg::Embeddings;
 use mv_train::Model;
 
 use super::embedder::Embedder;
-use super::open::{ModelOptions, Named, Opener, pipeline_of_file};
+use super::open::{Named, Opener, pipeline_of_file};
 use crate::cluster::OnlyWarnings;
 use crate::data::{Features, Labelled, Screen};
-use crate::{Cluster, Conflict, Data, Error, FileKind, Output, Result, Warning};
+use crate::{Cluster, Conflict, Data, Error, FileKind, ModelOptions, Output, Result, Warning};
 
 /// Embeds images with any model, or vectors with an `mlp`. To embed several times, keep an [`Embedder`].
 #[derive(Clone, Debug, Default)]

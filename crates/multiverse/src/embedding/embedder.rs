@@ -9,8 +9,9 @@ use mv_linalg::Embeddings;
 use mv_train::Samples;
 
 use super::model::{Cut, ImageModel};
-use crate::data::refuse_idle_crop;
-use crate::{Data, Error, Result};
+use crate::data::{Loading, refuse_idle_crop};
+use crate::faces::FaceStage;
+use crate::{Data, Error, FaceModels, FaceOptions, Result};
 
 /// Turns images into embeddings that record how they were made.
 ///
@@ -25,6 +26,7 @@ use crate::{Data, Error, Result};
 pub struct Embedder {
     pub(super) model: Box<dyn ImageModel>,
     pub(super) pipeline: Pipeline,
+    pub(super) faces: Option<FaceStage>,
     /// The crop that the caller chose, as against one that a file remembers.
     pub(super) asked_crop: Option<Crop>,
     /// The models that it was read from.
@@ -33,8 +35,22 @@ pub struct Embedder {
 
 impl Embedder {
     /// For a model of your own. `pipeline` names it, gives the crop, and says whether the model mirrors.
-    pub fn new(model: impl ImageModel + 'static, pipeline: Pipeline) -> Self {
-        Self { model: Box::new(model), pipeline, asked_crop: None, files: Vec::new() }
+    pub fn new(model: impl ImageModel + 'static, mut pipeline: Pipeline) -> Self {
+        if pipeline.faces.is_some() {
+            pipeline.set_faces(None);
+        }
+        Self { model: Box::new(model), pipeline, faces: None, asked_crop: None, files: Vec::new() }
+    }
+
+    /// The same, for a model of your own that takes aligned faces.
+    pub fn with_faces(self, options: &FaceOptions, observer: &dyn Observer) -> Result<Self> {
+        Ok(self.with_stage(options.open(None, &FaceModels::default(), observer)?))
+    }
+
+    pub(super) fn with_stage(mut self, faces: FaceStage) -> Self {
+        self.pipeline.set_faces(Some(faces.settings.clone()));
+        self.files.push(faces.settings.detector.clone().into());
+        Self { faces: Some(faces), ..self }
     }
 
     /// The stages and the model, as its embeddings record them.
@@ -54,6 +70,10 @@ impl Embedder {
         spec
     }
 
+    pub(crate) fn loading(&self) -> Loading {
+        Loading { spec: self.image_spec(), faces: self.faces.clone() }
+    }
+
     /// Embeds images, with their ids and any labels.
     pub fn embed(&self, images: impl Into<Data>, observer: &dyn Observer) -> Result<Embeddings> {
         let data = images.into();
@@ -67,7 +87,7 @@ impl Embedder {
         images: &ImageSource,
         observer: &dyn Observer,
     ) -> Result<Embeddings> {
-        let images = data.load(images, &self.image_spec(), observer)?;
+        let images = data.load_some(images, &self.loading(), observer)?;
         refuse_idle_crop(self.asked_crop, [&images])?;
         self.embed_loaded(&images, observer)
     }

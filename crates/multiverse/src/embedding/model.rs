@@ -3,6 +3,7 @@
 use mv_core::Observer;
 use mv_data::{ImageSet, ImageSpec};
 use mv_linalg::{Embeddings, Projection};
+use mv_onnx::{Graph, Value};
 use mv_pretrained::Backbone;
 use mv_train::Model;
 
@@ -24,6 +25,13 @@ pub trait ImageModel: Send + Sync {
     fn trained(&self) -> Option<&Model> {
         None
     }
+
+    /// Adds it to an ONNX graph, and gives its embeddings of these channels-first `images` from 0 to 255. `None`, with
+    /// the graph as it was, if it has no such form.
+    fn in_onnx(&self, graph: &Graph, images: &Value, observer: &dyn Observer) -> Result<Option<Value>> {
+        let _ = (graph, images, observer);
+        Ok(None)
+    }
 }
 
 impl ImageModel for Backbone {
@@ -37,6 +45,10 @@ impl ImageModel for Backbone {
 
     fn embed(&self, images: &ImageSet, observer: &dyn Observer) -> Result<Embeddings> {
         Ok(self.embed(images, observer)?)
+    }
+
+    fn in_onnx(&self, graph: &Graph, images: &Value, observer: &dyn Observer) -> Result<Option<Value>> {
+        Ok((!self.is_onnx()).then(|| self.in_onnx(graph, images, observer)).transpose()?)
     }
 }
 
@@ -55,6 +67,10 @@ impl ImageModel for Model {
 
     fn trained(&self) -> Option<&Model> {
         Some(self)
+    }
+
+    fn in_onnx(&self, graph: &Graph, images: &Value, _: &dyn Observer) -> Result<Option<Value>> {
+        Ok(Some(self.in_onnx(graph, images)?))
     }
 }
 
@@ -80,6 +96,10 @@ impl ImageModel for Adapted {
     fn trained(&self) -> Option<&Model> {
         Some(&self.adapter)
     }
+
+    fn in_onnx(&self, graph: &Graph, images: &Value, observer: &dyn Observer) -> Result<Option<Value>> {
+        Ok(self.base.in_onnx(graph, images, observer)?.map(|rows| self.adapter.in_onnx(graph, &rows)).transpose()?)
+    }
 }
 
 /// Another model, cut down to some of its directions.
@@ -99,5 +119,14 @@ impl ImageModel for Cut {
 
     fn embed(&self, images: &ImageSet, observer: &dyn Observer) -> Result<Embeddings> {
         Ok(self.directions.apply(&self.whole.embed(images, observer)?)?)
+    }
+
+    fn in_onnx(&self, graph: &Graph, images: &Value, observer: &dyn Observer) -> Result<Option<Value>> {
+        let basis = self.directions.basis();
+        let weights = Vec::from_iter(basis.row_iter().flat_map(|row| row.iter().map(|&value| value as f32)));
+        let mean = Vec::from_iter(self.directions.mean().iter().map(|&value| value as f32));
+        let centred =
+            self.whole.in_onnx(graph, images, observer)?.map(|rows| graph.apply("Sub", &[&rows, &graph.list(&mean)]));
+        Ok(centred.map(|rows| graph.dense(&rows, &weights, &vec![0.0; basis.ncols()])))
     }
 }

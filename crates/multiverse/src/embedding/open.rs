@@ -3,77 +3,34 @@
 
 use std::path::{Path, PathBuf};
 
-use mv_core::{Crop, Framing, Levels, ModelFile, Observer, Pipeline};
+use mv_core::{Crop, Faces, Framing, Levels, ModelFile, Observer, OnnxOptions, Pipeline};
 use mv_metric::SavedScorer;
 use mv_pretrained::Backbone;
-use mv_train::{Backend, Model, Precision, TrainSettings};
+use mv_train::{Backend, Form, Model, TrainSettings};
 
 use super::embedder::Embedder;
 use super::model::Adapted;
-use crate::{Conflict, Data, Device, Error, Result};
-
-/// How a model is run on images.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct ModelOptions {
-    /// The part of each image to use; by default as in training.
-    pub crop: Option<Crop>,
-    /// How a pretrained model gets a square; by default as a file remembers, or else [`Framing::Auto`].
-    pub framing: Option<Framing>,
-    /// Which values of a 16-bit image become black and white; by default as in training.
-    pub levels: Option<Levels>,
-    /// Embed each image as the mean of itself and its mirror image, even if training did not.
-    pub mirror: bool,
-    /// Where the model that an adapter or a scorer builds on is now, if it has moved.
-    pub backbone: Option<PathBuf>,
-    /// Where the network runs.
-    pub device: Device,
-    /// How much a CUDA device may round.
-    pub precision: Precision,
-    /// Only warn if embeddings are known to be from another model than a scorer, an adapter or other data are for.
-    pub allow_other_model: bool,
-}
-
-impl ModelOptions {
-    /// A setting that is given, and that only images have use for.
-    pub(crate) fn image_setting(&self) -> Option<&'static str> {
-        let settings = [
-            ("mirror", self.mirror),
-            ("crop", self.crop.is_some()),
-            ("framing", self.framing.is_some()),
-            ("levels", self.levels.is_some()),
-            ("backbone", self.backbone.is_some()),
-        ];
-        settings.into_iter().find_map(|(name, is_given)| is_given.then_some(name))
-    }
-
-    pub(crate) fn refuse_for_vectors(&self, data: &Data) -> Result<()> {
-        self.image_setting().map_or(Ok(()), |setting| Err(Conflict::ForImages { data: data.to_string() }.of(setting)))
-    }
-}
+use crate::faces::without_fixed_crop;
+use crate::{Conflict, Error, ModelOptions, Result};
 
 impl Embedder {
-    /// Opens `hf:OWNER/NAME`, a pretrained model's folder, a trained network or adapter, or the model that a scorer
-    /// remembers.
+    /// Opens `hf:OWNER/NAME`, a pretrained model's folder, an ONNX model, a trained network or adapter, or the model that a
+    /// scorer remembers.
     pub fn open(model: impl AsRef<Path>, options: &ModelOptions, observer: &dyn Observer) -> Result<Self> {
-        let opener = Opener::new(options, observer)?;
-        opener.embedder(opener.named(model.as_ref())?, model.as_ref())
-    }
-
-    pub(crate) fn of_backbone(backbone: Backbone, View { crop, framing, levels, mirror }: View) -> Self {
-        let (mut pipeline, files) = (backbone.pipeline().clone(), vec![backbone.pipeline().source.clone().into()]);
-        (pipeline.crop, pipeline.mirror) = (crop.unwrap_or_default(), mirror);
-        (pipeline.framing, pipeline.levels) = (framing.unwrap_or(pipeline.framing), levels);
-        Self { files, ..Self::new(backbone.with_mirror(mirror), pipeline) }
+        Opener::new(options, observer)?.embedder_like(model.as_ref(), None)
     }
 }
 
 /// What has been decided about how a model sees images.
-#[derive(Clone, Copy)]
-pub(crate) struct View {
-    pub crop: Option<Crop>,
-    pub framing: Option<Framing>,
-    pub levels: Option<Levels>,
-    pub mirror: bool,
+#[derive(Clone)]
+struct View {
+    crop: Option<Crop>,
+    framing: Option<Framing>,
+    levels: Option<Levels>,
+    mirror: bool,
+    onnx: OnnxOptions,
+    /// The outermost file that has been passed, and the faces that it remembers, if any.
+    faces: Option<(PathBuf, Option<Faces>)>,
 }
 
 /// What a path names, before any model that it remembers is opened.
@@ -98,27 +55,34 @@ pub(crate) struct Opener<'a> {
 impl<'a> Opener<'a> {
     pub fn new(options: &'a ModelOptions, observer: &'a dyn Observer) -> Result<Self> {
         let ModelOptions { crop, framing, levels, mirror, .. } = *options;
-        let (view, moved) = (View { crop, framing, levels, mirror }, options.backbone.as_deref());
+        let view = View { crop, framing, levels, mirror, onnx: options.onnx.clone(), faces: None };
+        let moved = options.backbone.as_deref();
         Ok(Self { options, backend: options.device.backend(options.precision)?, view, moved, observer })
     }
 
+    pub fn with_backend(self, backend: Backend) -> Self {
+        Self { backend, ..self }
+    }
+
     /// Sees images as `pipeline` did, where nothing else has been decided.
-    fn viewing_like(&self, pipeline: &Pipeline, owner: impl ToString) -> Result<Self> {
-        if let Some(regions) = pipeline.regions.clone() {
-            return Err(Error::UnknownRegions { owner: owner.to_string(), regions });
+    fn viewing_like(&self, pipeline: &Pipeline, owner: &Path) -> Result<Self> {
+        if let Some(regions) = pipeline.regions.clone().filter(|_| pipeline.faces.is_none()) {
+            return Err(Error::UnknownRegions { owner: owner.display().to_string(), regions });
         }
         let view = View {
             crop: self.view.crop.or(Some(pipeline.crop)),
             framing: self.view.framing.or(Some(pipeline.framing)),
             levels: self.view.levels.or(pipeline.levels),
             mirror: self.view.mirror || pipeline.mirror,
+            onnx: self.view.onnx.clone().or(&pipeline.onnx),
+            faces: self.view.faces.clone().or(Some((owner.into(), pipeline.faces.clone()))),
         };
         Ok(Self { view, ..self.clone() })
     }
 
     pub fn named(&self, path: &Path) -> Result<Named> {
         if Backbone::is_named_by(path) {
-            return Ok(Named::Backbone(Backbone::open(path, &self.backend.device, self.observer)?));
+            return Ok(Named::Backbone(self.backbone(path)?));
         }
         match ModelFile::open(path) {
             Ok(file) if file.kind() == "scorer" => Ok(Named::Scorer(SavedScorer::from_file(&file)?)),
@@ -133,6 +97,26 @@ impl<'a> Opener<'a> {
         }
     }
 
+    pub fn backbone(&self, path: &Path) -> Result<Backbone> {
+        if !Backbone::is_onnx_at(path) {
+            self.refuse_onnx_options()?;
+            let open = if self.backend.form == Form::Portable { Backbone::open_portable } else { Backbone::open };
+            return Ok(open(path, &self.backend.device, self.observer)?);
+        }
+        if !self.backend.device.is_cpu() {
+            self.observer.note("an ONNX model runs on the CPU");
+        }
+        let (recogniser, mut options) = (&self.options.face_models.recogniser, self.view.onnx.clone());
+        if options.input_mean.is_none() && options.input_std.is_none() && recogniser.is_at(path) {
+            options = options.or(&OnnxOptions::unscaled());
+        }
+        recogniser.checked(path, Backbone::open_onnx(path, &options, self.observer), |it| &it.pipeline().digest)
+    }
+
+    fn refuse_onnx_options(&self) -> Result<()> {
+        self.options.onnx.given().map_or(Ok(()), |setting| Err(Conflict::ForOnnx.of(setting)))
+    }
+
     /// `named` is what [`named`](Self::named) found at `path`.
     pub fn embedder(&self, named: Named, path: &Path) -> Result<Embedder> {
         let mut embedder = match named {
@@ -144,17 +128,26 @@ impl<'a> Opener<'a> {
                 let pipeline = adapter.pipeline().ok_or_else(|| Error::ModelForVectors { model: path.into() })?;
                 let base = self.remembered(pipeline, path)?;
                 let pipeline = pipeline_of_file(path)?.viewing_like(&base.pipeline);
-                Embedder { files: base.files, ..Embedder::new(Adapted { base: base.model, adapter }, pipeline) }
+                Embedder { model: Box::new(Adapted { base: base.model, adapter }), pipeline, ..base }
             }
             _ if self.moved.is_some() => return Err(Conflict::NothingMoved { model: path.into() }.of("backbone")),
-            Named::Backbone(backbone) => Embedder::of_backbone(backbone, self.view),
+            Named::Backbone(backbone) => {
+                let (mut pipeline, files) =
+                    (self.viewed(backbone.pipeline()), vec![backbone.pipeline().source.clone().into()]);
+                pipeline.framing = self.view.framing.unwrap_or(pipeline.framing);
+                let embedder =
+                    Embedder { files, ..Embedder::new(backbone.with_mirror(pipeline.mirror), pipeline.clone()) };
+                self.with_faces(embedder, pipeline.faces, path)?
+            }
             Named::Network(_) if self.options.framing.is_some() => return Err(Conflict::ForPretrained.of("framing")),
             Named::Network(model) => {
-                let (mut pipeline, View { crop, levels, mirror, .. }) =
-                    (pipeline_of_network(path, model.settings())?, self.view);
-                (pipeline.crop, pipeline.levels) = (crop.unwrap_or(pipeline.crop), levels.or(pipeline.levels));
-                pipeline.mirror |= mirror;
-                Embedder::new(model.with_mirror(pipeline.mirror), pipeline)
+                self.refuse_onnx_options()?;
+                let pipeline = self.viewed(&pipeline_of_network(path, model.settings())?);
+                self.with_faces(
+                    Embedder::new(model.with_mirror(pipeline.mirror), pipeline.clone()),
+                    pipeline.faces,
+                    path,
+                )?
             }
         };
         embedder.files.push(path.into());
@@ -162,10 +155,31 @@ impl<'a> Opener<'a> {
         Ok(embedder)
     }
 
-    /// As [`embedder`](Self::embedder), but seeing images and cutting embeddings as the pipeline of a named owner did.
-    pub fn embedder_like(&self, named: Named, path: &Path, fitted: Option<(&Pipeline, &str)>) -> Result<Embedder> {
-        let Some((pipeline, owner)) = fitted else { return self.embedder(named, path) };
-        Ok(self.viewing_like(pipeline, owner)?.embedder(named, path)?.cut_like(pipeline))
+    /// A model's `own` pipeline, with the crop, the levels and the mirroring that have been decided.
+    fn viewed(&self, own: &Pipeline) -> Pipeline {
+        let (mut pipeline, View { crop, levels, mirror, .. }) = (own.clone(), &self.view);
+        (pipeline.crop, pipeline.levels, pipeline.mirror) =
+            (crop.unwrap_or(own.crop), levels.or(own.levels), *mirror || own.mirror);
+        pipeline
+    }
+
+    /// Adds the stage for faces if it is asked for, or remembered: by a file on the way, or else as the model's `own`.
+    fn with_faces(&self, mut embedder: Embedder, own: Option<Faces>, path: &Path) -> Result<Embedder> {
+        let (owner, remembered) = self.view.faces.clone().unwrap_or((path.into(), own));
+        let ModelOptions { faces, no_faces, face_models, crop, .. } = self.options;
+        if *no_faces || faces.is_none() && remembered.is_none() {
+            return Ok(embedder);
+        }
+        embedder.pipeline.crop = without_fixed_crop(embedder.pipeline.crop, *crop)?;
+        let remembered = remembered.as_ref().map(|faces| (faces, owner.as_path()));
+        Ok(embedder.with_stage(faces.clone().unwrap_or_default().open(remembered, face_models, self.observer)?))
+    }
+
+    /// What `path` names, seeing images and cutting embeddings as any pipeline of a named owner did.
+    pub fn embedder_like(&self, path: &Path, fitted: Option<(&Pipeline, &str)>) -> Result<Embedder> {
+        let Some((pipeline, owner)) = fitted else { return self.embedder(self.named(path)?, path) };
+        let opener = self.viewing_like(pipeline, Path::new(owner))?;
+        Ok(opener.embedder(opener.named(path)?, path)?.cut_like(pipeline))
     }
 
     /// The very model that `owner` was fitted on, seeing images as it did then.
@@ -174,10 +188,11 @@ impl<'a> Opener<'a> {
         let beside = Some(owner.with_file_name(&pipeline.source)).filter(|path| path.exists());
         let source = beside.unwrap_or_else(|| pipeline.pinned().into());
         // A backbone cannot stand for a trained file, but may be what that file builds on.
-        let is_for_inner = source.is_file() && self.moved.is_some_and(Backbone::is_named_by);
+        let is_for_inner =
+            source.is_file() && !Backbone::is_onnx_at(&source) && self.moved.is_some_and(Backbone::is_named_by);
         let (here, inner) = if is_for_inner { (None, self.moved) } else { (self.moved, None) };
         let path = here.map_or(source, PathBuf::from);
-        let opener = Self { moved: inner, ..self.viewing_like(pipeline, owner.display())? };
+        let opener = Self { moved: inner, ..self.viewing_like(pipeline, owner)? };
         let open = || {
             let named = opener.named(&path)?;
             let digest = match &named {
@@ -190,7 +205,8 @@ impl<'a> Opener<'a> {
             Ok(opener.embedder(named, &path)?.cut_like(pipeline))
         };
         open().map_err(|cause| match cause {
-            Error::Cancelled(_) => cause,
+            Error::Cancelled(_) | Error::LostDetector { .. } | Error::Detector { .. } => cause,
+            Error::Conflict { setting, .. } if setting != "backbone" => cause,
             _ => Error::LostModel { owner: owner.into(), model: pipeline.pinned(), cause: cause.into() },
         })
     }
@@ -212,5 +228,6 @@ pub(crate) fn pipeline_of_file(path: &Path) -> Result<Pipeline> {
 pub(crate) fn pipeline_of_network(path: &Path, settings: &TrainSettings) -> Result<Pipeline> {
     let mut pipeline = pipeline_of_file(path)?;
     (pipeline.crop, pipeline.levels, pipeline.mirror) = (settings.crop, settings.levels, settings.mirror);
+    pipeline.set_faces(settings.faces.clone());
     Ok(pipeline)
 }

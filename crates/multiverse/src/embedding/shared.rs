@@ -64,7 +64,7 @@ impl Embedder {
 
     /// Unlike a whole set, a share may well have nothing to embed.
     fn embed_share(&self, data: &Data, share: &ImageSource, observer: &dyn Observer) -> Result<(Embeddings, Contents)> {
-        match data.load(share, &self.image_spec(), observer) {
+        match data.load(share, &self.loading(), observer) {
             Ok(loaded) if !loaded.is_empty() => {
                 let names =
                     (0..loaded.len()).map(|row| [loaded.ids()[row].clone(), loaded.file_id(row).into()]).collect();

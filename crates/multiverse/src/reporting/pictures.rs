@@ -61,10 +61,10 @@ impl Pictures {
 }
 
 fn png(images: &ImageSet, row: usize) -> Option<Vec<u8>> {
-    let &ImageSpec { size, channels, .. } = images.spec();
-    let (mut pixels, mut png) = (vec![0; size * size * channels], Vec::new());
+    let (spec, [width, height]) = (images.spec(), images.spec().sides());
+    let (mut pixels, mut png) = (vec![0; spec.image_bytes()], Vec::new());
     images.read(row, &mut pixels).ok()?;
-    let colours = if channels == 1 { ExtendedColorType::L8 } else { ExtendedColorType::Rgb8 };
-    PngEncoder::new(&mut png).write_image(&pixels, size as u32, size as u32, colours).ok()?;
+    let colours = if spec.channels == 1 { ExtendedColorType::L8 } else { ExtendedColorType::Rgb8 };
+    PngEncoder::new(&mut png).write_image(&pixels, width as u32, height as u32, colours).ok()?;
     Some(png)
 }

@@ -27,8 +27,8 @@ pub const DEFAULT_MODEL: &str = "hf:facebook/dinov2-small";
 pub struct Compare {
     /// What they are ranked for; verification by default.
     pub purpose: Purpose,
-    /// What embeds images: `hf:OWNER/NAME`, a pretrained model's folder, or a trained network. By default
-    /// [`DEFAULT_MODEL`].
+    /// What embeds images: `hf:OWNER/NAME`, a pretrained model's folder, an ONNX model, or a trained network. By default
+    /// [`DEFAULT_MODEL`], or for faces [their own](ModelOptions::default_model).
     pub model: Option<PathBuf>,
     /// How that model is run.
     pub running: ModelOptions,
@@ -118,7 +118,7 @@ impl Compare {
         let listed = all.iter().map(|data| data.labelled_images(observer)).collect::<Result<Vec<_>>>()?;
         let labels = Labels::stacked(&Vec::from_iter(listed.iter().map(|(_, labels)| labels)));
         pairs(&labels, self.seed).about(name_of_all(all))?;
-        let model = self.model.as_deref().unwrap_or(Path::new(DEFAULT_MODEL));
+        let model = self.model.as_deref().or(self.running.default_model()).unwrap_or(Path::new(DEFAULT_MODEL));
         let embedder = Embedder::open(model, &self.running, observer)?;
         self.out.iter().chain(&self.embeddings).try_for_each(|out| out.refuse_inputs(&embedder.files()))?;
         if self.embeddings.is_some() {

@@ -51,15 +51,15 @@ pub struct Fitted {
 }
 
 enum Held {
-    InMemory(Embeddings),
-    Streamed(StreamedVectors),
+    InMemory(Box<Embeddings>),
+    Streamed(Box<StreamedVectors>),
 }
 
 impl Held {
     fn rows(&self) -> &dyn RowSource {
         match self {
-            Self::InMemory(rows) => rows,
-            Self::Streamed(rows) => rows,
+            Self::InMemory(rows) => rows.as_ref(),
+            Self::Streamed(rows) => rows.as_ref(),
         }
     }
 
@@ -171,10 +171,10 @@ impl Fit {
             if data.reading.column_setting().is_some() {
                 observer.warn(Warning::ColumnsOfArrays { data: data.to_string() });
             }
-            return Ok((Held::Streamed(stream), None));
+            return Ok((Held::Streamed(Box::new(stream)), None));
         }
         let (rows, names) = read_all(all, if needs_labels { Labelled::Always } else { Labelled::IfNamed }, observer)?;
-        Ok((Held::InMemory(rows), names))
+        Ok((Held::InMemory(Box::new(rows)), names))
     }
 }
 

@@ -8,7 +8,8 @@ use serde::{Serialize, Serializer};
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Judgement {
-    /// Whether the scorer has a calibration that applies. If not, JSON has no `probability` and no `same`.
+    /// Whether the scorer has a calibration that applies. If not, JSON has no `probability`, and `same` only from a
+    /// published threshold.
     pub is_calibrated: bool,
     /// That the two are of one class, at even odds beforehand. An unfamiliar pair has none.
     pub probability: Option<f64>,
@@ -32,6 +33,8 @@ impl Serialize for Judgement {
         let mut map = serializer.serialize_map(None)?;
         if self.is_calibrated {
             map.serialize_entry("probability", &self.probability)?;
+        }
+        if self.is_calibrated || self.same.is_some() {
             map.serialize_entry("same", &self.same)?;
         }
         map.serialize_entry("unfamiliar", &self.unfamiliar)?;

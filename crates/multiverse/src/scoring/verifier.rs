@@ -22,9 +22,11 @@ use crate::{Embedder, Error, ModelOptions, Result, Warning};
 pub struct Verifier {
     embedder: Embedder,
     scorer: SavedScorer,
+    /// The threshold that a model's makers give for plain cosine, and where it comes from.
+    published: Option<(f64, &'static str)>,
 }
 
-/// What a [`Verifier`] says of two images. Only a calibrated scorer gives more than the score.
+/// What a [`Verifier`] says of two images. Only a calibrated scorer, or a published threshold, gives more than the score.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Answer {
@@ -38,6 +40,9 @@ pub struct Answer {
     /// The least score that counts as the same.
     #[serde(skip)]
     pub threshold: Option<f64>,
+    /// Where that comes from, if not from a calibration.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub threshold_source: Option<&'static str>,
     /// If the scorer can be unsure, the score below which it says no.
     #[serde(skip)]
     pub reject_below: Option<f64>,
@@ -53,6 +58,13 @@ impl Verifier {
         Self::open_with(model, None, &ModelOptions::default(), observer)
     }
 
+    /// Says whether two photos show the same person, with no set-up: by the [default models](crate::FaceModels), which are
+    /// downloaded on first use, and the threshold that is published for them.
+    pub fn for_faces(observer: &dyn Observer) -> Result<Self> {
+        let options = ModelOptions::for_faces();
+        Self::open_with(&options.face_models.recogniser.source, None, &options, observer)
+    }
+
     /// As [`open`](Self::open), with another scorer if one is given, and with the model run in another way.
     pub fn open_with(
         model: impl AsRef<Path>,
@@ -63,11 +75,20 @@ impl Verifier {
         let (model, opener) = (model.as_ref(), Opener::new(options, observer)?);
         let (model_name, given) = (model.display().to_string(), scorer.as_ref().map(ScorerSource::open).transpose()?);
         let scorer_name = scorer.map_or(model_name.clone(), |scorer| scorer.to_string());
-        let named = opener.named(model)?;
-        let own = if let Named::Scorer(scorer) = &named { Some(Opened::Saved(scorer.clone().into())) } else { None };
-        let scorer = given.or(own).unwrap_or(Opened::Plain(ScorerKind::Cosine));
-        let fitted = if let Opened::Saved(scorer) = &scorer { scorer.pipeline.as_ref() } else { None };
-        let embedder = opener.embedder_like(named, model, fitted.map(|pipeline| (pipeline, &*scorer_name)))?;
+        let (embedder, scorer) = match given {
+            Some(scorer) => {
+                let fitted = if let Opened::Saved(scorer) = &scorer { scorer.pipeline.as_ref() } else { None };
+                (opener.embedder_like(model, fitted.map(|pipeline| (pipeline, &*scorer_name)))?, scorer)
+            }
+            None => {
+                let named = opener.named(model)?;
+                let own =
+                    if let Named::Scorer(scorer) = &named { Some(Opened::Saved(scorer.clone().into())) } else { None };
+                (opener.embedder(named, model)?, own.unwrap_or(Opened::Plain(ScorerKind::Cosine)))
+            }
+        };
+        let is_cosine = matches!(scorer, Opened::Plain(ScorerKind::Cosine));
+        let published = options.face_models.threshold_for(embedder.pipeline()).filter(|_| is_cosine);
         let dimensions = embedder.model().dimensions();
         let scorer = match scorer {
             Opened::Saved(scorer) => *scorer,
@@ -77,7 +98,9 @@ impl Verifier {
             }
             Opened::Plain(_) => SavedScorer::new(Cosine::default(), dimensions),
         };
-        Self::checked((embedder, model_name), (scorer, scorer_name), options.allow_other_model, observer)
+        let verifier =
+            Self::checked((embedder, model_name), (scorer, scorer_name), options.allow_other_model, observer)?;
+        Ok(Self { published, ..verifier })
     }
 
     /// Joins an embedder to a scorer that was fitted to its embeddings.
@@ -132,12 +155,16 @@ impl Verifier {
         let (score, calibration) =
             (self.scorer.score_pairs(&prepared, &prepared, &[(0, 1)])?[0], self.scorer.calibration);
         let unfamiliar = self.scorer.unfamiliar(&rows)?.map(|rows| [rows[0], rows[1]]);
+        let mut judgement = Judgement::new(calibration, Some(score), unfamiliar.map(|both| both.contains(&true)));
+        let (published, threshold_source) = self.published.unzip();
+        judgement.same = judgement.same.or(published.map(|threshold| score >= threshold));
         Ok(Answer {
             scorer: self.scorer.scorer.kind(),
             score,
-            judgement: Judgement::new(calibration, Some(score), unfamiliar.map(|both| both.contains(&true))),
+            judgement,
             unfamiliar_images: unfamiliar.unwrap_or_default(),
-            threshold: calibration.map(|calibration| calibration.threshold()),
+            threshold: calibration.map(|calibration| calibration.threshold()).or(published),
+            threshold_source,
             reject_below: calibration.and_then(|calibration| calibration.reject_below()),
         })
     }
@@ -165,7 +192,7 @@ impl Verifier {
         if expected != found {
             return Err(Error::OtherDimensions { scorer: name, expected, model, found });
         }
-        Ok(Self { embedder, scorer })
+        Ok(Self { embedder, scorer, published: None })
     }
 }
 
@@ -178,7 +205,7 @@ impl fmt::Display for Answer {
             (None, Some(_)) => "unsure: a yes or a no would be wrong too often",
             (None, None) => "no answer",
         };
-        let mut lines = Vec::from_iter(is_calibrated.then(|| ("Same", answer.to_owned())));
+        let mut lines = Vec::from_iter((is_calibrated || same.is_some()).then(|| ("Same", answer.to_owned())));
         let unfamiliar = match self.unfamiliar_images {
             [false, false] => None,
             [true, false] => Some("the first image is"),
@@ -196,6 +223,7 @@ impl fmt::Display for Answer {
         let no =
             self.reject_below.map_or(String::new(), |limit| format!(" for a yes; a no is below {}", figure(limit)));
         lines.extend(self.threshold.map(|threshold| ("Threshold", figure(threshold) + &no)));
+        lines.extend(self.threshold_source.map(|source| ("Its source", source.into())));
         formatter.write_str(&facts(&lines))
     }
 }

@@ -7,7 +7,7 @@ use mv_report::Speed;
 use rand::Rng;
 
 use super::network::{IMAGE_NETWORK, NetworkOptions};
-use crate::{Conflict, Error, Result};
+use crate::{Conflict, Error, ModelOptions, Result};
 
 const CIFAR_SOURCE_CLASSES: usize = 90;
 const CASIA_WEBFACE_CLASSES: usize = 10_575;
@@ -40,8 +40,12 @@ impl Default for Bench {
 impl Bench {
     /// The speeds, and the most memory that this process has held.
     pub fn run(&self, observer: &dyn Observer) -> Result<Speed> {
-        let (train_images_per_second, embed_images_per_second) = match self.network.open_backbone(observer)? {
-            Some(backbone) => (None, self.time_backbone(&backbone)?),
+        let options = ModelOptions::default();
+        let (train_images_per_second, embed_images_per_second) = match self
+            .network
+            .backbone_opener(&options, observer)?
+        {
+            Some((opener, source)) => (None, self.time_backbone(&opener.backbone(source)?)?),
             None => self.time_own(observer).map(|it| (Some(it.train_images_per_second), it.embed_images_per_second))?,
         };
         Ok(Speed { train_images_per_second, embed_images_per_second, peak_mib: peak_mib() })
@@ -66,7 +70,7 @@ impl Bench {
             return Err(Conflict::OutOfRange("from 1 to 256 for a pretrained model").of("batch"));
         }
         let mut stream = mv_core::stream(self.seed, "speed", 0);
-        let values = batch * backbone.image_spec().size.pow(2) * 3;
+        let values = batch * backbone.image_spec().image_bytes();
         let images = Vec::from_iter((0..values).map(|_| stream.random_range(-1f32..1.0)));
         let seconds = mv_train::time_steps(self.steps, |_| Result::<_>::Ok(backbone.forward(&images).map(drop)?))?;
         Ok(batch as f64 / seconds)

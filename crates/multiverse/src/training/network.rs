@@ -1,14 +1,14 @@
 //! The choice of a network, and whatever else decides the cost of a step.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use mv_core::Observer;
 use mv_loss::Orthogonality;
 use mv_models::{Architecture, Form, NetworkSettings};
-use mv_pretrained::Backbone;
 use mv_train::{Backend, Covariance, Precision, TrainSettings};
 
-use crate::{Conflict, Device, Result};
+use crate::embedding::Opener;
+use crate::{Conflict, Device, ModelOptions, Result};
 
 /// The more accurate of the two that a CPU can afford.
 pub(super) const IMAGE_NETWORK: Architecture = Architecture::CompactDeep;
@@ -18,7 +18,7 @@ pub(super) const IMAGE_NETWORK: Architecture = Architecture::CompactDeep;
 pub enum NetworkChoice {
     /// One of our own networks, from its first weights.
     Own(Architecture),
-    /// An `mlp` adapter on the embeddings of `hf:OWNER/NAME`, or of a pretrained model's folder.
+    /// An `mlp` adapter on the embeddings of `hf:OWNER/NAME`, of a pretrained model's folder, or of an ONNX model.
     Pretrained(PathBuf),
 }
 
@@ -102,10 +102,14 @@ impl NetworkOptions {
         })
     }
 
-    pub(super) fn open_backbone(&self, observer: &dyn Observer) -> Result<Option<Backbone>> {
+    /// Any pretrained model's source, and what opens it to see images as `options` say.
+    pub(super) fn backbone_opener<'a>(
+        &self,
+        options: &'a ModelOptions,
+        observer: &'a dyn Observer,
+    ) -> Result<Option<(Opener<'a>, &Path)>> {
         let Some(NetworkChoice::Pretrained(source)) = &self.model else { return Ok(None) };
-        let open = if self.portable { Backbone::open_portable } else { Backbone::open };
-        Ok(Some(open(source, &self.backend()?.device, observer)?))
+        Ok(Some((Opener::new(options, observer)?.with_backend(self.backend()?), source)))
     }
 
     /// Lowers a default batch to one that fits in memory, and refuses a given one that does not. No batch is larger

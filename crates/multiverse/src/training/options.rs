@@ -1,15 +1,14 @@
 //! How to train, and how that becomes settings once the data are known.
 
-use mv_core::{Crop, Framing, Levels, Observer};
-use mv_data::ImageSpec;
+use mv_core::{Crop, Framing, Levels, Observer, OnnxOptions};
 use mv_loss::{Logits, Orthogonality};
 use mv_models::Architecture;
 use mv_train::{Backend, Covariance, Optimiser, TrainSettings};
 
 use super::network::{IMAGE_NETWORK, NetworkChoice, NetworkOptions};
-use crate::data::{Listed, Source};
-use crate::embedding::View;
-use crate::{Conflict, Data, Embedder, Error, Result};
+use crate::data::{Listed, Loading, Source};
+use crate::faces::without_fixed_crop;
+use crate::{Conflict, Data, Embedder, Error, FaceModels, FaceOptions, ModelOptions, Result};
 
 const MUON_RATE: f64 = 0.04;
 const SCALE: f64 = 16.0;
@@ -71,6 +70,10 @@ pub struct Training {
     pub whiten: bool,
     /// The part of each image to use: all of it, or for `scratch` the face.
     pub crop: Option<Crop>,
+    /// Train on an aligned face from each photo. The model remembers that.
+    pub faces: Option<FaceOptions>,
+    /// What an ONNX model does not say about itself.
+    pub onnx: OnnxOptions,
     /// How a pretrained model gets a square: [`Framing::Auto`].
     pub framing: Option<Framing>,
     /// Which values of a 16-bit image become black and white: its whole range.
@@ -120,6 +123,8 @@ impl Default for Training {
             cutout: augmentation.cutout,
             whiten: false,
             crop: None,
+            faces: None,
+            onnx: OnnxOptions::default(),
             framing: None,
             levels: None,
             mirror: false,
@@ -153,6 +158,10 @@ impl Training {
         if !self.is_adapter() {
             (settings.crop, settings.mirror) = (self.crop.unwrap_or(settings.crop), self.mirror);
             settings.levels = self.levels;
+            if self.faces.is_some() {
+                settings.crop = without_fixed_crop(settings.crop, self.crop)?;
+            }
+            self.onnx.given().map_or(Ok(()), |setting| Err(Conflict::ForOnnx.of(setting)))?;
             self.framing.map_or(Ok(()), |_| Err(Conflict::ForPretrained.of("framing")))?;
         }
         settings.check().map_err(Error::range)?;
@@ -161,8 +170,10 @@ impl Training {
 
     /// The pretrained model that embeds the images for an adapter, if there is one.
     pub(crate) fn open_backbone(&self, observer: &dyn Observer) -> Result<Option<Embedder>> {
-        let view = View { crop: self.crop, framing: self.framing, levels: self.levels, mirror: self.mirror };
-        Ok(self.network.open_backbone(observer)?.map(|backbone| Embedder::of_backbone(backbone, view)))
+        let Self { crop, faces, onnx, framing, levels, mirror, .. } = self.clone();
+        let options = ModelOptions { crop, faces, onnx, framing, levels, mirror, ..ModelOptions::default() };
+        let opener = self.network.backbone_opener(&options, observer)?;
+        opener.map(|(opener, source)| opener.embedder_like(source, None)).transpose()
     }
 
     /// Fits the network's input to the data, and to its size whatever was left open. Returns how to load images.
@@ -173,7 +184,7 @@ impl Training {
         backbone: Option<&Embedder>,
         backend: &Backend,
         observer: &dyn Observer,
-    ) -> Result<ImageSpec> {
+    ) -> Result<Loading> {
         let network = &mut settings.network;
         match (&source.listed, backbone) {
             (_, Some(backbone)) => network.channels = backbone.model().dimensions(),
@@ -185,7 +196,12 @@ impl Training {
         settings.batch = self.network.batch.unwrap_or(settings.batch_for(rows));
         self.network.fit_batch(settings, (rows, source.labels.class_count()), backend, observer)?;
         settings.epochs = self.epochs.unwrap_or(settings.epochs_for(rows));
-        Ok(backbone.map_or_else(|| settings.image_spec(), Embedder::image_spec))
+        if let Some(backbone) = backbone {
+            return Ok(backbone.loading());
+        }
+        let faces = self.faces.as_ref().map(|faces| faces.open(None, &FaceModels::default(), observer)).transpose()?;
+        settings.faces = faces.as_ref().map(|faces| faces.settings.clone());
+        Ok(Loading { spec: settings.image_spec(), faces })
     }
 
     fn is_adapter(&self) -> bool {
@@ -218,6 +234,7 @@ impl Training {
             ("cutout", self.cutout != 0.0),
             ("whiten", self.whiten),
             ("crop", self.crop.is_some() && !self.is_adapter()),
+            ("faces", self.faces.is_some() && !self.is_adapter()),
             ("levels", self.levels.is_some() && !self.is_adapter()),
             ("mirror", self.mirror && !self.is_adapter()),
         ];

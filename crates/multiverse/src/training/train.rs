@@ -72,8 +72,8 @@ impl Train {
             observer.note(&format!("there is no {}, so training starts afresh", path.display()));
         }
 
-        let spec = self.training.adapt(&mut settings, &source, backbone.as_ref(), &backend, observer)?;
-        let mut samples = source.load(&data, &spec, observer)?;
+        let loading = self.training.adapt(&mut settings, &source, backbone.as_ref(), &backend, observer)?;
+        let mut samples = source.load(&data, &loading, observer)?;
         refuse_idle_crop(self.training.crop, samples.images())?;
         if let Some(backbone) = &backbone {
             samples = backbone.embed_samples(&samples, observer)?;

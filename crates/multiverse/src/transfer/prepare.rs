@@ -94,7 +94,7 @@ impl Transfer {
         let (source, unseen) = self.open(data, target, observer)?;
         let target_data = if let Target::Data(own) = target { own } else { data };
         let backbone = self.training.open_backbone(observer)?;
-        let spec = self.training.adapt(
+        let loading = self.training.adapt(
             &mut settings,
             &source,
             backbone.as_ref(),
@@ -104,7 +104,7 @@ impl Transfer {
         let (source, held_out) = self.hold_out(source)?;
         let listed = self.pairs.as_deref().map(|file| PairFile::read(file, self.skip_missing, observer)).transpose()?;
 
-        let load = |part: Source, data| part.load(data, &spec, observer);
+        let load = |part: Source, data| part.load(data, &loading, observer);
         let loaded = (load(source, data), held_out.map(|part| load(part, data)).transpose(), load(unseen, target_data));
         observer.check()?;
         let (source, mut held_out, target) = match loaded {

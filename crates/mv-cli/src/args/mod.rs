@@ -3,9 +3,11 @@
 mod deciding;
 mod device;
 mod embedded;
+mod faces;
 mod fitting;
 mod model;
 mod network;
+mod onnx;
 mod report;
 mod table;
 mod training;
@@ -14,8 +16,9 @@ mod viewing;
 
 pub use deciding::DecidingArgs;
 pub use embedded::EmbeddedArgs;
+pub use faces::FaceArgs;
 pub use fitting::{FitArgs, ScorerArgs, scorer_family};
-pub use model::ModelArgs;
+pub use model::{ModelArgs, model_first};
 pub use network::NetworkArgs;
 pub use report::{FigureArgs, ReportArg};
 pub use table::{CohortArgs, InputArgs, TableArgs};

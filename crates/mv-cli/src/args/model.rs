@@ -6,6 +6,7 @@ use multiverse::{Crop, ModelOptions};
 
 use super::device::DeviceArgs;
 use super::viewing::ViewingArgs;
+use crate::messages::UsageError;
 
 #[derive(Clone, clap::Args)]
 pub struct ModelArgs {
@@ -14,6 +15,9 @@ pub struct ModelArgs {
     crop: Option<Crop>,
     #[command(flatten)]
     viewing: ViewingArgs,
+    /// Look for no faces, though the model remembers them: for faces that are aligned already
+    #[arg(long, help_heading = "Faces", conflicts_with_all = ["faces", "detector", "which_face", "landmarks"])]
+    no_faces: bool,
     /// Embed each image as the mean of itself and its mirror image [default: as in training]
     #[arg(long)]
     mirror: bool,
@@ -25,15 +29,35 @@ pub struct ModelArgs {
 }
 
 impl From<ModelArgs> for ModelOptions {
-    fn from(
-        ModelArgs {
+    fn from(ModelArgs { crop, viewing, no_faces, mirror, backbone, place }: ModelArgs) -> Self {
+        Self {
             crop,
-            viewing: ViewingArgs { framing, levels },
+            faces: viewing.faces(),
+            no_faces,
+            onnx: viewing.onnx.into(),
+            framing: viewing.framing,
+            levels: viewing.levels,
             mirror,
             backbone,
-            place: DeviceArgs { device, precision },
-        }: ModelArgs,
-    ) -> Self {
-        Self { crop, framing, levels, mirror, backbone, device, precision, ..Self::default() }
+            device: place.device,
+            precision: place.precision,
+            ..Self::default()
+        }
     }
+}
+
+/// The model, and the paths that follow it. If the `last` is missing, it is the model that was left out.
+pub fn model_first<const N: usize>(
+    mut given: [PathBuf; N],
+    last: Option<PathBuf>,
+    options: &ModelOptions,
+) -> Result<(PathBuf, [PathBuf; N]), UsageError> {
+    let Some(last) = last else {
+        let missing =
+            || UsageError(format!("give a model and {N} more path(s); only with --faces may the model be left out"));
+        return Ok((options.default_model().ok_or_else(missing)?.into(), given));
+    };
+    let model = std::mem::replace(&mut given[0], last);
+    given.rotate_left(1);
+    Ok((model, given))
 }

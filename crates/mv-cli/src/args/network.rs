@@ -14,8 +14,8 @@ use super::values::one_of;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Network")]
 pub struct NetworkArgs {
-    /// The network; or a pretrained one, as hf:OWNER/NAME or a folder, to train an mlp adapter on [default: compact-deep, or
-    /// mlp for vectors]
+    /// The network; or a pretrained one, as hf:OWNER/NAME, a folder or an .onnx file, to train an mlp adapter on [default:
+    /// compact-deep, or mlp for vectors]
     #[arg(long, value_name = "NAME", value_parser = ModelParser)]
     model: Option<NetworkChoice>,
     /// Multiplies the channels of every hidden layer

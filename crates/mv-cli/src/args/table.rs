@@ -47,6 +47,9 @@ pub struct InputArgs {
     /// Leave out images that do not decode, with a warning for each
     #[arg(long, help_heading = "Images")]
     skip_unreadable: bool,
+    /// Leave out photos in which no face is found, with a warning
+    #[arg(long, help_heading = "Faces")]
+    skip_faceless: bool,
     /// How many folders from the top name a class, as 1 for person/view/1.jpg [default: all, unless their names repeat]
     #[arg(long, value_name = "N|all|last", help_heading = "Images")]
     class_depth: Option<ClassDepth>,
@@ -121,7 +124,7 @@ impl InputArgs {
 
     pub(super) fn for_images(&self, mut data: Data) -> Data {
         (data.reading.skip_unreadable, data.reading.class_depth) = (self.skip_unreadable, self.class_depth);
-        data.reading.class_pattern = self.class_pattern.clone();
+        (data.reading.class_pattern, data.reading.skip_faceless) = (self.class_pattern.clone(), self.skip_faceless);
         data
     }
 }

@@ -107,6 +107,8 @@ impl TrainingArgs {
             cutout: self.cutout,
             whiten: self.whiten,
             crop: self.crop,
+            faces: self.viewing.faces(),
+            onnx: self.viewing.onnx.into(),
             framing: self.viewing.framing,
             levels: self.viewing.levels,
             mirror: self.mirror,

@@ -1,7 +1,9 @@
-//! The flags for images of unusual shapes and values.
+//! The flags that bring images to a model, in training and afterwards alike.
 
-use multiverse::{Framing, Levels};
+use multiverse::{FaceOptions, Framing, Levels};
 
+use super::faces::FaceArgs;
+use super::onnx::OnnxArgs;
 use super::values::one_of;
 
 #[derive(Clone, clap::Args)]
@@ -13,4 +15,17 @@ pub struct ViewingArgs {
     /// The values of 16-bit images that are black and white, or each image's own range [default: all, or as a file remembers]
     #[arg(long, value_name = "LOW,HIGH|each")]
     pub levels: Option<Levels>,
+    /// Find and align a face in each photo; the other flags for faces imply it [default: as a file remembers]
+    #[arg(long, help_heading = "Faces")]
+    faces: bool,
+    #[command(flatten)]
+    finding: FaceArgs,
+    #[command(flatten)]
+    pub onnx: OnnxArgs,
+}
+
+impl ViewingArgs {
+    pub fn faces(&self) -> Option<FaceOptions> {
+        Some(self.finding.clone().into()).filter(|options| self.faces || *options != FaceOptions::default())
+    }
 }

@@ -12,6 +12,7 @@ use crate::context::Context;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   multiverse compare photos --out verifier.safetensors
+  multiverse compare people --faces --out verifier.safetensors
   multiverse compare speakers.npz --far 0.01 --out scorer.safetensors")]
 pub struct Compare {
     /// A folder or zip with a folder of images for each class, CIFAR-100, or a file of labelled vectors; several are
@@ -25,8 +26,8 @@ pub struct Compare {
     /// The scorer file to write. It remembers the model, so `same` needs nothing else
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
-    /// What embeds the images: hf:OWNER/NAME, a pretrained model's folder, or a file from `train` [default:
-    /// hf:facebook/dinov2-small]
+    /// What embeds the images: hf:OWNER/NAME, a pretrained model's folder, an .onnx file, or a file from `train` [default:
+    /// hf:facebook/dinov2-small, or SFace with --faces]
     #[arg(long, value_name = "MODEL")]
     model: Option<PathBuf>,
     /// Keep the images' embeddings in this .npz, .safetensors or .parquet file

@@ -9,7 +9,7 @@ use crate::context::Context;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  multiverse diagnose model.safetensors new-photos --plots spectra")]
 pub struct Diagnose {
-    /// A file from `train`, `transfer` or `compare`, a pretrained model's folder, or hf:OWNER/NAME
+    /// A file from `train`, `transfer` or `compare`, a pretrained model's folder, an .onnx file, or hf:OWNER/NAME
     model: PathBuf,
     /// A folder or zip of images, CIFAR-100, or for an mlp model a file of vectors
     data: PathBuf,

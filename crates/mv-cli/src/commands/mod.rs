@@ -9,6 +9,8 @@ mod diagnose;
 mod draw;
 mod embed;
 mod eval;
+mod export;
+mod faces;
 mod fit;
 mod inspect;
 mod same;
@@ -31,6 +33,8 @@ pub enum Command {
     Transfer(Box<transfer::Transfer>),
     Train(train::Train),
     Embed(embed::Embed),
+    Faces(faces::Faces),
+    Export(export::Export),
     Fit(fit::Fit),
     Score(score::Score),
     Search(search::Search),
@@ -56,6 +60,8 @@ impl Command {
             Self::Transfer(command) => command.run(context),
             Self::Train(command) => command.run(context),
             Self::Embed(command) => command.run(context),
+            Self::Faces(command) => command.run(context),
+            Self::Export(command) => command.run(context),
             Self::Fit(command) => command.run(context),
             Self::Score(command) => command.run(context),
             Self::Search(command) => command.run(context),

@@ -42,7 +42,11 @@ impl Sandbox {
     }
 
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_multiverse"));
+        self.command_of(env!("CARGO_BIN_EXE_multiverse").as_ref(), arguments)
+    }
+
+    pub fn command_of(&self, program: &Path, arguments: &str) -> Command {
+        let mut command = Command::new(program);
         command.args(arguments.split_whitespace()).current_dir(self.0.path()).env("RUST_BACKTRACE", "1");
         // No test may reach the user's hub, cache or proxy.
         let is_network =

@@ -16,7 +16,8 @@ const LONG: f64 = 1.9;
 
 /// Fills `out`, which is one image of `spec` long.
 pub(super) fn into(picture: Decoded, spec: &ImageSpec, out: &mut [u8]) -> Result<(), String> {
-    let picture = if spec.centre_cut.is_some() { Decoded::upright(picture.into_upright()) } else { picture };
+    let turns_first = spec.centre_cut.is_some() || spec.width.is_some();
+    let picture = if turns_first { Decoded::upright(picture.into_upright()) } else { picture };
     let Decoded { image, orientation } = picture;
     let (from, side) = ((image.width(), image.height()), spec.size as u32);
     if spec.channels == 1 {
@@ -54,7 +55,7 @@ fn opaque_grey(image: DynamicImage) -> Vec<u8> {
     }
 }
 
-fn opaque_colour(image: DynamicImage) -> Vec<u8> {
+pub(super) fn opaque_colour(image: DynamicImage) -> Vec<u8> {
     if !image.color().has_color() {
         opaque_grey(image).into_iter().flat_map(|grey| [grey; 3]).collect()
     } else if image.color().has_alpha() {
@@ -83,7 +84,7 @@ fn resize<P: PixelTrait>(
 ) -> Result<(), String> {
     let side = spec.size as u32;
     let from = TypedImageRef::<P>::from_buffer(width, height, pixels).map_err(|cause| cause.to_string())?;
-    let mut to = TypedImage::<P>::from_buffer(side, side, out).map_err(|cause| cause.to_string())?;
+    let mut to = TypedImage::<P>::from_buffer(spec.sides()[0] as u32, side, out).map_err(|cause| cause.to_string())?;
     let is_bicubic = spec.centre_cut.is_some_and(|cut| cut.is_bicubic);
     let filter = if is_bicubic { FilterType::CatmullRom } else { FilterType::Bilinear };
     let (options, mut resizer) = (ResizeOptions::new().resize_alg(ResizeAlg::Convolution(filter)), Resizer::new());

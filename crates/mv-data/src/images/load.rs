@@ -106,6 +106,9 @@ impl<'a> Loaded<'a> {
             observer.warn(Warning::Uncropped { path: path(), count: self.uncropped, total });
         }
         if let Some(finder) = finder.clone().filter(|_| !self.barren.is_empty()) {
+            if self.stages.requires_regions {
+                return Err(Error::NoRegions { path: path(), finder, ids: self.barren });
+            }
             observer.warn(Warning::NoRegions { path: path(), finder, ids: self.barren });
         }
         Ok(ImageSet::loaded(self.spec.clone(), self.pixels, listing, self.origins, finder))

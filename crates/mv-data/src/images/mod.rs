@@ -3,6 +3,7 @@
 mod centre;
 mod cifar;
 mod classes;
+mod colour;
 mod crop;
 mod decode;
 mod fit;
@@ -31,6 +32,7 @@ mod zipped;
 
 pub use centre::CentreCut;
 pub use classes::ClassDepth;
+pub use colour::{in_colour, resized};
 pub(crate) use foreign::conversion;
 pub use labelled::LabelledImages;
 pub use layout::holds_images;

@@ -143,4 +143,8 @@ impl Store for Records {
         let image = payload.get(start..).ok_or("its record is shorter than its labels")?;
         decode(image, image.len() as u64)
     }
+
+    fn is_record_file(&self) -> bool {
+        true
+    }
 }

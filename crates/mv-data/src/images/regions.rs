@@ -58,17 +58,25 @@ pub struct Region {
     pub bounds: [u32; 4],
     /// The x and y of points to align by, such as the eyes. They may lie outside the bounds.
     pub landmarks: Vec<[f32; 2]>,
+    /// How many others a finder that chooses passed over for it.
+    pub rivals: usize,
 }
 
 impl Region {
     /// The region with this left, top, width and height, and no landmarks.
     pub fn new(bounds: [u32; 4]) -> Self {
-        Self { bounds, landmarks: Vec::new() }
+        Self { bounds, landmarks: Vec::new(), rivals: 0 }
     }
 
     /// The same region with these landmarks.
     #[must_use]
     pub fn with_landmarks(self, landmarks: Vec<[f32; 2]>) -> Self {
         Self { landmarks, ..self }
+    }
+
+    /// The same region, as the choice over this many others.
+    #[must_use]
+    pub fn with_rivals(self, rivals: usize) -> Self {
+        Self { rivals, ..self }
     }
 }

@@ -120,6 +120,7 @@ impl ImageSet {
         let mut pipeline = embeddings.pipeline().cloned();
         if let Some(pipeline) = &mut pipeline {
             (pipeline.crop, pipeline.regions) = (self.spec.crop, self.regions_name.clone());
+            pipeline.faces.take_if(|_| self.regions_name.is_none());
             (pipeline.framing, pipeline.levels) = (self.spec.framing, self.spec.levels);
         }
         let embeddings = embeddings.with_pipeline(pipeline).with_ids(self.ids().to_vec())?;

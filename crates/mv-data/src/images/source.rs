@@ -67,7 +67,7 @@ impl ImageSource {
     }
 
     fn of(path: &Path, Opened { store, listing, warnings }: Opened) -> Self {
-        let stages = Stages { path: path.into(), store: store.into(), finder: None };
+        let stages = Stages { path: path.into(), store: store.into(), finder: None, requires_regions: false };
         Self { stages, listing: listing.into(), warnings: warnings.into() }
     }
 
@@ -112,6 +112,18 @@ impl ImageSource {
     pub fn with_regions(mut self, finder: Arc<dyn FindRegions>) -> Self {
         self.stages.finder = Some(finder);
         self
+    }
+
+    /// The same, with an image that has no region as [an error](Error::NoRegions), which lists all such.
+    #[must_use]
+    pub fn requiring_regions(mut self) -> Self {
+        self.stages.requires_regions = true;
+        self
+    }
+
+    /// Whether the images are in a RecordIO file, in which InsightFace keeps faces that are aligned already.
+    pub fn is_record_file(&self) -> bool {
+        self.stages.store.is_record_file()
     }
 
     /// The number of images.

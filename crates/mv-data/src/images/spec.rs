@@ -21,6 +21,9 @@ use crate::{Error, Result};
 pub struct ImageSpec {
     /// Height and width in pixels.
     pub size: usize,
+    /// The width, for the few models whose input is no square. `size` is then the height.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub width: Option<usize>,
     /// 1 for grey, 3 for red, green and blue.
     pub channels: usize,
     /// The part of each image that is used; all of it by default.
@@ -50,6 +53,7 @@ impl ImageSpec {
     pub fn new(size: usize, channels: usize) -> Self {
         Self {
             size,
+            width: None,
             channels,
             crop: Crop::None,
             centre_cut: None,
@@ -59,10 +63,19 @@ impl ImageSpec {
         }
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    /// The width and the height.
+    pub fn sides(&self) -> [usize; 2] {
+        [self.width.unwrap_or(self.size), self.size]
+    }
+
+    /// Refuses values that are out of range. Loading calls this too.
+    pub fn check(&self) -> Result<()> {
         let Self { size, channels, .. } = *self;
-        if !(1..=MAX_SIZE).contains(&size) {
-            return Err(Error::InvalidArgument(format!("the image size must be from 1 to {MAX_SIZE}, not {size}")));
+        if let Some(side) = self.sides().into_iter().find(|side| !(1..=MAX_SIZE).contains(side)) {
+            return Err(Error::InvalidArgument(format!("the image size must be from 1 to {MAX_SIZE}, not {side}")));
+        }
+        if self.width.is_some() && self.framing != Framing::Stretch {
+            return Err(Error::InvalidArgument("an input that is no square takes only the framing stretch".into()));
         }
         if let Some(CentreCut { shorter_side, .. }) = self.centre_cut
             && !(size..=4 * MAX_SIZE).contains(&shorter_side)
@@ -78,8 +91,8 @@ impl ImageSpec {
     }
 
     /// The bytes in one image. Only a checked spec is safe from overflow.
-    pub(crate) fn image_bytes(&self) -> usize {
-        self.size * self.size * self.channels
+    pub fn image_bytes(&self) -> usize {
+        self.sides()[0] * self.size * self.channels
     }
 
     /// Zeroed pixels for `count` images.
@@ -97,7 +110,7 @@ impl ImageSpec {
     }
 
     pub(super) fn out_of_memory(&self, count: usize) -> Error {
-        let Self { size, channels, .. } = self;
-        Error::OutOfMemory { what: format!("{count} images of {size}x{size}x{channels}") }
+        let [width, height] = self.sides();
+        Error::OutOfMemory { what: format!("{count} images of {width}x{height}x{}", self.channels) }
     }
 }

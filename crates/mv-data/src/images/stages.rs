@@ -16,6 +16,8 @@ pub(super) struct Stages {
     pub path: Arc<Path>,
     pub store: Arc<dyn Store>,
     pub finder: Option<Arc<dyn FindRegions>>,
+    /// Whether an image in which it finds nothing is an error.
+    pub requires_regions: bool,
 }
 
 /// What one image gives.

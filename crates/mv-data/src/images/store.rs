@@ -10,6 +10,11 @@ use crate::Warning;
 pub(super) trait Store: Send + Sync {
     /// Decodes one entry at its own size. The error is a cause, to be shown after the image's id.
     fn decode(&self, entry: usize) -> Result<Decoded, String>;
+
+    /// See [`ImageSource::is_record_file`](super::ImageSource::is_record_file).
+    fn is_record_file(&self) -> bool {
+        false
+    }
 }
 
 /// An image as stored, and how to turn it upright.

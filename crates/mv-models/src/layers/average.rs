@@ -1,6 +1,7 @@
 use candle_core::{Result, Tensor};
 use mv_cuda::Operation;
 use mv_kernels::{Buffer, Shape};
+use mv_onnx::{Graph, Value};
 
 use super::{Back, Backward, Call, Layer};
 use crate::Pass;
@@ -23,6 +24,10 @@ impl Layer for GlobalAverage {
 
     fn on_cuda(&self, _: Pass) -> Option<Operation> {
         Some(Operation::Average)
+    }
+
+    fn in_onnx(&self, graph: &Graph, input: Value) -> Result<Value> {
+        Ok(graph.apply("GlobalAveragePool", &[&input]))
     }
 
     fn forward(&self, call: &Call) -> Result<(Buffer, Option<Buffer>)> {

@@ -1,6 +1,7 @@
 use candle_core::{DType, Device, Result, Tensor, Var};
 use mv_cuda::Operation;
 use mv_kernels::{Buffer, Moments};
+use mv_onnx::{Attribute, Graph, Value};
 
 use super::{Back, Backward, Call, Layer, undo_rectifier};
 use crate::Pass;
@@ -87,6 +88,13 @@ impl Layer for BatchNorm {
             [&self.scale, &self.shift, &self.mean, &self.variance].map(|it| it.detach());
         let (epsilon, momentum, relu) = (EPSILON, MOMENTUM as f32, self.relu);
         Some(Operation::BatchNorm(mv_cuda::BatchNorm { scale, shift, mean, variance, epsilon, momentum, relu }))
+    }
+
+    fn in_onnx(&self, graph: &Graph, input: Value) -> Result<Value> {
+        let list = |variable: &Var| variable.to_vec1().map(|values| graph.list(&values));
+        let inputs = [&input, &list(&self.scale)?, &list(&self.shift)?, &list(&self.mean)?, &list(&self.variance)?];
+        let output = graph.apply_with("BatchNormalization", &inputs, &[("epsilon", Attribute::Float(EPSILON))]);
+        Ok(graph.rectify_if(self.relu, output))
     }
 
     fn forward(&self, call: &Call) -> Result<(Buffer, Option<Buffer>)> {

@@ -1,6 +1,7 @@
 use candle_core::{DType, Result, Tensor, Var};
 use mv_cuda::Operation;
 use mv_kernels::{Buffer, Shape};
+use mv_onnx::{Convolution, Graph, Value};
 
 use super::{Back, Backward, Call, Layer, in_parts, undo_rectifier};
 use crate::Pass;
@@ -94,6 +95,13 @@ impl Layer for Conv {
     fn on_cuda(&self, _: Pass) -> Option<Operation> {
         let bias = self.bias.as_ref().map(|bias| bias.detach());
         Some(Operation::Conv(mv_cuda::Conv { weights: self.weights.detach(), bias, relu: self.relu }))
+    }
+
+    fn in_onnx(&self, graph: &Graph, input: Value) -> Result<Value> {
+        let weights = &self.weights.flatten_all()?.to_vec1()?;
+        let bias = &self.bias.as_ref().map_or(Ok(vec![0.0; self.outputs]), |bias| bias.to_vec1())?;
+        let convolution = Convolution { weights, bias, size: self.size, stride: 1, padding: self.size / 2 };
+        Ok(graph.rectify_if(self.relu, graph.convolve(&input, convolution)))
     }
 
     fn forward(&self, call: &Call) -> Result<(Buffer, Option<Buffer>)> {

@@ -1,6 +1,7 @@
 use candle_core::{Result, Tensor};
 use mv_cuda::Operation;
 use mv_kernels::{Buffer, Cpu};
+use mv_onnx::{Graph, Value};
 use rand::RngCore;
 
 use super::{Back, Backward, Call, Layer};
@@ -44,6 +45,10 @@ impl Layer for Dropout {
 
     fn on_cuda(&self, pass: Pass) -> Option<Operation> {
         self.kernel(pass).map(Operation::Dropout)
+    }
+
+    fn in_onnx(&self, _: &Graph, input: Value) -> Result<Value> {
+        Ok(input)
     }
 
     fn forward(&self, call: &Call) -> Result<(Buffer, Option<Buffer>)> {

@@ -1,6 +1,7 @@
 use candle_core::{Context, Result, Tensor, Var};
 use mv_cuda::Operation;
 use mv_kernels::{Buffer, Shape};
+use mv_onnx::{Graph, Value};
 
 use super::{Back, Backward, Call, Layer, in_parts};
 use crate::Pass;
@@ -55,6 +56,10 @@ impl Layer for MaxPool {
 
     fn on_cuda(&self, _: Pass) -> Option<Operation> {
         Some(Operation::MaxPool { size: self.size, stride: self.stride })
+    }
+
+    fn in_onnx(&self, graph: &Graph, input: Value) -> Result<Value> {
+        Ok(graph.max_pool(&input, self.size, self.stride, 0))
     }
 
     fn forward(&self, call: &Call) -> Result<(Buffer, Option<Buffer>)> {

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use candle_core::{Result, Tensor, Var};
 use mv_cuda::Operation;
 use mv_kernels::{Buffer, Cpu, Shape};
+use mv_onnx::{Graph, Value};
 
 pub(crate) use self::average::GlobalAverage;
 pub use self::batch_norm::BATCH_NORM_EPSILON;
@@ -62,6 +63,9 @@ pub(crate) trait Layer: Send + Sync {
 
     /// The layer on `mv-cuda`, unless it does nothing in this pass.
     fn on_cuda(&self, pass: Pass) -> Option<Operation>;
+
+    /// The layer as it embeds, in ONNX, where batches are channels-first.
+    fn in_onnx(&self, graph: &Graph, input: Value) -> Result<Value>;
 
     /// The layer on `mv-kernels`: its output, and whatever else the backward pass will need.
     fn forward(&self, call: &Call) -> Result<(Buffer, Option<Buffer>)>;

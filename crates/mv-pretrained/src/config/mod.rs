@@ -3,6 +3,7 @@
 mod json;
 mod plan;
 mod preprocessing;
+pub(crate) mod processor;
 mod timm;
 mod transformers;
 

@@ -56,7 +56,7 @@ pub(super) fn read(file: &File) -> Result<Preprocessing> {
     (cut.is_bicubic, cut.rounds_to_even) = (input.interpolation == "bicubic", true);
     file.require(cut.is_bicubic || input.interpolation == "bilinear", "`interpolation` must be bicubic or bilinear")?;
     let [mean, deviation] = [input.mean, input.std].map(|shares| shares.map(|share| 255.0 * share));
-    Preprocessing { side, cut, mean, deviation }.checked(file)
+    Preprocessing { spec: Preprocessing::cut(side, cut), mean, deviation, is_bgr: false }.checked(file)
 }
 
 /// Whether a ResNet that is built with this argument still embeds as the stock one does.

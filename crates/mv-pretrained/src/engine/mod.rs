@@ -2,11 +2,13 @@
 
 mod portable;
 mod tuned;
+mod writer;
 
 use mv_kernels::Shape;
 
 pub(crate) use self::portable::Portable;
 pub(crate) use self::tuned::Tuned;
+pub(crate) use self::writer::Writer;
 use crate::Result;
 
 /// Batches are channels-last, and a transformer's tokens are the pixels of an image of one row.

@@ -73,6 +73,8 @@ impl Plan {
             parts.insert(source::PART.into(), path);
         }
 
+        notes.extend(options.detector.iter().map(|file| format!("Faces were found by `{}`.", file_name(file))));
+
         let mut command = format!("cargo xtask reproduce {experiment} --profile {profile_name}");
         let mut transfers = Vec::from_iter(&profile.transfers);
         if let Some(only) = &options.only {
@@ -90,6 +92,9 @@ impl Plan {
                 .with_context(|| format!("correct {}", project.recipes().file(experiment).display()))?;
             if let Some(device) = options.device {
                 arguments.extend(["--device".into(), device.name().into()]);
+            }
+            if let Some(detector) = &options.detector {
+                arguments.extend(["--detector".into(), detector.into()]);
             }
             calls.push(Call { folder: PathBuf::from(&transfer.folder), setting: transfer.setting.clone(), arguments });
         }

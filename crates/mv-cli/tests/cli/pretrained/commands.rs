@@ -7,7 +7,7 @@ use super::models::Peer;
 use crate::sandbox::Sandbox;
 
 /// A sandbox with a backbone in `tiny`, labelled `images`, and copies of the first two as `a.png` and `b.png`.
-fn prepared(classes: u32) -> Sandbox {
+pub(super) fn prepared(classes: u32) -> Sandbox {
     let sandbox = Sandbox::new();
     Peer::named("dinov2").write(&sandbox, "tiny");
     // Each class has a colour, since weights that were never trained tell little else apart.

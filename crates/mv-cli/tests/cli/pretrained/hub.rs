@@ -1,5 +1,6 @@
 //! `hf:OWNER/NAME`, against a hub on the loopback interface.
 
+use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
@@ -38,16 +39,18 @@ struct State {
     commit: u8,
     /// In lower case.
     requests: Vec<String>,
+    /// Any beside the tiny model's, as `OWNER/NAME/PATH`.
+    files: BTreeMap<String, Vec<u8>>,
 }
 
-struct Hub {
+pub(super) struct Hub {
     endpoint: String,
     state: Arc<Mutex<State>>,
 }
 
 impl Hub {
     /// A hub, and a sandbox that has images and uses it.
-    fn start() -> (Self, Sandbox) {
+    pub fn start() -> (Self, Sandbox) {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = listener.local_addr().unwrap().port();
         let hub = Self { endpoint: format!("http://127.0.0.1:{port}"), state: Arc::default() };
@@ -73,10 +76,14 @@ impl Hub {
     }
 
     fn set(&self, fault: Fault, commit: u8) {
-        *self.state.lock().unwrap() = State { fault, commit, requests: Vec::new() };
+        *self.state.lock().unwrap() = State { fault, commit, ..State::default() };
     }
 
-    fn requests(&self, with: &str) -> Vec<String> {
+    pub fn serve(&self, path: &str, bytes: impl Into<Vec<u8>>) {
+        self.state.lock().unwrap().files.insert(path.into(), bytes.into());
+    }
+
+    pub fn requests(&self, with: &str) -> Vec<String> {
         self.state.lock().unwrap().requests.iter().filter(|request| request.contains(with)).cloned().collect()
     }
 }
@@ -100,6 +107,13 @@ impl State {
                 return message(429, "Retry-After: 0\r\n".into(), b"");
             }
             (_, &["", "owner", "tiny", place, revision, name]) => (place, revision, name),
+            (_, &["", owner, name, "resolve", _, ref rest @ ..]) => {
+                let Some(bytes) = self.files.get(&format!("{owner}/{name}/{}", rest.join("/"))) else {
+                    return message(404, "X-Error-Code: EntryNotFound\r\n".into(), b"");
+                };
+                let tag = hex::encode(Sha256::digest(bytes));
+                return message(200, format!("X-Repo-Commit: {:040}\r\nETag: \"{tag}\"\r\n", self.commit), bytes);
+            }
             _ => return message(404, String::new(), b""),
         };
         let commit = revision.parse().unwrap_or(self.commit);

@@ -1,7 +1,11 @@
 //! Pretrained backbones, with weights that follow from a formula, so that nothing is downloaded.
 
 mod commands;
+mod export;
+mod faces;
+mod graphs;
 mod hub;
 mod layouts;
 mod models;
+mod onnx;
 mod parity;

@@ -1,0 +1,41 @@
+//! From listed images to a model's input.
+
+use mv_core::Observer;
+use mv_data::{ImageSet, ImageSource, ImageSpec};
+
+use crate::faces::FaceStage;
+use crate::{Data, Error, Result};
+
+/// How images are brought to a model.
+pub(crate) struct Loading {
+    pub spec: ImageSpec,
+    pub faces: Option<FaceStage>,
+}
+
+impl Data {
+    /// Decodes `images`, which are these or some of them. There may be none left, if those without a face are skipped.
+    pub(crate) fn load(&self, images: &ImageSource, loading: &Loading, observer: &dyn Observer) -> Result<ImageSet> {
+        let load = if self.reading.skip_unreadable { ImageSource::load_skipping_unreadable } else { ImageSource::load };
+        let load = |images: &ImageSource, spec: &ImageSpec| load(images, spec, observer);
+        match &loading.faces {
+            Some(faces) => {
+                faces.load((images, self.to_string()), &loading.spec, self.reading.skip_faceless, load, observer)
+            }
+            None => Ok(load(images, &loading.spec)?),
+        }
+    }
+
+    /// As [`load`](Self::load), but it is an error if no photo has a face.
+    pub(crate) fn load_some(
+        &self,
+        images: &ImageSource,
+        loading: &Loading,
+        observer: &dyn Observer,
+    ) -> Result<ImageSet> {
+        let loaded = self.load(images, loading, observer)?;
+        if loading.faces.is_some() && loaded.is_empty() && !images.is_empty() {
+            return Err(Error::NoFaceAtAll { data: self.to_string() });
+        }
+        Ok(loaded)
+    }
+}

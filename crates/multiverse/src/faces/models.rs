@@ -1,0 +1,88 @@
+//! The detector and the recogniser that are downloaded on first use.
+
+use std::path::Path;
+
+use mv_core::{OnnxOptions, Pipeline};
+
+use crate::{Error, Result};
+
+const ZOO: &str = "https://github.com/opencv/opencv_zoo/tree/main/models";
+
+/// What finds and embeds faces if nothing else is named. By default they are OpenCV's YuNet and SFace, whose licences
+/// allow commercial use.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FaceModels {
+    /// One with YuNet's input and outputs.
+    pub detector: PublishedModel,
+    /// One like SFace: it takes red, green and blue from 0 to 255, of faces on the usual template.
+    pub recogniser: PublishedModel,
+}
+
+/// An ONNX model whose content is known beforehand.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PublishedModel {
+    /// `hf:OWNER/NAME/PATH.onnx`.
+    pub source: String,
+    /// In lower-case hexadecimal. Any other file from that source is refused.
+    pub sha256: String,
+}
+
+impl Default for FaceModels {
+    fn default() -> Self {
+        let model = |source: &str, sha256: &str| PublishedModel { source: source.into(), sha256: sha256.into() };
+        Self {
+            detector: model(
+                "hf:opencv/face_detection_yunet/face_detection_yunet_2023mar.onnx",
+                "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
+            ),
+            recogniser: model(
+                "hf:opencv/face_recognition_sface/face_recognition_sface_2021dec.onnx",
+                "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79",
+            ),
+        }
+    }
+}
+
+impl FaceModels {
+    /// The least cosine of the same person, and where that figure comes from.
+    const THRESHOLD: (f64, &str) =
+        (0.363, "OpenCV publishes it for SFace, from the photos of LFW; it promises no error rate on others");
+
+    /// The published threshold and its source, if `pipeline` is the one that it was published for.
+    pub(crate) fn threshold_for(&self, pipeline: &Pipeline) -> Option<(f64, &'static str)> {
+        let is_recogniser = pipeline.digest == self.recogniser.sha256 && pipeline.onnx == OnnxOptions::unscaled();
+        pipeline.faces.as_ref().filter(|faces| is_recogniser && faces.landmarks.is_none()).map(|_| Self::THRESHOLD)
+    }
+}
+
+impl PublishedModel {
+    /// Whether `path` is its source, or a copy of it.
+    pub(crate) fn is_at(&self, path: &Path) -> bool {
+        self.is_source(path) || mv_download::sha256_of(path).is_ok_and(|digest| digest == self.sha256)
+    }
+
+    /// Passes on what was `opened` at `path`. If that is this model's source, it must be this very file.
+    pub(crate) fn checked<T>(
+        &self,
+        path: &Path,
+        opened: mv_pretrained::Result<T>,
+        digest: fn(&T) -> &str,
+    ) -> Result<T> {
+        match opened {
+            Ok(opened) if self.is_source(path) && digest(&opened) != self.sha256 => Err(Error::NotAsPublished {
+                model: self.source.clone(),
+                expected: self.sha256.clone(),
+                found: digest(&opened).into(),
+                elsewhere: ZOO,
+            }),
+            Err(mv_pretrained::Error::Download(cause)) if self.is_source(path) => {
+                Err(Error::NoFaceModel { cause: cause.into(), elsewhere: ZOO })
+            }
+            opened => Ok(opened?),
+        }
+    }
+
+    fn is_source(&self, path: &Path) -> bool {
+        path.to_str().and_then(|name| name.split('@').next()) == Some(&self.source)
+    }
+}

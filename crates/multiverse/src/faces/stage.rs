@@ -1,0 +1,116 @@
+//! The stage of loading that turns each photo into one aligned face.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use mv_core::{Crop, Faces, Landmarks, Observer, WhichFace};
+use mv_data::{ImageSet, ImageSource, ImageSpec};
+use mv_faces::{Detector, FaceFinder};
+
+use super::FaceModels;
+use crate::{Conflict, Error, Result, Warning};
+
+/// How a face is found in each photo, and aligned. What is left open is as a model remembers it, or else the default.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FaceOptions {
+    /// YuNet as an `.onnx` file, or `hf:OWNER/NAME/PATH.onnx`; by default [`FaceModels::detector`].
+    pub detector: Option<PathBuf>,
+    /// Which of several faces is taken; by default the central one.
+    pub which: Option<WhichFace>,
+    /// Where the model wants the face's landmarks; by default on [the usual template](mv_faces::template).
+    pub landmarks: Option<Landmarks>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct FaceStage {
+    pub settings: Faces,
+    finder: FaceFinder,
+}
+
+impl FaceOptions {
+    /// `remembered` is how a file had its faces found, and that file.
+    pub(crate) fn open(
+        &self,
+        remembered: Option<(&Faces, &Path)>,
+        models: &FaceModels,
+        observer: &dyn Observer,
+    ) -> Result<FaceStage> {
+        let read = |path: &Path| {
+            let read = mv_pretrained::read_onnx(path, observer);
+            models.detector.checked(path, read, |(_, origin)| &origin.digest)
+        };
+        let (bytes, origin) = match (&self.detector, remembered) {
+            (Some(path), _) => read(path)?,
+            (None, None) => read(Path::new(&models.detector.source))?,
+            (None, Some((faces, owner))) => {
+                // Files that are passed on record only the name of a local detector.
+                let name = Path::new(&faces.detector).file_name().filter(|_| !faces.detector.starts_with("hf:"));
+                let beside = name.map(|name| owner.with_file_name(name)).filter(|path| path.is_file());
+                let path = Some(PathBuf::from(&faces.detector)).filter(|path| path.is_file()).or(beside);
+                let path = path.unwrap_or(faces.detector.clone().into());
+                let found = read(&path).and_then(|found| {
+                    if found.1.digest == faces.digest { Ok(found) } else { Err(Error::ChangedModel { path }) }
+                });
+                found.map_err(|cause| match cause {
+                    Error::Cancelled(_) => cause,
+                    _ => Error::LostDetector { owner: owner.into(), cause: cause.into() },
+                })?
+            }
+        };
+        let detector =
+            Detector::new(bytes).map_err(|cause| Error::Detector { detector: origin.source.clone(), cause })?;
+        let (mut settings, earlier) = (Faces::new(origin.pinned(), origin.digest), remembered.map(|(faces, _)| faces));
+        settings.which = self.which.or(earlier.map(|faces| faces.which)).unwrap_or_default();
+        settings.landmarks = self.landmarks.or(earlier.and_then(|faces| faces.landmarks));
+        Ok(FaceStage { finder: FaceFinder::new(Arc::new(detector), settings.which, settings.landmarks), settings })
+    }
+}
+
+impl FaceStage {
+    /// The aligned faces of these `photos`. `load` decodes them.
+    pub fn load(
+        &self,
+        (photos, name): (&ImageSource, String),
+        spec: &ImageSpec,
+        skips_faceless: bool,
+        load: impl FnOnce(&ImageSource, &ImageSpec) -> mv_data::Result<ImageSet>,
+        observer: &dyn Observer,
+    ) -> Result<ImageSet> {
+        let is_inside = |point: &[f64; 2]| (0..2).all(|axis| (0.0..=spec.sides()[axis] as f64).contains(&point[axis]));
+        if self.settings.landmarks.is_some_and(|landmarks| !landmarks.points().iter().all(is_inside)) {
+            return Err(Conflict::OutsideInput { sides: spec.sides() }.of("landmarks"));
+        }
+        let finder = if photos.is_record_file() { self.finder.clone().trusting_crops() } else { self.finder.clone() };
+        let photos = photos.clone().with_regions(Arc::new(finder));
+        // A face comes in the model's shape, and nothing more is to be cut from it.
+        let mut spec = spec.clone();
+        spec.centre_cut = None;
+        let faces = load(&if skips_faceless { photos } else { photos.requiring_regions() }, &spec);
+        let faces = faces.map_err(|error| match error {
+            mv_data::Error::NoRegions { ids, .. } => Error::NoFace { photos: ids },
+            _ => error.into(),
+        })?;
+        let crowded = (0..faces.len()).filter(|&row| faces.region(row).is_some_and(|face| face.rivals > 0));
+        if let crowded @ [first, ..] = &Vec::from_iter(crowded)[..] {
+            let (first, which) = (faces.ids()[*first].clone(), self.settings.which);
+            observer.warn(Warning::SeveralFaces {
+                data: name,
+                count: crowded.len(),
+                photos: faces.len(),
+                first,
+                which,
+            });
+        }
+        Ok(faces)
+    }
+}
+
+/// The crop within which faces are looked for, given the one that was `asked` for. The fixed box of [`Crop::Face`] stands
+/// in for a detector, so it gives way to one.
+pub(crate) fn without_fixed_crop(crop: Crop, asked: Option<Crop>) -> Result<Crop> {
+    match (crop, asked) {
+        (_, Some(Crop::Face)) => Err(Conflict::FixedCropWithFaces.of("crop")),
+        (Crop::Face, _) => Ok(Crop::None),
+        _ => Ok(crop),
+    }
+}

@@ -1,0 +1,28 @@
+//! The flags that describe an ONNX model.
+
+use multiverse::{OnnxOptions, PerChannel};
+
+#[derive(Clone, clap::Args)]
+pub struct OnnxArgs {
+    /// What an ONNX model wants subtracted from values of 0 to 255: one number, or three in its order of channels
+    #[arg(long, value_name = "M[,M,M]", help_heading = "ONNX", requires = "input_std", allow_hyphen_values = true)]
+    input_mean: Option<PerChannel>,
+    /// What it then wants them divided by
+    #[arg(long, value_name = "S[,S,S]", help_heading = "ONNX", requires = "input_mean")]
+    input_std: Option<PerChannel>,
+    /// It takes blue, green and red, in that order
+    #[arg(long, help_heading = "ONNX")]
+    bgr: bool,
+    /// The side of its input, if it takes any
+    #[arg(long, value_name = "PIXELS", help_heading = "ONNX")]
+    input_size: Option<usize>,
+    /// The output that is the embedding, if it has several
+    #[arg(long, value_name = "NAME", help_heading = "ONNX")]
+    output_name: Option<String>,
+}
+
+impl From<OnnxArgs> for OnnxOptions {
+    fn from(OnnxArgs { input_mean, input_std, bgr, input_size, output_name }: OnnxArgs) -> Self {
+        Self { input_mean, input_std, bgr, input_size, output_name }
+    }
+}

@@ -1,0 +1,62 @@
+//! ONNX models whose outputs can be worked out by hand.
+
+use multiverse::mv_faces::template;
+use mv_onnx::Attribute::Ints;
+use mv_onnx::{Convolution, Graph};
+
+/// Gives each channel's mean, for an input of this shape, in which 0 is a free length.
+pub fn mean_colour(shape: [usize; 4]) -> Vec<u8> {
+    let graph = Graph::default();
+    let images = graph.input("pixels", &shape.map(|length| Some(length).filter(|&length| length > 0)));
+    let images = if shape[3] == 3 { graph.transpose(&images, &[0, 3, 1, 2]) } else { images };
+    graph.output("colour", &graph.apply("GlobalAveragePool", &[&images]), &[None; 4]);
+    graph.to_bytes(&[]).unwrap()
+}
+
+/// Gives these outputs, each by its operator.
+pub fn of_operators(outputs: &[(&str, &str)]) -> Vec<u8> {
+    let graph = Graph::default();
+    let images = graph.input("pixels", &[None, Some(3), Some(8), Some(8)]);
+    for (name, operator) in outputs {
+        graph.output(name, &graph.apply(operator, &[&images]), &[None; 4]);
+    }
+    graph.to_bytes(&[]).unwrap()
+}
+
+/// With SFace's input and output. It gives the colours of a grid of 4x4, less a middling grey.
+pub fn recogniser() -> Vec<u8> {
+    let graph = Graph::default();
+    let faces = graph.input("data", &[1, 3, 112, 112].map(Some));
+    let grid =
+        graph.apply_with("AveragePool", &[&faces], &[("kernel_shape", Ints(&[28; 2])), ("strides", Ints(&[28; 2]))]);
+    let centred = graph.apply("Dropout", &[&graph.standardise(&grid, &[100.0; 3], &[1.0; 3])]);
+    graph.output("fc1", &graph.apply("Flatten", &[&centred]), &[1, 48].map(Some));
+    graph.to_bytes(&[]).unwrap()
+}
+
+/// With the input and outputs of OpenCV's YuNet. To it a face is a red cell of 8x8 pixels, and the greener the larger.
+/// Its landmarks are the usual template, on the 112x112 pixels around the cell's top left corner.
+pub fn detector() -> Vec<u8> {
+    let graph = Graph::default();
+    let photo = graph.input("input", &[1, 3, 640, 640].map(Some));
+    let landmarks = Vec::from_iter(template([112; 2]).as_flattened().iter().map(|place| (*place as f32 - 56.0) / 8.0));
+    for stride in [8, 16, 32] {
+        let (side, is_seen) = (5f32.ln(), f32::from(stride == 8));
+        // For blue, green and red in turn, a weight for each output.
+        let outputs: [(_, &[f32], &[f32]); 4] = [
+            ("cls", &[-1.0, -1.0, 1.0], &[0.0]),
+            ("obj", &[0.0; 3], &[is_seen]),
+            ("bbox", &[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 2.0, 2.0, 0.0, 0.0, 0.0, 0.0], &[0.5, 0.5, side, side]),
+            ("kps", &[0.0; 30], &landmarks),
+        ];
+        for (name, weights, bias) in outputs {
+            let weights =
+                Vec::from_iter(weights.repeat(stride * stride).iter().map(|it| it / 255.0 / (stride * stride) as f32));
+            let cells =
+                graph.convolve(&photo, Convolution { weights: &weights, bias, size: stride, stride, padding: 0 });
+            let rows = graph.reshape(&graph.transpose(&cells, &[0, 2, 3, 1]), &[1, -1, bias.len() as i64]);
+            graph.output(&format!("{name}_{stride}"), &rows, &[1, (640 / stride).pow(2), bias.len()].map(Some));
+        }
+    }
+    graph.to_bytes(&[]).unwrap()
+}

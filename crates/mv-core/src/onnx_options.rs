@@ -1,0 +1,89 @@
+//! What an ONNX file does not say about itself.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::text::finite_numbers;
+
+/// How to feed an ONNX model, and which output to take. The default leaves all to the model's own files.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct OnnxOptions {
+    /// Subtracted from each channel, on the scale of 0 to 255 and in the order in which the model takes them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input_mean: Option<PerChannel>,
+    /// What each is then divided by. With both, no `preprocessor_config.json` is read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input_std: Option<PerChannel>,
+    /// Whether the model takes blue, green and red, in that order.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub bgr: bool,
+    /// The side of the input, for a model that takes any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input_size: Option<usize>,
+    /// The output that is the embedding, for a model that has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_name: Option<String>,
+}
+
+/// A number for each of three channels. It parses from three, or from one for all.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PerChannel(pub [f64; 3]);
+
+// A model refuses NaN before any is kept.
+impl Eq for PerChannel {}
+
+impl OnnxOptions {
+    /// For a model that takes red, green and blue from 0 to 255.
+    pub fn unscaled() -> Self {
+        Self { input_mean: Some(0.0.into()), input_std: Some(1.0.into()), ..Self::default() }
+    }
+
+    /// These, with what they leave open taken from `other`.
+    #[must_use]
+    pub fn or(self, other: &Self) -> Self {
+        Self {
+            input_mean: self.input_mean.or(other.input_mean),
+            input_std: self.input_std.or(other.input_std),
+            bgr: self.bgr || other.bgr,
+            input_size: self.input_size.or(other.input_size),
+            output_name: self.output_name.or(other.output_name.clone()),
+        }
+    }
+
+    /// The name of a setting that is given, if any is.
+    pub fn given(&self) -> Option<&'static str> {
+        let settings = [
+            ("input_mean", self.input_mean.is_some()),
+            ("input_std", self.input_std.is_some()),
+            ("bgr", self.bgr),
+            ("input_size", self.input_size.is_some()),
+            ("output_name", self.output_name.is_some()),
+        ];
+        settings.into_iter().find_map(|(name, is_given)| is_given.then_some(name))
+    }
+
+    pub(crate) fn is_default(&self) -> bool {
+        self.given().is_none()
+    }
+}
+
+impl From<f64> for PerChannel {
+    fn from(all: f64) -> Self {
+        Self([all; 3])
+    }
+}
+
+impl FromStr for PerChannel {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match finite_numbers(text).as_deref() {
+            Some(&[all]) => Ok(all.into()),
+            Some(&[first, second, third]) => Ok(Self([first, second, third])),
+            _ => Err(Error::NotPerChannel { text: text.into() }),
+        }
+    }
+}

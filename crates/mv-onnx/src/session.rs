@@ -1,0 +1,143 @@
+//! Running a model that takes one batch of images.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rten::{Dimension, Model, ModelOptions, RunOptions, ThreadPool, Value};
+use rten_onnx::onnx::ModelProto;
+use rten_tensor::Layout;
+
+use crate::graph::described;
+use crate::{Error, Result};
+
+thread_local! {
+    /// Callers run a model on each of their threads, which is faster than sharing one run among all.
+    static ONE_THREAD: Arc<ThreadPool> = Arc::new(ThreadPool::with_num_threads(1));
+}
+
+/// A model that has been read, and is not yet ready to run.
+pub struct Program {
+    bytes: Vec<u8>,
+    /// By the name of their file.
+    weights: BTreeMap<String, Vec<u8>>,
+}
+
+/// A model that is ready to run, from any number of threads at once.
+#[derive(Debug)]
+pub struct Session {
+    model: Model,
+    input_shape: [Option<usize>; 4],
+}
+
+/// One of a model's outputs.
+#[derive(Clone, Debug)]
+pub struct Array {
+    /// The length of each dimension.
+    pub shape: Vec<usize>,
+    /// With the last dimension running fastest.
+    pub values: Vec<f32>,
+}
+
+impl Program {
+    /// Takes the content of an `.onnx` file.
+    pub fn new(bytes: Vec<u8>) -> Result<Self> {
+        let tensors = parsed(&bytes)?.graph.into_iter().flat_map(|graph| graph.initializer);
+        let places = tensors.flat_map(|tensor| tensor.external_data).filter(|it| it.key.as_deref() == Some("location"));
+        let weights = places.filter_map(|place| Some((place.value?, Vec::new()))).collect();
+        Ok(Self { bytes, weights })
+    }
+
+    /// The names of any files beside it that hold its weights. Each must be [added](Self::add_weights).
+    pub fn weight_files(&self) -> Vec<String> {
+        self.weights.keys().cloned().collect()
+    }
+
+    /// Takes the content of one of those files.
+    pub fn add_weights(&mut self, name: &str, bytes: Vec<u8>) {
+        self.weights.insert(name.into(), bytes);
+    }
+
+    /// The same channels-first model, without the height and width that it was exported for.
+    pub fn for_any_size(self) -> Result<Self> {
+        let mut model = parsed(&self.bytes)?;
+        if let Some(graph) = &mut model.graph {
+            let is_weight = |name: &_| graph.initializer.iter().any(|tensor| tensor.name == *name);
+            for input in graph.input.iter_mut().filter(|input| !is_weight(&input.name)) {
+                *input = described(input.name.as_deref().unwrap_or_default(), &[Some(1), Some(3), None, None]);
+            }
+            graph.output.iter_mut().for_each(|output| output.r#type = None);
+            graph.value_info.clear();
+        }
+        let bytes = model.write_buf().map_err(|cause| Error::Write { reason: cause.to_string() })?;
+        Ok(Self { bytes, ..self })
+    }
+
+    /// Makes it ready. The error names any operator that is not supported.
+    pub fn start(self) -> Result<Session> {
+        let load = || {
+            let mut options = ModelOptions::with_all_ops();
+            for (name, bytes) in self.weights {
+                options.external_data(&name, bytes);
+            }
+            options.load(self.bytes)
+        };
+        let model = apart(load).map_err(|reason| Error::Unsupported { reason })?;
+        let length = |length| if let Dimension::Fixed(length @ 1..) = length { Some(length) } else { None };
+        let shape = model.input_shape(0).map_or(vec![None; 4], |shape| shape.into_iter().map(length).collect());
+        match (model.input_ids().len(), shape.len(), shape.try_into()) {
+            (1, _, Ok(input_shape)) => Ok(Session { model, input_shape }),
+            (inputs, axes, _) => Err(Error::Unsupported {
+                reason: format!(
+                    "it has {inputs} input(s), the first of {axes} dimensions, and not one batch of images"
+                ),
+            }),
+        }
+    }
+}
+
+impl Session {
+    /// The lengths that the input must have. `None` is one that is free.
+    pub fn input_shape(&self) -> [Option<usize>; 4] {
+        self.input_shape
+    }
+
+    /// The names of the outputs.
+    pub fn outputs(&self) -> Vec<&str> {
+        self.model.output_ids().iter().filter_map(|&output| self.model.node_info(output)?.name()).collect()
+    }
+
+    /// A value of the file's metadata.
+    pub fn metadata(&self, key: &str) -> Option<&str> {
+        self.model.metadata().get(key)
+    }
+
+    /// These `outputs` for a float32 input. It keeps one thread busy.
+    pub fn run(&self, shape: [usize; 4], values: Vec<f32>, outputs: &[&str]) -> Result<Vec<Array>> {
+        let options = RunOptions::default().with_thread_pool(Some(ONE_THREAD.with(Arc::clone)));
+        let run = || -> Result<_, Box<dyn std::error::Error>> {
+            let input = (self.model.input_ids()[0], Value::from_shape(shape, values)?.into());
+            let outputs = outputs.iter().map(|name| self.model.node_id(name)).collect::<Result<Vec<_>, _>>()?;
+            let arrays = self.model.run(vec![input], &outputs, Some(options))?.into_iter().map(|value| {
+                let tensor = value.into_tensor::<f32>().ok_or("an output is not of float32")?;
+                Ok(Array { shape: tensor.shape().to_vec(), values: tensor.into_data() })
+            });
+            arrays.collect()
+        };
+        apart(run).map_err(|reason| Error::Run { shape, reason })
+    }
+}
+
+fn parsed(bytes: &[u8]) -> Result<ModelProto> {
+    if bytes.starts_with(b"version https://git-lfs") {
+        return Err(Error::Pointer);
+    }
+    let model = ModelProto::parse_buf(bytes).ok();
+    model.filter(|model| model.graph.is_some() && !model.opset_import.is_empty()).ok_or(Error::Damaged)
+}
+
+/// Works on a thread of its own. A thread of rayon's that waited for rten's pool would start on further photos
+/// meanwhile, and hold them all; and rten may panic on a faulty graph.
+fn apart<T: Send, E: ToString>(work: impl FnOnce() -> Result<T, E> + Send) -> Result<T, String> {
+    let outcome = std::thread::scope(|scope| scope.spawn(|| work().map_err(|cause| cause.to_string())).join());
+    outcome.unwrap_or_else(|_| Err("its graph is faulty".into()))
+}

@@ -1,0 +1,161 @@
+//! The `preprocessor_config.json` of transformers.
+
+use mv_data::{CentreCut, ImageSpec};
+use serde::Deserialize;
+
+use super::Preprocessing;
+use crate::Result;
+use crate::files::File;
+
+pub(crate) const NAME: &str = "preprocessor_config.json";
+/// Pillow's numbers for its filters.
+const BILINEAR: u8 = 2;
+const BICUBIC: u8 = 3;
+/// From this side on, ConvNeXt's processor stretches the image in spite of its `crop_pct`.
+const UNCROPPED_SIDE: usize = 384;
+
+#[derive(Deserialize)]
+struct Processor {
+    do_resize: Option<bool>,
+    size: Size,
+    resample: u8,
+    do_center_crop: Option<bool>,
+    crop_size: Option<Size>,
+    crop_pct: Option<f64>,
+    do_rescale: Option<bool>,
+    rescale_factor: Option<f32>,
+    do_normalize: Option<bool>,
+    image_mean: Option<Channels>,
+    image_std: Option<Channels>,
+    do_flip_channel_order: Option<bool>,
+    do_pad: Option<bool>,
+    rescale_offset: Option<bool>,
+    include_top: Option<bool>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(untagged, expecting = "a size must be a number, a `shortest_edge`, or a `height` and a `width`")]
+enum Size {
+    Side(usize),
+    Shorter { shortest_edge: usize },
+    Sides { height: usize, width: usize },
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(untagged, expecting = "`image_mean` and `image_std` must have one number or three")]
+enum Channels {
+    All(f32),
+    Only([f32; 1]),
+    Each([f32; 3]),
+}
+
+pub(crate) fn read(file: &File) -> Result<Preprocessing> {
+    let steps: Processor = file.parse()?;
+    file.require(steps.do_resize != Some(false), "`do_resize` must be true")?;
+    file.require([BILINEAR, BICUBIC].contains(&steps.resample), "`resample` must be 2 or 3")?;
+    let others = [steps.do_pad, steps.rescale_offset, steps.include_top];
+    file.require(!others.contains(&Some(true)), "`do_pad`, `rescale_offset` and `include_top` must be false")?;
+    let is_bgr = steps.do_flip_channel_order == Some(true);
+    let moments = match (steps.do_normalize, steps.image_mean.zip(steps.image_std)) {
+        (Some(true) | None, Some(moments)) if !is_bgr => <[_; 2]>::from(moments).map(Channels::each),
+        // MobileViT's processor, the one that flips, never normalises.
+        (normalises, _) if normalises == Some(false) || is_bgr => [[0.0; 3], [1.0; 3]],
+        _ => return Err(file.refusal("it needs `image_mean` and `image_std`, unless `do_normalize` is false")),
+    };
+    let unit = if steps.do_rescale == Some(false) { 1.0 } else { steps.rescale_factor.unwrap_or(1.0 / 255.0) };
+    let [mean, deviation] = moments.map(|channels| channels.map(|value| value / unit));
+    Preprocessing { spec: steps.spec(file)?, mean, deviation, is_bgr }.checked(file)
+}
+
+impl Processor {
+    fn spec(&self, file: &File) -> Result<ImageSpec> {
+        let is_bicubic = self.resample == BICUBIC;
+        let cut = |side, shorter_side| {
+            let mut cut = CentreCut::new(shorter_side);
+            cut.is_bicubic = is_bicubic;
+            Ok(Preprocessing::cut(side, cut))
+        };
+        let crop = self.crop_size.filter(|_| self.do_center_crop == Some(true)).map(Size::sides);
+        let sides @ [side, _] = self.size.sides();
+        match (self.size, crop, self.crop_pct) {
+            (Size::Sides { .. }, Some(crop), _) if crop != sides => {
+                Err(file.refusal("with `do_center_crop`, `size` must be a `shortest_edge`"))
+            }
+            (Size::Side(_) | Size::Shorter { .. }, Some([width, height]), _) => {
+                file.require(width == height, "`crop_size` must be square")?;
+                cut(height, side)
+            }
+            (Size::Side(_) | Size::Shorter { .. }, _, Some(share)) if side < UNCROPPED_SIDE => {
+                cut(side, (side as f64 / share) as usize)
+            }
+            (Size::Shorter { .. }, _, None) => {
+                Err(file.refusal("with a `shortest_edge`, it needs `do_center_crop` and a `crop_size`"))
+            }
+            _ => Ok(Preprocessing::stretched(sides, is_bicubic)),
+        }
+    }
+}
+
+impl Size {
+    fn sides(self) -> [usize; 2] {
+        match self {
+            Self::Side(side) | Self::Shorter { shortest_edge: side } => [side; 2],
+            Self::Sides { height, width } => [width, height],
+        }
+    }
+}
+
+impl Channels {
+    fn each(self) -> [f32; 3] {
+        match self {
+            Self::All(value) | Self::Only([value]) => [value; 3],
+            Self::Each(values) => values,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn with(keys: Value) -> Result<Preprocessing> {
+        let mut all = json!({ "resample": 3, "image_mean": [0.5, 0.4, 0.2], "image_std": 0.5 });
+        all.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
+        read(&File { path: NAME.into(), bytes: all.to_string().into() })
+    }
+
+    #[test]
+    fn each_family_of_processors_gets_its_own_shape() {
+        for (keys, sides, shorter_side) in [
+            (json!({ "size": 224 }), [224; 2], None),
+            (json!({ "size": { "height": 256, "width": 128 } }), [128, 256], None),
+            (json!({ "size": 224, "crop_pct": 0.875 }), [224; 2], Some(256)),
+            (json!({ "size": { "shortest_edge": 384 }, "crop_pct": 0.875 }), [384; 2], None),
+            (
+                json!({ "size": { "shortest_edge": 256 }, "do_center_crop": true, "crop_size": 224 }),
+                [224; 2],
+                Some(256),
+            ),
+            (json!({ "size": 256, "do_center_crop": false, "crop_size": 224 }), [256; 2], None),
+        ] {
+            let Preprocessing { spec, mean, deviation, .. } = with(keys).unwrap();
+            let cut = spec.centre_cut.filter(|_| spec.framing != mv_core::Framing::Stretch);
+            assert_eq!((spec.sides(), cut.map(|cut| cut.shorter_side)), (sides, shorter_side));
+            assert!((mean[1] - 102.0).abs() < 1e-3 && (deviation[2] - 127.5).abs() < 1e-3);
+        }
+    }
+
+    #[test]
+    fn what_cannot_be_followed_is_refused() {
+        for keys in [
+            json!({ "size": 224, "image_mean": null }),
+            json!({ "size": 224, "rescale_offset": true }),
+            json!({ "size": { "shortest_edge": 224 } }),
+            json!({ "size": { "height": 256, "width": 256 }, "do_center_crop": true, "crop_size": 224 }),
+        ] {
+            assert!(with(keys.clone()).is_err(), "{keys}");
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The operations as nodes of an ONNX graph, in place of their results.
+
+use std::sync::{Arc, OnceLock};
+
+use mv_kernels::Shape;
+use mv_onnx::Attribute::{Float, Int};
+use mv_onnx::{Convolution, Graph, Value};
+
+use super::{Engine, Filter, LayerNorm};
+use crate::Result;
+
+/// A forward pass adds the network to `graph`, between `input` and `output`. It is given no values, and gives none.
+pub(crate) struct Writer {
+    pub graph: Graph,
+    pub input: Value,
+    pub output: Arc<OnceLock<Value>>,
+}
+
+pub(crate) struct Batch {
+    /// `[image, channel, row, column]`, or `[image, token, channel]`.
+    value: Value,
+    channels: usize,
+    is_tokens: bool,
+}
+
+impl Batch {
+    fn becomes(&self, value: Value) -> Result<Self> {
+        Ok(Self { value, channels: self.channels, is_tokens: self.is_tokens })
+    }
+}
+
+impl Engine for Writer {
+    type Batch = Batch;
+    type Stored = Vec<f32>;
+
+    fn store(&self, values: Vec<f32>) -> Result<Vec<f32>> {
+        Ok(values)
+    }
+
+    fn input(&self, _: &[f32], shape: Shape) -> Result<Batch> {
+        Ok(Batch { value: self.input.clone(), channels: shape.channels, is_tokens: false })
+    }
+
+    fn output(&self, batch: Batch) -> Result<Vec<f32>> {
+        self.output.get_or_init(|| self.graph.apply("Flatten", &[&batch.value]));
+        Ok(Vec::new())
+    }
+
+    fn convolve(&self, input: &Batch, filter: &Filter<Vec<f32>>, relu: bool) -> Result<Batch> {
+        let &Filter { ref weights, ref bias, size, stride, padding, outputs } = filter;
+        let sums = if input.is_tokens {
+            self.graph.dense(&input.value, weights, bias)
+        } else {
+            self.graph.convolve(&input.value, Convolution { weights, bias, size, stride, padding })
+        };
+        Ok(Batch { value: self.graph.rectify_if(relu, sums), channels: outputs, is_tokens: input.is_tokens })
+    }
+
+    fn add(&self, batch: Batch, other: &Batch, relu: bool) -> Result<Batch> {
+        batch.becomes(self.graph.rectify_if(relu, self.graph.apply("Add", &[&batch.value, &other.value])))
+    }
+
+    fn halve(&self, input: &Batch) -> Result<Batch> {
+        input.becomes(self.graph.max_pool(&input.value, 3, 2, 1))
+    }
+
+    fn average(&self, input: &Batch) -> Result<Batch> {
+        input.becomes(self.graph.apply("GlobalAveragePool", &[&input.value]))
+    }
+
+    fn tokens(&self, patches: &Batch, positions: &Vec<f32>) -> Result<Batch> {
+        let (graph, channels) = (&self.graph, patches.channels);
+        let count = positions.len() / channels;
+        let lined_up = graph.transpose(&graph.reshape(&patches.value, &[0, 0, count as i64 - 1]), &[0, 2, 1]);
+        let padded = graph.apply("Pad", &[&lined_up, &graph.integers(&[0, 1, 0, 0, 0, 0])]);
+        let positions = graph.floats(&[count, channels], positions.iter().copied());
+        Ok(Batch { value: graph.apply("Add", &[&padded, &positions]), channels, is_tokens: true })
+    }
+
+    fn first_token(&self, tokens: &Batch) -> Result<Batch> {
+        tokens.becomes(self.graph.select(&tokens.value, 1, &[0]))
+    }
+
+    fn normalise(&self, tokens: &Batch, norm: &LayerNorm<Vec<f32>>) -> Result<Batch> {
+        let inputs = [&tokens.value, &self.graph.list(&norm.scale), &self.graph.list(&norm.shift)];
+        tokens.becomes(self.graph.apply_with("LayerNormalization", &inputs, &[("epsilon", Float(norm.epsilon))]))
+    }
+
+    fn gelu(&self, tokens: Batch) -> Result<Batch> {
+        let graph = &self.graph;
+        let with =
+            |operator, values: &Value, number: f32| graph.apply(operator, &[values, &graph.floats(&[], [number])]);
+        let gate = with("Add", &graph.apply("Erf", &[&with("Div", &tokens.value, std::f32::consts::SQRT_2)]), 1.0);
+        tokens.becomes(with("Mul", &graph.apply("Mul", &[&tokens.value, &gate]), 0.5))
+    }
+
+    fn attend(&self, tokens: &Batch, heads: usize) -> Result<Batch> {
+        let (graph, channels) = (&self.graph, tokens.channels / 3);
+        let all = graph.reshape(&tokens.value, &[0, 0, 3 * heads as i64, (channels / heads) as i64]);
+        let part = |which: usize, order: &[i64]| {
+            let own = Vec::from_iter((0..heads).map(|head| (which * heads + head) as i64));
+            graph.transpose(&graph.select(&all, 2, &own), order)
+        };
+        let scores = graph.apply("MatMul", &[&part(0, &[0, 2, 1, 3]), &part(1, &[0, 2, 3, 1])]);
+        let shares = graph.apply_with("Softmax", &[&scores], &[("axis", Int(-1))]);
+        let means = graph.transpose(&graph.apply("MatMul", &[&shares, &part(2, &[0, 2, 1, 3])]), &[0, 2, 1, 3]);
+        Ok(Batch { value: graph.reshape(&means, &[0, 0, channels as i64]), channels, is_tokens: true })
+    }
+}

@@ -1,0 +1,127 @@
+//! Any ONNX model that gives a vector for each image.
+
+mod input;
+
+use std::path::Path;
+
+use mv_core::{Faces, OnnxOptions};
+use mv_kernels::Shape;
+use mv_onnx::{Array, Program, Session};
+use rayon::prelude::*;
+
+pub use self::input::OnnxMetadata;
+use crate::config::Preprocessing;
+use crate::engine::Network;
+use crate::files::Files;
+use crate::{Error, Result};
+
+/// What an embedding is called among several outputs.
+const EMBEDDINGS: [&str; 4] = ["embeddings", "embedding", "image_embeds", "pooler_output"];
+/// What transformers calls all of a model's tokens, of which the class token is the first.
+const TOKENS: &str = "last_hidden_state";
+/// Images in a run, if the model takes any number. Several share the packing of the weights.
+const BATCH: usize = 8;
+/// The most values that a fixed batch may have.
+const MOST_VALUES: usize = 1 << 28;
+
+pub(crate) struct Onnx {
+    /// For messages.
+    model: String,
+    session: Session,
+    output: String,
+    is_channels_last: bool,
+    pub dimensions: usize,
+}
+
+impl Onnx {
+    /// The model in `name`, how it wants its images, and any faces that it was trained on.
+    pub fn load(files: &mut Files, name: &Path, options: &OnnxOptions) -> Result<(Self, Preprocessing, Option<Faces>)> {
+        let model = files.source.clone();
+        let failed = |cause| Error::Onnx { model: model.clone(), cause };
+        let mut program = Program::new(files.read(name)?.bytes).map_err(failed)?;
+        for weights in program.weight_files() {
+            if Path::new(&weights).file_name().is_none_or(|own| own != weights.as_str()) {
+                let reason = format!("its weights are in {weights:?}, which is not beside it");
+                return Err(failed(mv_onnx::Error::Unsupported { reason }));
+            }
+            program.add_weights(&weights, files.read(name.with_file_name(&weights))?.bytes);
+        }
+        let session = program.start().map_err(failed)?;
+        let [_, first, _, last] = session.input_shape().map(|length| matches!(length, Some(1 | 3)));
+        let mut onnx = Self { model, session, output: String::new(), is_channels_last: last && !first, dimensions: 0 };
+        onnx.output = onnx.chosen_output(options)?;
+        let (preprocessing, faces) = onnx.preprocessing(files, name, options)?;
+
+        let ([width, height], channels) = (preprocessing.spec.sides(), preprocessing.spec.channels);
+        let one = Shape { batch: 1, height, width, channels };
+        if onnx.session.input_shape()[0].is_some_and(|batch| batch.saturating_mul(one.values()) > MOST_VALUES) {
+            return Err(
+                onnx.refusal(format!("takes a batch of more than {MOST_VALUES} values; export it for fewer"), &[])
+            );
+        }
+        onnx.dimensions = onnx.run(&vec![0.0; one.values()], one)?.len();
+        Ok((onnx, preprocessing, faces))
+    }
+
+    fn chosen_output(&self, options: &OnnxOptions) -> Result<String> {
+        let outputs = self.session.outputs();
+        let chosen = match (options.output_name.as_deref(), &outputs[..]) {
+            (Some(name), _) => outputs.contains(&name).then_some(name),
+            (None, &[only]) => Some(only),
+            (None, _) => EMBEDDINGS.into_iter().find(|name| outputs.contains(name)),
+        };
+        let problem = || format!("has the outputs {}; name the one that is the embedding", outputs.join(", "));
+        chosen.map(String::from).ok_or_else(|| self.refusal(problem(), &["output_name"]))
+    }
+
+    /// The embeddings of one batch of channels-last images. A fixed batch is filled up with zeros.
+    fn run(&self, images: &[f32], Shape { height, width, channels, .. }: Shape) -> Result<Vec<f32>> {
+        let length = height * width * channels;
+        let count = images.len() / length;
+        let batch = self.session.input_shape()[0].unwrap_or(count);
+        let mut values = vec![0.0; batch * length];
+        let shape = if self.is_channels_last {
+            values[..images.len()].copy_from_slice(images);
+            [batch, height, width, channels]
+        } else {
+            for (plane, out) in values.chunks_mut(height * width).take(count * channels).enumerate() {
+                let pixels = images[plane / channels * length..].chunks_exact(channels);
+                out.iter_mut().zip(pixels).for_each(|(out, pixel)| *out = pixel[plane % channels]);
+            }
+            [batch, channels, height, width]
+        };
+        let outputs = self.session.run(shape, values, &[&self.output]);
+        let Array { shape, values } =
+            outputs.map_err(|cause| Error::Onnx { model: self.model.clone(), cause })?.remove(0);
+        let dimensions = match shape[..] {
+            [rows, _, dimensions] if rows == batch && self.output == TOKENS => dimensions,
+            [rows, ref rest @ ..] if rows == batch && rest.iter().filter(|&&length| length > 1).count() == 1 => {
+                values.len() / batch
+            }
+            _ => 0,
+        };
+        if dimensions == 0 || values.is_empty() || ![0, dimensions].contains(&self.dimensions) {
+            let problem = format!(
+                "gives `{}` the shape {shape:?} for {batch} image(s), which is not a vector for each; export it with its \
+                 pooling and the batch that it declares, or name another output",
+                self.output
+            );
+            return Err(self.refusal(problem, &["output_name"]));
+        }
+        Ok(values.chunks(values.len() / batch).take(count).flat_map(|row| &row[..dimensions]).copied().collect())
+    }
+
+    fn refusal(&self, problem: impl ToString, settings: &'static [&'static str]) -> Error {
+        Error::OnnxSetting { model: self.model.clone(), problem: problem.to_string(), settings }
+    }
+}
+
+impl Network for Onnx {
+    fn forward(&self, images: &[f32], shape: Shape) -> Result<Vec<f32>> {
+        // Every thread gets as many runs, of about one size.
+        let runs = shape.batch.div_ceil(BATCH).next_multiple_of(rayon::current_num_threads());
+        let batch = self.session.input_shape()[0].unwrap_or(shape.batch.div_ceil(runs));
+        let runs = images.par_chunks(batch * shape.values() / shape.batch).map(|images| self.run(images, shape));
+        Ok(runs.collect::<Result<Vec<_>>>()?.concat())
+    }
+}
