@@ -32,9 +32,10 @@ pub fn align(photo: &RgbImage, landmarks: Points, template: Points, sides: [u32;
     let [cosine, sine] = [real, -imaginary].map(|part| part * spread / (real * real + imaginary * imaginary));
     let most_times = MOST_SAMPLES_A_SIDE / sides[0].max(sides[1]);
     let times = ((cosine.hypot(sine) / WIDEST_STEP).ceil() as u32).min(most_times).max(1);
+    let step = f64::from(times).recip();
+    let offset = |place: u32, middle: f64| (f64::from(place) + 0.5) * step - 0.5 - middle;
     RgbImage::from_fn(sides[0] * times, sides[1] * times, |column, row| {
-        let [u, v] = [(column, template_x), (row, template_y)]
-            .map(|(place, middle)| (f64::from(place) + 0.5) / f64::from(times) - 0.5 - middle);
+        let (u, v) = (offset(column, template_x), offset(row, template_y));
         bilinear(photo, photo_x + cosine * u - sine * v, photo_y + sine * u + cosine * v)
     })
 }
@@ -43,6 +44,7 @@ fn centre(points: Points) -> [f64; 2] {
     [0, 1].map(|axis| points.iter().map(|point| point[axis]).sum::<f64>() / points.len() as f64)
 }
 
+#[inline]
 fn bilinear(photo: &RgbImage, x: f64, y: f64) -> Rgb<u8> {
     // From one pixel further out, so that cutting off the fraction rounds down.
     let (x, y) = (x + 1.0, y + 1.0);
@@ -51,15 +53,15 @@ fn bilinear(photo: &RgbImage, x: f64, y: f64) -> Rgb<u8> {
     }
     let (right, bottom) = (x as u32, y as u32);
     let (across, down) = ((x - f64::from(right)) as f32, (y - f64::from(bottom)) as f32);
-    let mut sums = [0.5; 3];
-    for (row, height) in [(bottom.wrapping_sub(1), 1.0 - down), (bottom, down)] {
-        for (column, width) in [(right.wrapping_sub(1), 1.0 - across), (right, across)] {
-            if let Some(pixel) = photo.get_pixel_checked(column, row) {
-                sums = [0, 1, 2].map(|channel| sums[channel] + width * height * f32::from(pixel[channel]));
-            }
-        }
-    }
-    Rgb(sums.map(|sum| sum as u8))
+    let at = |column, row| {
+        photo.get_pixel_checked(column, row).map_or([0.0; 4], |&Rgb([r, g, b])| [r, g, b, 0].map(f32::from))
+    };
+    // A fourth channel lets the compiler use one vector for a pixel.
+    let blend =
+        |from: [f32; 4], to: [f32; 4], share: f32| std::array::from_fn(|it| from[it] + share * (to[it] - from[it]));
+    let along = |row| blend(at(right.wrapping_sub(1), row), at(right, row), across);
+    let [red, green, blue, _] = blend(along(bottom.wrapping_sub(1)), along(bottom), down);
+    Rgb([red, green, blue].map(|value| (value + 0.5) as u8))
 }
 
 #[cfg(test)]

@@ -16,6 +16,8 @@ mod graph;
 mod layers;
 #[cfg(feature = "session")]
 mod session;
+#[cfg(feature = "session")]
+mod trunk;
 
 pub use file::is_written_here;
 pub use graph::{Attribute, Graph, Value};

@@ -8,6 +8,7 @@ use rten_onnx::onnx::ModelProto;
 use rten_tensor::Layout;
 
 use crate::graph::described;
+use crate::trunk::Trunk;
 use crate::{Error, Result};
 
 thread_local! {
@@ -25,7 +26,9 @@ pub struct Program {
 /// A model that is ready to run, from any number of threads at once.
 #[derive(Debug)]
 pub struct Session {
+    /// All that follows the trunk.
     model: Model,
+    pub(crate) trunk: Option<Trunk>,
     input_shape: [Option<usize>; 4],
 }
 
@@ -74,24 +77,27 @@ impl Program {
 
     /// Makes it ready. The error names any operator that is not supported.
     pub fn start(self) -> Result<Session> {
-        let load = || {
-            let mut options = ModelOptions::with_all_ops();
-            for (name, bytes) in self.weights {
-                options.external_data(&name, bytes);
-            }
-            options.load(self.bytes)
-        };
-        let model = apart(load).map_err(|reason| Error::Unsupported { reason })?;
+        apart(|| self.load()).map_err(|reason| Error::Unsupported { reason })
+    }
+
+    fn load(self) -> Result<Session, Box<dyn std::error::Error>> {
+        let mut options = ModelOptions::with_all_ops();
+        for (name, bytes) in self.weights {
+            options.external_data(&name, bytes);
+        }
+        let mut proto = parsed(&self.bytes)?;
+        let graph = proto.graph.as_mut().filter(|graph| Trunk::may_be_in(graph));
+        let model = options.enable_optimization(graph.is_none()).load(self.bytes)?;
         let length = |length| if let Dimension::Fixed(length @ 1..) = length { Some(length) } else { None };
         let shape = model.input_shape(0).map_or(vec![None; 4], |shape| shape.into_iter().map(length).collect());
-        match (model.input_ids().len(), shape.len(), shape.try_into()) {
-            (1, _, Ok(input_shape)) => Ok(Session { model, input_shape }),
-            (inputs, axes, _) => Err(Error::Unsupported {
-                reason: format!(
-                    "it has {inputs} input(s), the first of {axes} dimensions, and not one batch of images"
-                ),
-            }),
-        }
+        let (inputs, axes) = (model.input_ids().len(), shape.len());
+        let (1, Ok(input_shape)) = (inputs, <[_; 4]>::try_from(shape)) else {
+            Err(format!("it has {inputs} input(s), the first of {axes} dimensions, and not one batch of images"))?
+        };
+        let Some(graph) = graph else { return Ok(Session { model, trunk: None, input_shape }) };
+        let images = model.node_info(model.input_ids()[0]).and_then(|input| input.name());
+        let trunk = images.zip(input_shape[1]).map(|(images, channels)| Trunk::cut(graph, &model, images, channels));
+        Ok(Session { model: options.enable_optimization(true).load(proto.write_buf()?)?, trunk, input_shape })
     }
 }
 
@@ -113,11 +119,16 @@ impl Session {
 
     /// These `outputs` for a float32 input. It keeps one thread busy.
     pub fn run(&self, shape: [usize; 4], values: Vec<f32>, outputs: &[&str]) -> Result<Vec<Array>> {
-        let options = RunOptions::default().with_thread_pool(Some(ONE_THREAD.with(Arc::clone)));
+        let thread = ONE_THREAD.with(Arc::clone);
         let run = || -> Result<_, Box<dyn std::error::Error>> {
-            let input = (self.model.input_ids()[0], Value::from_shape(shape, values)?.into());
+            let inputs = match &self.trunk {
+                Some(trunk) => thread.run(|| trunk.run(shape, &values))?,
+                None => vec![Value::from_shape(shape, values)?],
+            };
+            let inputs = self.model.input_ids().iter().copied().zip(inputs.into_iter().map(Into::into)).collect();
+            let options = RunOptions::default().with_thread_pool(Some(thread));
             let outputs = outputs.iter().map(|name| self.model.node_id(name)).collect::<Result<Vec<_>, _>>()?;
-            let arrays = self.model.run(vec![input], &outputs, Some(options))?.into_iter().map(|value| {
+            let arrays = self.model.run(inputs, &outputs, Some(options))?.into_iter().map(|value| {
                 let tensor = value.into_tensor::<f32>().ok_or("an output is not of float32")?;
                 Ok(Array { shape: tensor.shape().to_vec(), values: tensor.into_data() })
             });

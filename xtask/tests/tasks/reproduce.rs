@@ -149,12 +149,14 @@ fn a_recipe_leads_to_a_table_a_report_a_record_and_verdicts() {
 
     // Calls that are recorded one by one, in any order, add up to the same record.
     let record = format!("{RECORDS}/toy-cpu.json");
-    let whole = checkout.json(&record);
+    let mut whole = checkout.json(&record);
     fs::remove_file(checkout.path(&record)).unwrap();
     for call in ["within", "claims", "within"] {
         exits_with(0, &mut checkout.reproduce(&format!("toy --only {call}")));
         exits_with(0, &mut checkout.xtask("results results/toy-cpu"));
     }
+    let calls = ["within", "claims"].map(|call| format!("cargo xtask reproduce toy --profile cpu --only {call}"));
+    whole["command"] = calls.join("\n").into();
     assert_eq!(checkout.json(&record), whole);
 }
 

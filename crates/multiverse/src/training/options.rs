@@ -11,6 +11,8 @@ use crate::faces::without_fixed_crop;
 use crate::{Conflict, Data, Embedder, Error, FaceModels, FaceOptions, ModelOptions, Result};
 
 const MUON_RATE: f64 = 0.04;
+/// That rate is too high for the layers that stay with SGD, unless their steps are bounded.
+const MUON_CLIP: f64 = 5.0;
 const SCALE: f64 = 16.0;
 const COSINE_MARGIN: f64 = 0.1;
 const ANGLE_MARGIN: f64 = 0.2;
@@ -40,7 +42,7 @@ pub struct Training {
     pub learning_rate: Option<f64>,
     /// Pulls every weight towards zero.
     pub weight_decay: f64,
-    /// Shorten gradients that are longer than this: no limit, or 1 for `mlp`.
+    /// Shorten gradients that are longer than this: no limit, or 1 for `mlp` and 5 with Muon.
     pub clip: Option<f64>,
     /// The share of the samples that is held out for validation.
     pub validation: f64,
@@ -147,7 +149,7 @@ impl Training {
         let rate = if self.optimiser == Optimiser::Muon { MUON_RATE } else { settings.learning_rate };
         settings.learning_rate = self.learning_rate.unwrap_or(rate);
         (settings.weight_decay, settings.validation) = (self.weight_decay, self.validation);
-        settings.clip = self.clip.or(settings.clip);
+        settings.clip = self.clip.or(settings.clip).or((self.optimiser == Optimiser::Muon).then_some(MUON_CLIP));
         (settings.loss.lambda, settings.loss.smoothing, settings.loss.logits) =
             (self.lambda, self.smoothing, self.logits()?);
         let augmentation = &mut settings.augmentation;

@@ -21,7 +21,7 @@ pub struct TrainingArgs {
     /// Pulls every weight towards zero
     #[arg(long, value_name = "W", default_value_t = Training::default().weight_decay)]
     weight_decay: f64,
-    /// Shorten gradients that are longer than this [default: no limit, or 1 for mlp]
+    /// Shorten gradients that are longer than this [default: no limit, or 1 for mlp and 5 with muon]
     #[arg(long, value_name = "LENGTH")]
     clip: Option<f64>,
     /// Move training images at random by up to this many pixels [default: 2]

@@ -44,9 +44,9 @@ impl StridedConv {
         let corners: Vec<usize> = (0..result.height * result.width).map(corner).collect();
         let mut output = cpu.buffer(result.values());
         output.par_chunks_mut(result.image_values()).zip(input.par_chunks(shape.image_values())).for_each_init(
-            || Padded::new(cpu, &same_border),
+            || (padding > 0).then(|| Padded::new(cpu, &same_border)),
             |padded, (out, image)| {
-                let values = if padding == 0 { image } else { padded.hold(image) };
+                let values = padded.as_mut().map_or(image, |padded| padded.hold(image));
                 let run_len = size * shape.channels;
                 let patches = Left { values, rows: &corners, runs: size, run_stride: row, run_len, step: 1 };
                 gemm::multiply(cpu, patches, weights, out, outputs, Output::Overwrite { bias: Some(bias), relu });

@@ -1,6 +1,7 @@
 use pulp::Simd;
 use rayon::prelude::*;
 
+use crate::buffer::LINE;
 use crate::exponential::exp;
 use crate::{Buffer, Cpu, lanes};
 
@@ -18,6 +19,46 @@ pub fn add(cpu: &Cpu, values: &mut [f32], other: &[f32], relu: bool) {
             }
         })
     });
+}
+
+/// A change of each value that depends on its channel alone: a line, then a bend at zero, then limits.
+#[derive(Clone, Debug)]
+pub struct Channelwise {
+    /// Each channel's factor.
+    pub gain: Vec<f32>,
+    /// What is added then.
+    pub shift: Vec<f32>,
+    /// A further factor for what is negative then.
+    pub slope: Vec<f32>,
+    /// The least and the largest result.
+    pub limits: [f32; 2],
+}
+
+impl Channelwise {
+    /// One that changes nothing.
+    pub fn neutral(channels: usize) -> Self {
+        let (gain, shift, limits) = (vec![1.0; channels], vec![0.0; channels], [f32::NEG_INFINITY, f32::INFINITY]);
+        Self { slope: gain.clone(), gain, shift, limits }
+    }
+
+    /// Changes channels-last `values`, on this thread.
+    pub fn apply(&self, cpu: &Cpu, values: &mut [f32]) {
+        // A few channels would leave most of a vector idle.
+        let times = if self.gain.len() < LINE { LINE } else { 1 };
+        let [gain, shift, slope] = [&self.gain, &self.shift, &self.slope].map(|all| all.repeat(times));
+        vectorised!(cpu, |simd| {
+            let (low, high) = (simd.splat_f32s(self.limits[0]), simd.splat_f32s(self.limits[1]));
+            for pixels in values.chunks_mut(gain.len()) {
+                for at in lanes::starts(simd, pixels.len()) {
+                    let (value, gain) = (lanes::load(simd, pixels, at), lanes::load(simd, &gain, at));
+                    let line = simd.mul_add_e_f32s(value, gain, lanes::load(simd, &shift, at));
+                    let is_negative = simd.less_than_f32s(line, simd.splat_f32s(0.0));
+                    let bent = simd.select_f32s(is_negative, simd.mul_f32s(line, lanes::load(simd, &slope, at)), line);
+                    lanes::store(simd, pixels, at, simd.min_f32s(high, simd.max_f32s(low, bent)));
+                }
+            }
+        })
+    }
 }
 
 /// Multiplies each value by the normal distribution function at it.

@@ -1,12 +1,12 @@
-//! The further layers of pretrained ResNets and vision transformers, which only run forwards.
+//! The further layers of pretrained networks.
 
 mod attention;
 mod elementwise;
-mod padded_pool;
 #[cfg(test)]
 mod tests;
+mod windows;
 
 pub use self::attention::attend;
-pub use self::elementwise::{add, gelu, layer_norm};
-pub use self::padded_pool::halve_by_maximum;
+pub use self::elementwise::{Channelwise, add, gelu, layer_norm};
+pub use self::windows::Windows;
 pub use crate::conv::StridedConv;

@@ -47,9 +47,26 @@ fn the_pool_ignores_what_lies_outside() {
         let window = (0..9).map(|tap| ((2 * y + tap / 3).wrapping_sub(1), (2 * x + tap % 3).wrapping_sub(1)));
         window.filter_map(|(y, x)| at(&input, image, y, x, channel)).fold(f64::MIN, f64::max)
     };
-    for (output, shape) in every_cpu().map(|cpu| halve_by_maximum(&cpu, &input, SHAPE)) {
-        assert_eq!(shape, halved);
+    assert_eq!(Windows::halving(SHAPE).output(), halved);
+    for output in every_cpu().map(|cpu| Windows::halving(SHAPE).maximum(&cpu, &input)) {
         assert_close(&output, &Vec::from_iter(places(halved).map(largest)), 0.0, "pool");
+    }
+}
+
+#[test]
+fn a_depthwise_convolution_is_a_full_one_that_mixes_no_channels() {
+    for (channels, size, stride, padding) in [(83, 3, 1, 1), (3, 5, 2, 2), (18, 2, 2, 0), (16, 7, 1, 1)] {
+        let (input, relu) = (Shape { channels, ..SHAPE }, size == 3);
+        let (values, weights, bias) =
+            (random(input.values(), 0), random(size * size * channels, 1), random(channels, 2));
+        let diagonal = |at: usize| if at / channels % channels == at % channels { weights[at / channels] } else { 0.0 };
+        let full = Vec::from_iter((0..weights.len() * channels).map(diagonal));
+        for cpu in every_cpu() {
+            let conv = StridedConv { input, size, stride, padding, outputs: channels, relu };
+            let expected = Vec::from_iter(conv.forward(&cpu, &values, &full, &bias).iter().map(|&it| f64::from(it)));
+            let found = Windows { input, size, stride, padding }.convolve(&cpu, &values, &weights, &bias, relu);
+            assert_close(&found, &expected, 1e-5, "depthwise");
+        }
     }
 }
 

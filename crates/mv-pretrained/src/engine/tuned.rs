@@ -1,6 +1,6 @@
 //! The operations on `mv-kernels`, for the CPU.
 
-use mv_kernels::frozen::{self, StridedConv};
+use mv_kernels::frozen::{self, StridedConv, Windows};
 use mv_kernels::{Buffer, Cpu, GlobalAverage, Shape};
 
 use super::{Engine, Filter, LayerNorm};
@@ -36,7 +36,8 @@ impl Engine for Tuned {
     }
 
     fn halve(&self, (values, shape): &Self::Batch) -> Result<Self::Batch> {
-        Ok(frozen::halve_by_maximum(&self.0, values, *shape))
+        let windows = Windows::halving(*shape);
+        Ok((windows.maximum(&self.0, values), windows.output()))
     }
 
     fn average(&self, (values, shape): &Self::Batch) -> Result<Self::Batch> {

@@ -20,7 +20,7 @@ const EMBEDDINGS: [&str; 4] = ["embeddings", "embedding", "image_embeds", "poole
 /// What transformers calls all of a model's tokens, of which the class token is the first.
 const TOKENS: &str = "last_hidden_state";
 /// Images in a run, if the model takes any number. Several share the packing of the weights.
-const BATCH: usize = 8;
+const BATCH: usize = 48;
 /// The most values that a fixed batch may have.
 const MOST_VALUES: usize = 1 << 28;
 

@@ -104,7 +104,7 @@ fn the_winner_of_a_comparison_answers_for_two_images_as_for_their_embeddings() {
     sandbox.fails("same own a.png b.png --scorer named", 1, &["own is another model"]);
     assert_eq!(sandbox.json("same named a.png b.png")["score"], plain["score"]);
     sandbox.json("embed tiny images --out unmirrored.npz");
-    assert!(sandbox.text("score named unmirrored.npz --pairs pairs.csv").1.contains("another crop, framing"));
+    assert!(sandbox.text("score named unmirrored.npz --pairs pairs.csv").1.contains("scaling or mirroring"));
 
     mv_data::write_embeddings(sandbox.path("bare.npz"), &rows.with_pipeline(None)).unwrap();
     sandbox.json("fit cosine bare.npz --out unnamed");

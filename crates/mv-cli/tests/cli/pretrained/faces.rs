@@ -136,7 +136,8 @@ fn what_is_made_from_faces_finds_them_again() {
     sandbox.json(&format!("compare people --model {RECOGNISER} {DETECTOR} --out verifier"));
     sandbox.json("export network --out network.onnx");
     let of_photos = rows(&sandbox, "network people");
-    assert_eq!(of_photos, rows(&sandbox, "network crops --no-faces"));
+    // A crop is rounded once in colour and again in grey.
+    assert!(rows(&sandbox, "network crops --no-faces").iter().zip(&of_photos).all(|(a, b)| (a - b).abs() < 0.01));
     assert!(rows(&sandbox, "network.onnx people").iter().zip(of_photos).all(|(a, b)| (a - b).abs() < 1e-3));
     let same = "same verifier people/p0/0.png people/p0/3.png";
     let before = sandbox.json(same);

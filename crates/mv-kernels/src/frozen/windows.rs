@@ -1,0 +1,157 @@
+use pulp::Simd;
+use rayon::prelude::*;
+
+use crate::{Buffer, Cpu, Shape, lanes};
+
+/// Square windows that slide over each channel alone.
+#[derive(Clone, Copy, Debug)]
+pub struct Windows {
+    /// The batch that they slide over, at least one window large when it is padded.
+    pub input: Shape,
+    /// The side of a window.
+    pub size: usize,
+    /// The distance between two windows.
+    pub stride: usize,
+    /// How far they reach beyond every side of an image.
+    pub padding: usize,
+}
+
+impl Windows {
+    /// Those of a ResNet's pooling: 3x3 around every second pixel.
+    pub fn halving(input: Shape) -> Self {
+        Self { input, size: 3, stride: 2, padding: 1 }
+    }
+
+    /// The shape of the result.
+    pub fn output(&self) -> Shape {
+        let shrink = |side: usize| (side + 2 * self.padding - self.size) / self.stride + 1;
+        Shape { height: shrink(self.input.height), width: shrink(self.input.width), ..self.input }
+    }
+
+    /// The maximum of each window, as far as it lies in the image.
+    pub fn maximum(&self, cpu: &Cpu, input: &[f32]) -> Buffer {
+        let channels = self.input.channels;
+        self.by_rows(cpu, input, |out, image, y| {
+            vectorised!(cpu, |simd| {
+                let mut taps = Taps::new(self, y);
+                for (x, out) in out.chunks_exact_mut(channels).enumerate() {
+                    let (corner, taps) = taps.at(x);
+                    for at in lanes::starts(simd, channels) {
+                        let mut largest = simd.splat_f32s(f32::NEG_INFINITY);
+                        for &(pixel, _) in taps {
+                            largest = simd.max_f32s(lanes::load(simd, image, corner + pixel + at), largest);
+                        }
+                        lanes::store(simd, out, at, largest);
+                    }
+                }
+            })
+        })
+    }
+
+    /// A depthwise convolution with weights laid out as `[row, column, channel]`, its bias, and perhaps the rectifier.
+    pub fn convolve(&self, cpu: &Cpu, input: &[f32], weights: &[f32], bias: &[f32], relu: bool) -> Buffer {
+        let channels = self.input.channels;
+        assert_eq!((weights.len(), bias.len()), (self.size * self.size * channels, channels));
+        self.by_rows(cpu, input, |out, image, y| {
+            vectorised!(cpu, |simd| {
+                let mut taps = Taps::new(self, y);
+                for (x, out) in out.chunks_exact_mut(channels).enumerate() {
+                    let (corner, taps) = taps.at(x);
+                    let (window, mut done) = (&image[corner..], 0);
+                    done += weigh::<_, 4>(simd, (window, weights, bias), taps, relu, done, out);
+                    done += weigh::<_, 1>(simd, (window, weights, bias), taps, relu, done, out);
+                    if done < channels {
+                        // Lanes past the last channel read other values, and are not stored.
+                        let mut sum = lanes::load(simd, bias, done);
+                        for &(pixel, tap) in taps {
+                            let weight = lanes::load(simd, weights, tap + done);
+                            sum = simd.mul_add_e_f32s(lanes::load(simd, window, pixel + done), weight, sum);
+                        }
+                        lanes::store(simd, out, done, if relu { lanes::relu(simd, sum) } else { sum });
+                    }
+                }
+            })
+        })
+    }
+
+    /// `fill` gets a row of the result, its image, and the row's number.
+    fn by_rows(&self, cpu: &Cpu, input: &[f32], fill: impl Fn(&mut [f32], &[f32], usize) + Sync) -> Buffer {
+        assert!(input.len() == self.input.values() && self.padding < self.size);
+        let result = self.output();
+        let mut output = cpu.buffer(result.values());
+        output.par_chunks_mut(result.width * result.channels).enumerate().for_each(|(row, out)| {
+            fill(out, &input[row / result.height * self.input.image_values()..], row % result.height);
+        });
+        output
+    }
+
+    /// The places within a window, along one axis, that lie in the image.
+    fn inside(&self, window: usize, side: usize) -> (usize, usize) {
+        let start = window * self.stride;
+        (self.padding.saturating_sub(start), self.size.min(side + self.padding - start))
+    }
+}
+
+/// The parts of the windows of one row that lie in the image. Most windows have the same.
+struct Taps<'a> {
+    windows: &'a Windows,
+    y: usize,
+    rows: (usize, usize),
+    columns: (usize, usize),
+    /// Where each starts, from the first of them, and where its weights start.
+    offsets: Vec<(usize, usize)>,
+}
+
+impl<'a> Taps<'a> {
+    fn new(windows: &'a Windows, y: usize) -> Self {
+        let offsets = Vec::with_capacity(windows.size * windows.size);
+        Self { windows, y, rows: windows.inside(y, windows.input.height), columns: (0, 0), offsets }
+    }
+
+    /// Where the first of window `x` starts in the image, and the offsets of all.
+    #[inline(always)]
+    fn at(&mut self, x: usize) -> (usize, &[(usize, usize)]) {
+        let &Windows { input: Shape { width, channels, .. }, size, stride, padding } = self.windows;
+        let ((top, bottom), (left, right)) = (self.rows, self.windows.inside(x, width));
+        if self.columns != (left, right) {
+            let offset = |y, x| (((y - top) * width + x - left) * channels, (y * size + x) * channels);
+            self.offsets.clear();
+            (top..bottom).for_each(|y| self.offsets.extend((left..right).map(|x| offset(y, x))));
+            self.columns = (left, right);
+        }
+        (((self.y * stride + top - padding) * width + x * stride + left - padding) * channels, &self.offsets)
+    }
+}
+
+/// Fills as many runs of `VECTORS` whole vectors as `out` has from `first` on, and gives the number of their values.
+#[inline(always)]
+fn weigh<S: Simd, const VECTORS: usize>(
+    simd: S,
+    (window, weights, bias): (&[f32], &[f32], &[f32]),
+    taps: &[(usize, usize)],
+    relu: bool,
+    first: usize,
+    out: &mut [f32],
+) -> usize {
+    #[inline(always)]
+    fn run<S: Simd, const VECTORS: usize>(values: &[f32], at: usize) -> [S::f32s; VECTORS] {
+        let whole = &values[at..at + VECTORS * S::F32_LANES];
+        // SAFETY: the slice holds that many vectors, for which any bits are valid.
+        unsafe { whole.as_ptr().cast::<[S::f32s; VECTORS]>().read_unaligned() }
+    }
+    let mut at = first;
+    for out in out[first..].chunks_exact_mut(VECTORS * S::F32_LANES) {
+        let mut sums = run::<S, VECTORS>(bias, at);
+        for &(pixel, tap) in taps {
+            let (values, factors) = (run::<S, VECTORS>(window, pixel + at), run::<S, VECTORS>(weights, tap + at));
+            for vector in 0..VECTORS {
+                sums[vector] = simd.mul_add_e_f32s(values[vector], factors[vector], sums[vector]);
+            }
+        }
+        for (vector, sum) in sums.into_iter().enumerate() {
+            lanes::store(simd, out, vector * S::F32_LANES, if relu { lanes::relu(simd, sum) } else { sum });
+        }
+        at += out.len();
+    }
+    at - first
+}
