@@ -117,7 +117,7 @@ fn an_mlp_as_a_scorer_gives_the_cosine_of_its_embeddings() {
 #[test]
 fn a_network_of_format_version_1_opens_and_embeds_as_it_did() {
     let model = Model::open(crate::fixture("network-v1.safetensors"), &Device::Cpu).unwrap();
-    assert_eq!((model.class_names().join(""), model.heads().count()), ("abc".into(), 2));
+    assert_eq!((model.class_names().join(""), model.heads().unwrap().count()), ("abc".into(), 2));
     let pattern = (0..64_u32).map(|pixel| (pixel * pixel % 251) as u8).collect();
     let images = ImageSet::from_pixels(model.image_spec(), pattern, Labels::from_names(["a"])).unwrap();
     let embedding = model.embed(&images, &Silent).unwrap();

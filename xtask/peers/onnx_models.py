@@ -1,5 +1,7 @@
 """ONNX in and out. Prints, for each model, the largest difference between two embeddings of the same pixels.
 
+Where the embeddings have values beyond 1, it is a share of the largest.
+
 in BINARY NAME...     timm networks with random weights, exported by PyTorch: multiverse against PyTorch
 out BINARY MODEL...   whatever `multiverse export` takes: ONNX Runtime against `multiverse embed`
 """
@@ -36,7 +38,7 @@ def pictures(folder: Path, channels: int, side: int) -> np.ndarray:
 
 def difference(binary: str, arguments: list[str | Path], theirs: np.ndarray, scratch: Path) -> float:
     run(binary, "embed", *arguments, "--out", scratch / "rows.npz")
-    return float(np.abs(np.load(scratch / "rows.npz")["embeddings"] - theirs).max())
+    return float(np.abs(np.load(scratch / "rows.npz")["embeddings"] - theirs).max() / max(1, np.abs(theirs).max()))
 
 
 def imported(binary: str, name: str, scratch: Path) -> float:

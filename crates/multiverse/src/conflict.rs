@@ -14,8 +14,16 @@ pub enum Conflict {
     ForImages { data: String },
     #[error("applies to vectors, but {data} holds images, whose classes are their folders; leave it out")]
     ForVectors { data: String },
-    #[error("does not apply to a pretrained model, which embeds each image once, as it is")]
-    NotForBackbone,
+    #[error("does not apply to an adapter, whose backbone embeds each image once, as it is")]
+    NotForAdapter,
+    #[error("does not apply to tuning, where the pretrained model has its own shape and preprocessing")]
+    NotForTuning,
+    #[error("applies only to tuning a pretrained model; leave it out")]
+    ForTuning,
+    #[error("needs a pretrained model")]
+    NeedsPretrained,
+    #[error("does not apply to this loss; leave it out")]
+    NotForLoss,
     #[error("is a pretrained model, which takes images, but {data} holds vectors; leave it out")]
     BackboneForVectors { data: String },
     #[error("is {network}, which takes vectors, but {data} holds images; leave it out")]
@@ -83,7 +91,9 @@ impl Conflict {
     /// The other settings that it concerns.
     pub fn settings(&self) -> Vec<Setting> {
         let name = match self {
-            Self::NoModelToMove => "model",
+            Self::NoModelToMove | Self::NeedsPretrained => "model",
+            Self::NotForAdapter | Self::NotForTuning => "tune",
+            Self::NotForLoss => "loss",
             Self::ForFlatGeometry => return vec![Setting::with_value("geometry", "flat")],
             Self::ForCuda => return vec![Setting::with_value("device", "cuda")],
             Self::ForCeiling => "far",

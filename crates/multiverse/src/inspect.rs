@@ -110,13 +110,16 @@ fn of_model(file: &ModelFile) -> Result<Inspection> {
     let details = match file.kind() {
         "network" => {
             let model = Model::from_file(file, Backend::default())?;
-            let parameters: usize = model.network().parameters().iter().map(|(_, values)| values.elem_count()).sum();
+            let own =
+                model.network().into_iter().flat_map(|network| network.parameters()).map(|(_, it)| it.elem_count());
+            let parameters: usize =
+                own.chain(model.changes().into_iter().flatten().map(|(_, (_, values))| values.len())).sum();
             vec![
                 ("model", json!(model.settings().network.architecture)),
-                ("dimensions", json!(model.network().dimensions())),
+                ("dimensions", json!(model.dimensions())),
                 ("classes", json!(model.class_names().len())),
                 ("feature_names", json!(model.feature_names())),
-                ("heads", json!(model.heads().count())),
+                ("heads", json!(model.heads().map_or(0, |heads| heads.count()))),
                 ("parameters", json!(parameters)),
                 ("origin", json!(model.pipeline())),
                 ("settings", json!(model.settings())),

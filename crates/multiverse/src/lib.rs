@@ -17,7 +17,7 @@
 //! | Fit a scorer of one kind | [`Fit`] |
 //! | Score listed pairs, or find the nearest rows | [`Score`], [`Search`] |
 //! | Measure accuracy, with intervals and a report | [`evaluate`] |
-//! | Train a network, or test how well it carries over to new classes | [`Train`], [`Transfer`] |
+//! | Train a network or tune a pretrained one, or test how well it carries over to new classes | [`Train`], [`Transfer`] |
 //! | Check a GPU, or share work among several processes | [`Device::check`], [`Cluster`] |
 //! | See what a file holds | [`inspect()`] |
 //!
@@ -80,7 +80,7 @@ pub use scoring::{
     Answer, Cohort, Compare, Compared, DEFAULT_MODEL, Deciding, Fit, Fitted, Judgement, Match, Matches, Recipe, Score,
     ScoredPair, ScorerSource, Scores, Search, Verifier,
 };
-pub use training::{Bench, LogitsKind, NetworkChoice, NetworkOptions, Train, Trained, Training};
+pub use training::{Bench, Keep, LogitsKind, LossKind, NetworkChoice, NetworkOptions, Train, Trained, Training, Tune};
 pub use transfer::{Shard, Target, Transfer};
 pub use warning::Warning;
 

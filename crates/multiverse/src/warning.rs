@@ -75,6 +75,12 @@ pub enum Warning {
     UnfamiliarPairs { count: usize, pairs: usize },
     #[error("only cosine is tried: the others take {least} classes of two samples or more, and there are {found}")]
     OnlyCosine { found: usize, least: usize },
+    #[error("on held-out classes an adapter does worse than plain cosine, so the scorer is that")]
+    AdapterDoesHarm,
+    #[error("too few classes to hold any out, so the adapter may be worse on new classes than plain cosine")]
+    AdapterNotTried,
+    #[error("no tuned model competes: it takes {least} classes of two samples or more, and there are {found}")]
+    TooFewClassesToTune { found: usize, least: usize },
     #[error("{scorer} is left out: {cause}")]
     ScorerLeftOut { scorer: ScorerKind, cause: String },
     #[error("{scorer} could not be calibrated, so cosine is saved; give more samples")]

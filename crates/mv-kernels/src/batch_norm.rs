@@ -92,13 +92,37 @@ impl BatchNorm<'_> {
     pub fn backward(
         &self,
         cpu: &Cpu,
-        (input, output): (&[f32], &[f32]),
+        values: (&[f32], &[f32]),
         moments: &Moments,
         gradient: &mut [f32],
         parameter_gradient: &mut [f32],
     ) {
+        self.go_back(cpu, values, (moments, self.input.pixels() as f32), gradient, parameter_gradient);
+    }
+
+    /// The same, for `moments` that do not depend on `input`.
+    pub fn backward_frozen(
+        &self,
+        cpu: &Cpu,
+        values: (&[f32], &[f32]),
+        moments: &Moments,
+        gradient: &mut [f32],
+        parameter_gradient: &mut [f32],
+    ) {
+        self.go_back(cpu, values, (moments, f32::INFINITY), gradient, parameter_gradient);
+    }
+
+    /// The moments are means over `count` pixels.
+    fn go_back(
+        &self,
+        cpu: &Cpu,
+        (input, output): (&[f32], &[f32]),
+        (moments, count): (&Moments, f32),
+        gradient: &mut [f32],
+        parameter_gradient: &mut [f32],
+    ) {
         assert_eq!([input.len(), output.len(), gradient.len()], [self.input.values(); 3]);
-        let (channels, count) = (self.input.channels, self.input.pixels() as f32);
+        let channels = self.input.channels;
         let mut partials = Partials::new(cpu, self.input.pixels(), 2 * channels);
         let group = partials.group_items * channels;
         let groups = (gradient.par_chunks_mut(group), input.par_chunks(group), output.par_chunks(group));

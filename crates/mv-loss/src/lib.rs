@@ -33,14 +33,17 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod contrastive;
 mod covariance;
 mod diagnostics;
 mod error;
 mod heads;
 mod logits;
 mod loss;
+mod pairwise;
 mod portable;
 mod settings;
+mod triplet;
 mod tuned;
 
 pub use covariance::RunningCovariance;
@@ -49,4 +52,5 @@ pub use heads::Heads;
 pub use logits::Logits;
 pub use loss::{Gradients, Loss};
 pub use mv_kernels::Form;
+pub use pairwise::PairwiseLoss;
 pub use settings::{MultiverseLoss, Orthogonality};

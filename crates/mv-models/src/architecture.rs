@@ -26,6 +26,8 @@ pub enum Architecture {
     CompactDeep,
     /// One dense hidden layer, for vectors. It takes each as an image of one pixel, with a channel for each feature.
     Mlp,
+    /// A pretrained backbone that is tuned. Its layers are its own, so the settings give only its input and its output.
+    Pretrained,
 }
 
 /// Everything that decides a network's shape.
@@ -51,7 +53,7 @@ pub struct NetworkSettings {
 }
 
 impl Architecture {
-    /// Every family.
+    /// Every family that can be built here.
     pub const ALL: &[Self] = &[Self::Nin, Self::Scratch, Self::Compact, Self::CompactDeep, Self::Mlp];
 
     /// The name on the command line and in saved models.
@@ -62,6 +64,7 @@ impl Architecture {
             Self::Compact => "compact",
             Self::CompactDeep => "compact-deep",
             Self::Mlp => "mlp",
+            Self::Pretrained => "pretrained",
         }
     }
 
@@ -75,7 +78,7 @@ impl Architecture {
         match self {
             Self::Nin => 7,
             Self::Scratch => 16,
-            Self::Compact | Self::CompactDeep => 8,
+            Self::Compact | Self::CompactDeep | Self::Pretrained => 8,
             Self::Mlp => 1,
         }
     }
@@ -87,6 +90,7 @@ impl NetworkSettings {
         let (size, channels) = match architecture {
             Architecture::Scratch => (100, 1),
             Architecture::Mlp => (1, 1),
+            Architecture::Pretrained => (224, 3),
             Architecture::Nin | Architecture::Compact | Architecture::CompactDeep => (32, 3),
         };
         Self {

@@ -24,6 +24,10 @@ impl Network {
     /// A network with random weights, which `seed` fixes on every device.
     pub fn new(settings: &NetworkSettings, seed: u64, device: &Device) -> Result<Self> {
         settings.check()?;
+        if settings.architecture == crate::Architecture::Pretrained {
+            let (value, allowed) = (settings.architecture.to_string(), "one that can be built here".into());
+            return Err(crate::Error::Setting { setting: "architecture", name: "architecture", value, allowed });
+        }
         let mut builder = Builder::new(settings, seed, device);
         settings.blocks().try_fold(&mut builder, Builder::add)?;
         Ok(Self {

@@ -59,6 +59,7 @@ impl NetworkSettings {
             Architecture::Compact => COMPACT,
             Architecture::CompactDeep => COMPACT_DEEP,
             Architecture::Mlp => MLP,
+            Architecture::Pretrained => &[],
         };
         let scaled = |channels: usize| ((channels as f64 * self.width).round() as usize).max(1);
         plan.iter().filter_map(move |&block| match block {
@@ -73,8 +74,9 @@ impl NetworkSettings {
 
     /// The size of an embedding.
     pub fn dimensions(&self) -> usize {
-        self.blocks()
-            .fold(self.channels, |channels, block| if let Linear(outputs) = block { outputs } else { channels })
+        self.blocks().fold(self.dimensions.unwrap_or(self.channels), |channels, block| {
+            if let Linear(outputs) = block { outputs } else { channels }
+        })
     }
 
     /// The number of weights, without biases and normalisation. It saturates if the settings are out of range.

@@ -122,11 +122,11 @@ impl Session {
         let thread = ONE_THREAD.with(Arc::clone);
         let run = || -> Result<_, Box<dyn std::error::Error>> {
             let inputs = match &self.trunk {
-                Some(trunk) => thread.run(|| trunk.run(shape, &values))?,
+                Some(trunk) => trunk.run(shape, &values)?,
                 None => vec![Value::from_shape(shape, values)?],
             };
             let inputs = self.model.input_ids().iter().copied().zip(inputs.into_iter().map(Into::into)).collect();
-            let options = RunOptions::default().with_thread_pool(Some(thread));
+            let options = RunOptions::default().with_thread_pool(Some(Arc::clone(&thread)));
             let outputs = outputs.iter().map(|name| self.model.node_id(name)).collect::<Result<Vec<_>, _>>()?;
             let arrays = self.model.run(inputs, &outputs, Some(options))?.into_iter().map(|value| {
                 let tensor = value.into_tensor::<f32>().ok_or("an output is not of float32")?;
@@ -134,7 +134,7 @@ impl Session {
             });
             arrays.collect()
         };
-        apart(run).map_err(|reason| Error::Run { shape, reason })
+        apart(|| thread.run(|| run().map_err(|cause| cause.to_string()))).map_err(|reason| Error::Run { shape, reason })
     }
 }
 

@@ -1,5 +1,6 @@
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
 use candle_core::Device;
 use mv_core::{Event, Observer, OnnxOptions, Pipeline};
@@ -8,11 +9,12 @@ use mv_kernels::{Cpu, Shape};
 use mv_linalg::Embeddings;
 use rayon::prelude::*;
 
-use crate::config::{self, Preprocessing};
-use crate::engine::{Engine, Network, Portable, Tuned};
+use crate::config::Preprocessing;
+use crate::engine::Network;
 use crate::files::{self, Files};
 use crate::onnx::Onnx;
-use crate::{Error, Result};
+use crate::source::{Place, Source};
+use crate::{Changes, Error, Result};
 
 /// Pixels that are embedded at a time.
 const BATCH_PIXELS: usize = 32 * 224 * 224;
@@ -23,8 +25,12 @@ pub struct Backbone {
     network: Box<dyn Network>,
     architecture: &'static str,
     dimensions: usize,
+    parts: usize,
     preprocessing: Preprocessing,
     pipeline: Pipeline,
+    /// An ONNX model has none.
+    pub(crate) place: Option<Place>,
+    changes: Arc<Changes>,
 }
 
 impl Backbone {
@@ -43,7 +49,7 @@ impl Backbone {
     /// `@REVISION`, and [`mv_download::Hub`] lists the hub's settings.
     pub fn open(source: impl AsRef<Path>, device: &Device, observer: &dyn Observer) -> Result<Self> {
         if device.is_cpu() {
-            Self::load(Tuned(Cpu::detect()), source.as_ref(), observer)
+            Self::load(Place::Kernels(Cpu::detect()), source.as_ref(), observer)
         } else {
             Self::open_portable(source, device, observer)
         }
@@ -51,38 +57,73 @@ impl Backbone {
 
     /// As [`open`](Self::open), but even the CPU runs the layers that a GPU does. That is slower, and serves to check them.
     pub fn open_portable(source: impl AsRef<Path>, device: &Device, observer: &dyn Observer) -> Result<Self> {
-        Self::load(Portable(device.clone()), source.as_ref(), observer)
+        Self::load(Place::Candle(device.clone()), source.as_ref(), observer)
     }
 
     /// Opens an ONNX model, which runs on the CPU.
     pub fn open_onnx(source: impl AsRef<Path>, options: &OnnxOptions, observer: &dyn Observer) -> Result<Self> {
         let (mut files, name) = Files::open_onnx(source.as_ref(), observer)?;
         let (network, preprocessing, faces) = Onnx::load(&mut files, &name, options)?;
-        let mut backbone = Self::of((ONNX, network.dimensions), Box::new(network), preprocessing, files);
+        let mut backbone =
+            Self::of((ONNX, network.dimensions), Box::new(network), preprocessing, files.into_pipeline());
         backbone.pipeline.onnx = options.clone();
         backbone.pipeline.set_faces(faces);
         Ok(backbone)
     }
 
-    fn load(engine: impl Engine, source: &Path, observer: &dyn Observer) -> Result<Self> {
+    fn load(place: Place, source: &Path, observer: &dyn Observer) -> Result<Self> {
         if files::is_onnx(source) {
             return Self::open_onnx(source, &OnnxOptions::default(), observer);
         }
-        let mut files = Files::open(source, observer)?;
-        let (plan, preprocessing) = config::read(&mut files)?;
-        let network = plan.load(engine, preprocessing.spec.size, &mut files)?;
-        Ok(Self::of((plan.name(), plan.dimensions()), network, preprocessing, files))
+        let (Source { plan, preprocessing, pipeline, .. }, network) = Source::open(source, &place, observer)?;
+        Ok(Self {
+            place: Some(place),
+            parts: plan.parts(),
+            ..Self::of((plan.name(), plan.dimensions()), network, preprocessing, pipeline)
+        })
     }
 
     fn of(
         (architecture, dimensions): (&'static str, usize),
         network: Box<dyn Network>,
         preprocessing: Preprocessing,
-        files: Files,
+        mut pipeline: Pipeline,
     ) -> Self {
-        let (mut pipeline, spec) = (files.into_pipeline(), &preprocessing.spec);
+        let spec = &preprocessing.spec;
         (pipeline.crop, pipeline.framing, pipeline.levels) = (spec.crop, spec.framing, spec.levels);
-        Self { network, architecture, dimensions, preprocessing, pipeline }
+        Self {
+            network,
+            architecture,
+            dimensions,
+            preprocessing,
+            pipeline,
+            parts: 0,
+            place: None,
+            changes: Arc::default(),
+        }
+    }
+
+    pub(crate) fn from_source(source: &Source, place: &Place, changes: Arc<Changes>) -> Result<Self> {
+        let Source { plan, preprocessing, pipeline, .. } = source;
+        let network = source.network(place, plan.parts(), &changes)?;
+        let plain = Self::of((plan.name(), plan.dimensions()), network, preprocessing.clone(), pipeline.clone());
+        Ok(Self { place: Some(place.clone()), parts: plan.parts(), changes, ..plain })
+    }
+
+    /// The same backbone with these tensors in place of those of its files, which it reads again.
+    pub fn changed(&self, changes: Arc<Changes>, observer: &dyn Observer) -> Result<Self> {
+        let (source, place) = self.reopen(observer)?;
+        Self::from_source(&source, place, changes)
+    }
+
+    /// The tensors in which it differs from its files.
+    pub fn changes(&self) -> &Arc<Changes> {
+        &self.changes
+    }
+
+    pub(crate) fn reopen(&self, observer: &dyn Observer) -> Result<(Source, &Place)> {
+        let place = self.place.as_ref().ok_or_else(|| Error::NotTunable { model: self.pipeline.pinned() })?;
+        Ok((Source::reopen(&self.pipeline, observer)?, place))
     }
 
     /// The same backbone, embedding with or without the mean over an image and its mirror image.
@@ -92,12 +133,12 @@ impl Backbone {
         self
     }
 
-    /// Where it is from, and whether it mirrors. Its embeddings carry this, with their images' crop and regions.
+    /// Where it is from, and whether it mirrors. Unless it is changed, its embeddings carry this, with their images' crop and regions.
     pub fn pipeline(&self) -> &Pipeline {
         &self.pipeline
     }
 
-    /// `resnet18`, `resnet50`, `dinov2` or `onnx`.
+    /// A ResNet's name such as `resnet18`, or `dinov2`, `vit` or `onnx`.
     pub fn architecture(&self) -> &'static str {
         self.architecture
     }
@@ -105,6 +146,16 @@ impl Backbone {
     /// Whether it is an ONNX model.
     pub fn is_onnx(&self) -> bool {
         self.architecture == ONNX
+    }
+
+    /// Whether it is DINOv2 or a ViT.
+    pub fn is_transformer(&self) -> bool {
+        matches!(self.architecture, "dinov2" | "vit")
+    }
+
+    /// The number of its stages or blocks that can be tuned.
+    pub fn parts(&self) -> usize {
+        self.parts
     }
 
     /// The size of an embedding.
@@ -130,7 +181,7 @@ impl Backbone {
         let values = self.embed_all(images, observer);
         observer.on_event(Event::Finished);
         let embeddings = Embeddings::from_f32(&values?, self.dimensions())?;
-        Ok(images.annotate(embeddings.with_pipeline(self.pipeline.clone()))?)
+        Ok(images.annotate(embeddings.with_pipeline(self.changes.is_empty().then(|| self.pipeline.clone())))?)
     }
 
     fn embed_all(&self, images: &ImageSet, observer: &dyn Observer) -> Result<Vec<f32>> {

@@ -29,7 +29,7 @@ pub enum Error {
     Read { path: PathBuf, cause: std::io::Error },
 
     #[error(
-        "{model} has the architecture {found}, which is not supported; give resnet18 or resnet50 in timm's layout, \
+        "{model} has the architecture {found}, which is not supported; give a ResNet or a plain ViT in timm's layout, \
          or dinov2 in that of transformers, such as hf:timm/resnet50.a1_in1k or hf:facebook/dinov2-small, \
          or export it to ONNX"
     )]
@@ -65,6 +65,12 @@ pub enum Error {
     #[error("{model} changed while it was in use; give the command again")]
     Changed { model: String },
 
+    #[error("{model} is an ONNX model, which cannot be tuned; train an adapter on it")]
+    NotTunable { model: String },
+
+    #[error("{model} has {parts} stages or blocks, so from 1 to {parts} can be tuned, and not {asked}")]
+    Parts { model: String, parts: usize, asked: usize },
+
     #[error("the input is {found}, but the backbone takes {expected}")]
     InputShape { expected: String, found: String },
 
@@ -90,6 +96,7 @@ impl Error {
         let names = match self {
             Self::NoPreprocessing { .. } => &["input_mean", "input_std", "bgr"][..],
             Self::OnnxSetting { settings, .. } => settings,
+            Self::NotTunable { .. } | Self::Parts { .. } => &["tune"],
             _ => &[],
         };
         names.iter().copied().map(Setting::named).collect()

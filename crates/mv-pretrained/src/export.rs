@@ -1,6 +1,5 @@
 //! A backbone as part of an ONNX graph.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use mv_core::Observer;
@@ -8,8 +7,7 @@ use mv_kernels::Shape;
 use mv_onnx::{Graph, Value};
 
 use crate::engine::Writer;
-use crate::files::Files;
-use crate::{Backbone, Error, Result, config};
+use crate::{Backbone, Error, Result};
 
 impl Backbone {
     /// Adds all of [`embed`](Self::embed) to an ONNX graph, and gives the embeddings of these channels-first images from
@@ -19,18 +17,16 @@ impl Backbone {
         if self.is_onnx() {
             return Err(Error::OnnxSetting { model, problem: "is an ONNX model already".into(), settings: &[] });
         }
-        let mut files = Files::open(Path::new(&model), observer)?;
-        let (plan, preprocessing) = config::read(&mut files)?;
-        let side = preprocessing.spec.size;
+        let (source, _) = self.reopen(observer)?;
+        let (preprocessing, side) = (&source.preprocessing, source.preprocessing.spec.size);
         let embed = |images: &Value| {
             let ordered = if preprocessing.is_bgr { &graph.select(images, 1, &[2, 1, 0]) } else { images };
             let input = graph.standardise(ordered, &preprocessing.mean, &preprocessing.deviation.map(f32::recip));
             let output = Arc::default();
-            let network =
-                plan.load(Writer { graph: graph.clone(), input, output: Arc::clone(&output) }, side, &mut files)?;
+            let writer = Writer { graph: graph.clone(), input, output: Arc::clone(&output) };
+            let network = source.whole_on(writer, self.changes())?;
             network.forward(&[], Shape { batch: 0, height: side, width: side, channels: 3 })?;
-            let is_same = files.into_pipeline().digest == self.pipeline().digest;
-            output.get().cloned().filter(|_| is_same).ok_or(Error::Changed { model })
+            output.get().cloned().ok_or(Error::Changed { model })
         };
         if self.pipeline().mirror {
             graph.mean_with_mirror(images, [side, self.dimensions()], embed)

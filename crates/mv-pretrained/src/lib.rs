@@ -1,5 +1,5 @@
-//! Embeds images with a pretrained backbone: ResNet-18 or ResNet-50 in timm's layout, DINOv2 in that of transformers, or
-//! any ONNX model.
+//! Embeds images with a pretrained backbone: a ResNet or a plain ViT in timm's layout, DINOv2 in that of transformers, or
+//! any ONNX model. All but the last can be [tuned](Front).
 //!
 //! ```no_run
 //! use candle_core::Device;
@@ -28,17 +28,20 @@
 
 mod backbone;
 mod config;
-mod dinov2;
 mod engine;
 mod error;
 mod export;
 mod files;
 mod onnx;
-mod positions;
 mod resnet;
+mod source;
+mod transformer;
+mod tuning;
 mod weights;
 
 pub use backbone::Backbone;
 pub use error::{Error, Result};
 pub use files::read_onnx;
 pub use onnx::OnnxMetadata;
+pub use tuning::{Footprint, Front, Tail};
+pub use weights::Changes;

@@ -7,74 +7,127 @@ use crate::engine::{Engine, Filter, Network};
 use crate::weights::Weights;
 
 const STEM_WIDTH: usize = 64;
-const NORM_EPSILON: f32 = 1e-5;
+pub(crate) const STAGES: usize = 4;
+pub(crate) const NORM_EPSILON: f32 = 1e-5;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Plan {
     pub name: &'static str,
     /// In each stage.
-    blocks: [usize; 4],
+    blocks: [usize; STAGES],
     /// The size of each of a block's convolutions, and its outputs in units of the stage's width.
     convolutions: &'static [(usize, usize)],
 }
 
-pub(crate) const PLANS: [Plan; 2] = [
-    Plan { name: "resnet18", blocks: [2, 2, 2, 2], convolutions: &[(3, 1), (3, 1)] },
-    Plan { name: "resnet50", blocks: [3, 4, 6, 3], convolutions: &[(1, 1), (3, 1), (1, 4)] },
+const BASIC: &[(usize, usize)] = &[(3, 1), (3, 1)];
+const BOTTLENECK: &[(usize, usize)] = &[(1, 1), (3, 1), (1, 4)];
+
+pub(crate) const PLANS: [Plan; 5] = [
+    Plan { name: "resnet18", blocks: [2, 2, 2, 2], convolutions: BASIC },
+    Plan { name: "resnet34", blocks: [3, 4, 6, 3], convolutions: BASIC },
+    Plan { name: "resnet50", blocks: [3, 4, 6, 3], convolutions: BOTTLENECK },
+    Plan { name: "resnet101", blocks: [3, 4, 23, 3], convolutions: BOTTLENECK },
+    Plan { name: "resnet152", blocks: [3, 8, 36, 3], convolutions: BOTTLENECK },
 ];
+
+/// A convolution and its batch normalisation.
+pub(crate) struct Unit {
+    pub conv: String,
+    pub norm: String,
+    /// `[output, input, row, column]`.
+    pub shape: [usize; 4],
+    pub stride: usize,
+}
+
+pub(crate) struct Block<Unit> {
+    /// From 0.
+    pub stage: usize,
+    pub branch: Vec<Unit>,
+    /// Where the block changes the shape.
+    pub shortcut: Option<Unit>,
+}
 
 pub(crate) struct ResNet<E: Engine> {
     engine: E,
     stem: Filter<E::Stored>,
-    blocks: Vec<Block<E::Stored>>,
-}
-
-struct Block<Stored> {
-    convolutions: Vec<Filter<Stored>>,
-    /// Where the block changes the shape.
-    shortcut: Option<Filter<Stored>>,
+    blocks: Vec<Block<Filter<E::Stored>>>,
+    is_whole: bool,
 }
 
 impl Plan {
     pub fn dimensions(&self) -> usize {
-        8 * STEM_WIDTH * self.convolutions.last().map_or(1, |&(_, widths)| widths)
+        self.channels(STAGES - 1)
+    }
+
+    /// Of a stage's output.
+    pub fn channels(&self, stage: usize) -> usize {
+        (STEM_WIDTH << stage) * self.convolutions.last().map_or(1, |&(_, widths)| widths)
+    }
+
+    pub fn stem(&self) -> Unit {
+        Unit { conv: "conv1".into(), norm: "bn1".into(), shape: [STEM_WIDTH, 3, 7, 7], stride: 2 }
+    }
+
+    pub fn blocks(&self) -> Vec<Block<Unit>> {
+        let (mut blocks, mut channels) = (Vec::new(), STEM_WIDTH);
+        for (stage, index) in (0..STAGES).flat_map(|stage| (0..self.blocks[stage]).map(move |index| (stage, index))) {
+            let name = |part: &str, number: usize| format!("layer{}.{index}.{part}{number}", stage + 1);
+            let (inputs, stride) = (channels, if stage > 0 && index == 0 { 2 } else { 1 });
+            let (mut branch, mut stride_left) = (Vec::new(), stride);
+            for (number, &(size, widths)) in (1..).zip(self.convolutions) {
+                // The first 3x3 convolution takes the stride.
+                let stride = if size == 3 { std::mem::replace(&mut stride_left, 1) } else { 1 };
+                let shape = [widths * (STEM_WIDTH << stage), channels, size, size];
+                branch.push(Unit { conv: name("conv", number), norm: name("bn", number), shape, stride });
+                channels = shape[0];
+            }
+            let [conv, norm] = [0, 1].map(|number| name("downsample.", number));
+            let shortcut = (channels != inputs).then_some(Unit { conv, norm, shape: [channels, inputs, 1, 1], stride });
+            blocks.push(Block { stage, branch, shortcut });
+        }
+        blocks
+    }
+}
+
+impl<Unit> Block<Unit> {
+    /// `apply` runs a unit, with the rectifier or without.
+    pub fn forward<E: Engine + ?Sized>(
+        &self,
+        engine: &E,
+        mut maps: E::Batch,
+        apply: impl Fn(&E::Batch, &Unit, bool) -> Result<E::Batch>,
+    ) -> Result<E::Batch> {
+        let mut branch = apply(&maps, &self.branch[0], true)?;
+        for (done, unit) in self.branch.iter().enumerate().skip(1) {
+            branch = apply(&branch, unit, done + 1 < self.branch.len())?;
+        }
+        if let Some(shortcut) = &self.shortcut {
+            maps = apply(&maps, shortcut, false)?;
+        }
+        engine.add(branch, &maps, true)
     }
 }
 
 impl<E: Engine> ResNet<E> {
-    pub fn load(engine: E, plan: &Plan, weights: &Weights) -> Result<Self> {
-        let load = |names: [String; 2], shape, stride| normalised(weights, names, shape, stride)?.stored(&engine);
-        let stem = load(["conv1".into(), "bn1".into()], [STEM_WIDTH, 3, 7, 7], 2)?;
-        let (mut blocks, mut channels) = (Vec::new(), STEM_WIDTH);
-        for (stage, index) in (0..4).flat_map(|stage| (0..plan.blocks[stage]).map(move |index| (stage, index))) {
-            let name = |part: &str, number: usize| format!("layer{}.{index}.{part}{number}", stage + 1);
-            let (inputs, stride) = (channels, if stage > 0 && index == 0 { 2 } else { 1 });
-            let (mut convolutions, mut stride_left) = (Vec::new(), stride);
-            for (number, &(size, widths)) in (1..).zip(plan.convolutions) {
-                // The first 3x3 convolution takes the stride.
-                let stride = if size == 3 { std::mem::replace(&mut stride_left, 1) } else { 1 };
-                let shape = [widths * (STEM_WIDTH << stage), channels, size, size];
-                convolutions.push(load([name("conv", number), name("bn", number)], shape, stride)?);
-                channels = shape[0];
-            }
-            let shortcut = (channels != inputs)
-                .then(|| load([0, 1].map(|number| name("downsample.", number)), [channels, inputs, 1, 1], stride));
-            blocks.push(Block { convolutions, shortcut: shortcut.transpose()? });
-        }
+    /// With fewer than all `stages`, it gives their last feature map.
+    pub fn load(engine: E, plan: &Plan, stages: usize, weights: &Weights) -> Result<Self> {
+        let load = |unit: Unit| normalised(weights, unit)?.stored(&engine);
+        let block = |Block { stage, branch, shortcut }| {
+            let branch = Vec::into_iter(branch).map(load).collect::<Result<_>>()?;
+            Ok(Block { stage, branch, shortcut: shortcut.map(load).transpose()? })
+        };
+        let stem = load(plan.stem())?;
+        let blocks =
+            plan.blocks().into_iter().filter(|block| block.stage < stages).map(block).collect::<Result<_>>()?;
         (1..)
             .zip(plan.blocks)
             .try_for_each(|(stage, count)| weights.expect_no(format!("layer{stage}.{count}.conv1.weight")))?;
-        Ok(Self { engine, stem, blocks })
+        Ok(Self { engine, stem, blocks, is_whole: stages == STAGES })
     }
 }
 
 /// A convolution with its batch normalisation folded in.
-fn normalised(
-    weights: &Weights,
-    [conv, norm]: [String; 2],
-    shape: [usize; 4],
-    stride: usize,
-) -> Result<Filter<Vec<f32>>> {
+fn normalised(weights: &Weights, Unit { conv, norm, shape, stride }: Unit) -> Result<Filter<Vec<f32>>> {
     let filter = weights.filter(&conv, &shape)?;
     let part = |name: &str| weights.get(&format!("{norm}.{name}"), &shape[..1]);
     let gains = part("weight")?.into_iter().zip(part("running_var")?);
@@ -88,16 +141,9 @@ impl<E: Engine> Network for ResNet<E> {
     fn forward(&self, images: &[f32], shape: Shape) -> Result<Vec<f32>> {
         let engine = &self.engine;
         let mut maps = engine.halve(&engine.convolve(&engine.input(images, shape)?, &self.stem, true)?)?;
-        for Block { convolutions, shortcut } in &self.blocks {
-            let mut branch = engine.convolve(&maps, &convolutions[0], true)?;
-            for (done, filter) in convolutions.iter().enumerate().skip(1) {
-                branch = engine.convolve(&branch, filter, done + 1 < convolutions.len())?;
-            }
-            if let Some(shortcut) = shortcut {
-                maps = engine.convolve(&maps, shortcut, false)?;
-            }
-            maps = engine.add(branch, &maps, true)?;
+        for block in &self.blocks {
+            maps = block.forward(engine, maps, |maps, filter, relu| engine.convolve(maps, filter, relu))?;
         }
-        engine.output(engine.average(&maps)?)
+        engine.output(if self.is_whole { engine.average(&maps)? } else { maps })
     }
 }

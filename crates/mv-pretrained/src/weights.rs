@@ -1,5 +1,6 @@
 //! Checked tensors from a safetensors file in PyTorch's layout.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use half::{bf16, f16};
@@ -14,13 +15,27 @@ pub(crate) struct Weights<'a> {
     path: &'a Path,
     bytes: &'a [u8],
     header: TensorHeader,
+    changes: &'a Changes,
 }
 
+/// Tensors that take the place of a backbone's own: the shape and the values of each, under its name and in its layout.
+pub type Changes = BTreeMap<String, (Vec<usize>, Vec<f32>)>;
+
 impl<'a> Weights<'a> {
-    pub fn new(File { path, bytes }: &'a File) -> Result<Self> {
+    pub fn new(File { path, bytes }: &'a File, changes: &'a Changes) -> Result<Self> {
         let header = TensorHeader::read(&bytes[..], bytes.len() as u64)
             .map_err(|fault| Error::Damaged { path: path.clone(), reason: fault.to_string() })?;
-        Ok(Self { path, bytes, header })
+        let weights = Self { path, bytes, header, changes };
+        match changes.iter().find(|(name, (shape, values))| {
+            weights.shape(name) != Some(shape) || values.len() != shape.iter().product::<usize>()
+        }) {
+            Some((name, _)) => Err(Error::MissingTensor { path: path.clone(), name: name.clone() }),
+            None => Ok(weights),
+        }
+    }
+
+    pub fn shape(&self, name: &str) -> Option<&[usize]> {
+        self.header.tensor(name).map(|tensor| tensor.shape)
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -44,6 +59,7 @@ impl<'a> Weights<'a> {
         let data = &self.bytes[tensor.bytes.start as usize..tensor.bytes.end as usize];
         let halves = data.as_chunks().0.iter();
         let values: Vec<f32> = match tensor.dtype {
+            _ if self.changes.contains_key(name) => self.changes[name].1.clone(),
             Dtype::F32 => data.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect(),
             Dtype::F16 => halves.map(|&bytes| f16::from_le_bytes(bytes).into()).collect(),
             Dtype::BF16 => halves.map(|&bytes| bf16::from_le_bytes(bytes).into()).collect(),

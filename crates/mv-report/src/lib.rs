@@ -47,7 +47,7 @@ pub use device_check::{Agreement, DeviceCheck, PrecisionCheck};
 pub use error::{Error, Result};
 pub use files::{FileKind, Files};
 pub use knn::{KnnCrossValidated, KnnDetails, KnnTested};
-pub use ranking::{Purpose, Ranked, Ranking};
+pub use ranking::{Purpose, Ranked, Ranking, TunedRival};
 pub use retrieved::{RetrievalDetails, Retrieved, Searched};
 pub use scores::{ScoreDetails, ScoreFigures};
 pub use speed::Speed;

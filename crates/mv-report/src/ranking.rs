@@ -41,6 +41,50 @@ pub struct Ranking {
     pub classes: usize,
     /// The number of pairs, or of queries.
     pub trials: usize,
+    /// How a tuned model did, if one competed. If it won, all the rest is about that model, on the classes that decided.
+    pub tuned: Option<TunedRival>,
+}
+
+/// A tuned model against the best scorer on the untouched one. Both learned from the same classes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TunedRival {
+    /// The tuned model's accuracy or mAP, by cosine.
+    pub figure: Estimate,
+    /// That scorer.
+    pub scorer: ScorerKind,
+    /// Its figure.
+    pub against: Estimate,
+    /// The first less the second, on the same resamples of the classes.
+    pub difference: Estimate,
+    /// The number of other classes, on which both were tested.
+    pub classes: usize,
+}
+
+impl TunedRival {
+    /// Whether it gains, with an interval that is clear of zero.
+    pub fn wins(&self) -> bool {
+        self.difference.value > 0.0 && self.difference.verdict() == Verdict::Above
+    }
+}
+
+impl fmt::Display for TunedRival {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { figure, scorer, against, difference, classes } = self;
+        let (ours, theirs) = (rate(figure.value), rate(against.value));
+        write!(
+            f,
+            "On {classes} other classes a tuned model has {ours} by cosine, and the untouched one {theirs} by {scorer}"
+        )?;
+        difference
+            .interval()
+            .iter()
+            .try_for_each(|(low, high)| write!(f, ", a difference of {low:+.3} to {high:+.3}"))?;
+        f.write_str(if self.wins() {
+            ". It is clearly better, so the scorers are ranked on it."
+        } else {
+            ". That is no clear gain, so it is not used."
+        })
+    }
 }
 
 /// One scorer of a [`Ranking`].
@@ -72,7 +116,7 @@ impl Ranking {
     pub fn new(purpose: Purpose, mut ranking: Vec<Ranked>, classes: usize, trials: usize) -> Self {
         ranking.sort_by(|a, b| b.figure.value.total_cmp(&a.figure.value));
         let winner = ranking.iter().find(|entry| entry.is_clearly_better()).map_or(ScorerKind::Cosine, |it| it.scorer);
-        Self { purpose, ranking, winner, calibration: None, model: None, classes, trials }
+        Self { purpose, ranking, winner, calibration: None, model: None, classes, trials, tuned: None }
     }
 }
 
@@ -104,6 +148,7 @@ impl Serialize for Ranking {
             "threshold": self.calibration.map(|it| it.calibration.threshold()),
             "calibration": self.calibration,
             "model": self.model,
+            "tuned": self.tuned.map(|it| json!({ figure: it.figure, "scorer": it.scorer, "against": it.against, "difference": it.difference, "classes": it.classes, "wins": it.wins() })),
             "classes": self.classes,
             trials: self.trials,
         });
@@ -140,7 +185,7 @@ impl Ranking {
                 .model
                 .iter()
                 .fold(data.into(), |data, model| format!("{data}, embedded by {}", short_name(model))),
-            findings: vec![self.verdict()],
+            findings: self.findings(),
             caveats: self.caveats(),
             sections: expected
                 .into_iter()
@@ -165,6 +210,10 @@ impl Ranking {
         self.ranking.first().map(|best| class_caveats(self.classes, &best.figure)).unwrap_or_default()
     }
 
+    fn findings(&self) -> Vec<String> {
+        self.tuned.iter().map(TunedRival::to_string).chain([self.verdict()]).collect()
+    }
+
     fn verdict(&self) -> String {
         match self.winner {
             ScorerKind::Cosine if self.ranking.iter().any(Ranked::is_clearly_better) => {
@@ -186,7 +235,7 @@ impl fmt::Display for Ranking {
         let (heading, measured) = self.measure();
         let header = ["Scorer", heading, "95% interval", "Less cosine", "95% interval"];
         writeln!(f, "{measured}\n\n{}", table(&header, self.ranking.iter().map(Ranked::cells)))?;
-        self.caveats().iter().chain([&self.verdict()]).try_for_each(|line| writeln!(f, "{line}"))?;
+        self.caveats().iter().chain(&self.findings()).try_for_each(|line| writeln!(f, "{line}"))?;
         self.calibration.iter().try_for_each(|calibrated| writeln!(f, "\n{}", facts(&forecast(calibrated))))
     }
 }

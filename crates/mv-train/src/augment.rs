@@ -24,6 +24,9 @@ pub struct Augmentation {
     /// The side of a square that is blanked at a random place, as a share of the image's; 0 by default.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub cutout: f32,
+    /// The largest share of its area that an image loses to a random crop, which is then enlarged; 0 by default.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub resized_crop: f32,
 }
 
 fn is_zero(value: &f32) -> bool {
@@ -52,14 +55,21 @@ pub(crate) struct View {
 
 impl Augmentation {
     /// Leaves every sample as it is.
-    pub const NONE: Self = Self { shift: 0, flip: false, lighting: 0.0, distortion: 0.0, turns: false, cutout: 0.0 };
+    pub const NONE: Self =
+        Self { shift: 0, flip: false, lighting: 0.0, distortion: 0.0, turns: false, cutout: 0.0, resized_crop: 0.0 };
 
     /// Refuses what cannot be done to images of this `size`, or without one to vectors.
     pub(crate) fn check(&self, size: Option<usize>) -> Result<()> {
-        let Self { shift, lighting, distortion, turns, cutout, .. } = *self;
+        let Self { shift, lighting, distortion, turns, cutout, resized_crop, .. } = *self;
         require(["lighting", "the change of lighting"], lighting, (0.0..=1.0).contains(&lighting), "from 0 to 1")?;
         require(["distortion", "the distortion"], distortion, (0.0..=0.5).contains(&distortion), "from 0 to 0.5")?;
         require(["cutout", "the cutout"], cutout, (0.0..=1.0).contains(&cutout), "from 0 to 1")?;
+        require(
+            ["resized_crop", "the random crop"],
+            resized_crop,
+            (0.0..=0.95).contains(&resized_crop),
+            "from 0 to 0.95",
+        )?;
         require(["turns", "turning"], "on", !turns || size.is_some(), "off for vectors")?;
         let size = size.unwrap_or(1);
         require(["shift", "the shift"], shift, shift < size, format_args!("below the image size, {size}"))
@@ -73,9 +83,17 @@ impl Augmentation {
         let [contrast, brightness] =
             [(); 2].map(|()| if self.lighting > 0.0 { self.lighting * stream.random_range(-1.0..1.0) } else { 0.0 });
         let turns = if self.turns { turns() } else { 0 };
-        let warp = Warp::draw(turns, self.distortion, stream);
+        let mut warp = Warp::draw(turns, self.distortion, stream);
+        if self.resized_crop > 0.0 {
+            warp = Some(warp.unwrap_or(Warp::NONE).within_crop(self.resized_crop, stream));
+        }
         let hole = if self.cutout > 0.0 { [self.cutout, stream.random(), stream.random()] } else { [0.0; 3] };
         View { down, right, mirrored, contrast, brightness, warp, turns, hole }
+    }
+
+    /// Whether an image has so few forms that training sees each of them again.
+    pub(crate) fn repeats_images(&self) -> bool {
+        Self { flip: false, turns: false, ..*self } == Self::NONE
     }
 
     /// How many classes there are with any turned ones.

@@ -65,7 +65,7 @@ pub fn compare_steps(backend: &Backend) -> Vec<(&'static str, Result<f64>)> {
 
 fn changes(settings: &TrainSettings, backend: &Backend) -> Result<Vec<Tensor>> {
     let classes = 10;
-    let (network, objective) = settings.initialise(classes, backend)?;
+    let (network, objective) = (settings.new_network(backend)?, settings.new_objective(classes, backend)?);
     let stepper = Stepper::new(&network, &objective, &settings.schedule())?;
     let heads = objective.parameter_groups().into_iter().flat_map(|group| group.parameters).collect();
     let parts = [network.parameters(), heads, network.statistics()]

@@ -144,6 +144,12 @@ pub enum Error {
     /// The network could not be built or run.
     #[error(transparent)]
     Network(#[from] mv_models::Error),
+    /// A pretrained backbone could not be read or run.
+    #[error(transparent)]
+    Backbone(mv_pretrained::Error),
+    /// A tuned model was asked to embed without its backbone, or with another.
+    #[error("the model holds only what tuning changed, and needs its backbone, {0}")]
+    NeedsBackbone(String),
     /// The loss could not be computed.
     #[error(transparent)]
     Loss(#[from] mv_loss::Error),
@@ -152,7 +158,7 @@ pub enum Error {
     Candle(#[from] candle_core::Error),
 }
 
-mv_core::wrap_errors!(Error { Data(mv_data::Error) });
+mv_core::wrap_errors!(Error { Data(mv_data::Error), Backbone(mv_pretrained::Error) });
 
 impl Error {
     /// Wraps another crate's error, unless it is a cancellation.
@@ -171,6 +177,7 @@ impl Error {
             Self::OutOfMemory { fitting: None, .. } => &["size", "width"],
             Self::Data(error) => return error.settings(),
             Self::Network(error) => return error.settings(),
+            Self::Backbone(error) => return error.settings(),
             Self::Loss(error) => return error.settings(),
             _ => &[],
         };

@@ -1,4 +1,4 @@
-//! Trains a backbone with the multiverse loss, saves it, and embeds images or vectors with it.
+//! Trains a network or [tunes a pretrained one](TrainSettings::tune), saves it, and embeds images or vectors with it.
 //!
 //! One seed fixes the first weights, the order of the batches, the augmentation and the
 //! dropout. On one kind of CPU, equal settings and data give an equal model, bit for bit.
@@ -28,13 +28,14 @@ mod backend;
 mod batcher;
 mod checkpoint;
 mod comparison;
-mod dense;
 mod error;
+mod held_out;
 mod memory;
 mod model;
 mod multiverse;
 mod objective;
 mod optimiser;
+mod pairwise;
 mod rank_cut;
 mod report;
 mod run;
@@ -50,6 +51,7 @@ mod team;
 mod trainable;
 mod trainer;
 mod training;
+mod tuning;
 mod warning;
 mod warp;
 mod whitening;
@@ -61,13 +63,15 @@ pub use candle_core::Device;
 pub use checkpoint::{ALGORITHM, Checkpoints, Start};
 pub use comparison::{compare_losses, compare_steps};
 pub use error::{Error, Result};
+pub use held_out::{Found, HeldOut};
 pub use model::Model;
-pub use multiverse::{Covariance, EpochReport, HeadDiagnosis, MultiverseObjective};
-pub use mv_loss::{Logits, MultiverseLoss, Orthogonality};
+pub use multiverse::{Covariance, HeadDiagnosis, MultiverseObjective};
+pub use mv_loss::{Logits, MultiverseLoss, Orthogonality, PairwiseLoss};
 pub use mv_models::{Architecture, Form, NetworkSettings, Precision};
 pub use objective::{BatchLoss, Epoch, Objective};
 pub use optimiser::Optimiser;
-pub use report::TrainReport;
+pub use pairwise::PairwiseObjective;
+pub use report::{EpochReport, TrainReport};
 pub use sampler::{Sampler, Split};
 pub use samples::Samples;
 pub use scale::InputScale;
@@ -78,4 +82,5 @@ pub use step::{StepGradients, Stepper};
 pub use team::{Team, share};
 pub use trainable::{Forward, ParameterGroup, Trainable};
 pub use trainer::Trainer;
+pub use tuning::{Base, Tuning};
 pub use warning::Warning;

@@ -1,14 +1,12 @@
 //! The multiverse loss as an objective: softmax heads, validated by their error on held-out samples.
 
-use std::fmt;
-
 use candle_core::{Tensor, Var};
 use mv_core::Observer;
 use mv_linalg::{Copies, Labels};
 use mv_loss::{Gradients, Heads, Logits, MultiverseLoss, Orthogonality, RunningCovariance};
 use serde::{Deserialize, Serialize};
 
-use crate::{BatchLoss, Epoch, Objective, ParameterGroup, Result, Sampler, Split, Warning};
+use crate::{BatchLoss, Epoch, EpochReport, Objective, ParameterGroup, Result, Sampler, Split, Warning};
 
 /// Classmates that travel together, where the loss compares them.
 pub(crate) const CLASSMATES: usize = 4;
@@ -51,24 +49,7 @@ pub struct MultiverseObjective {
     loss: MultiverseLoss,
     validation: f64,
     covariance: Option<RunningCovariance>,
-}
-
-/// The state of training after one epoch.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct EpochReport {
-    /// The mean training cross entropy of one head.
-    pub cross_entropy: f64,
-    /// The mean orthogonality penalty, before lambda.
-    pub penalty: f64,
-    /// The share of held-out images that the heads together put in the wrong class; `None` if there are none.
-    pub validation_error: Option<f64>,
-    /// See [`Heads::max_cosine`]; `None` with one head. A within-class covariance is that of the held-out samples, but
-    /// after the last epoch that of the whole training set.
-    pub max_head_cosine: Option<f64>,
-    /// See [`Heads::disagreement`]; `None` with one head.
-    pub head_disagreement: Option<f64>,
+    rate: f64,
 }
 
 /// The heads' behaviour on some embeddings. With one head there is nothing to compare.
@@ -87,7 +68,13 @@ pub struct HeadDiagnosis {
 impl MultiverseObjective {
     /// An objective that holds out this share of each class for `validation`.
     pub fn new(heads: Heads, loss: MultiverseLoss, validation: f64) -> Self {
-        Self { heads, loss, validation, covariance: None }
+        Self { heads, loss, validation, covariance: None, rate: 1.0 }
+    }
+
+    /// The same, with heads that learn at this multiple of the schedule's rate.
+    #[must_use]
+    pub fn with_rate(self, rate: f64) -> Self {
+        Self { rate, ..self }
     }
 
     /// The same, with a [`RunningCovariance`] in place of each batch's own, if the loss needs one.
@@ -124,7 +111,10 @@ impl Objective for MultiverseObjective {
 
     fn parameter_groups(&self) -> Vec<ParameterGroup> {
         let parameters = [("heads.weight", self.heads.weights()), ("heads.bias", self.heads.biases())];
-        vec![ParameterGroup::new(parameters.map(|(name, variable)| (name.to_owned(), variable.clone())).into())]
+        vec![
+            ParameterGroup::new(parameters.map(|(name, variable)| (name.to_owned(), variable.clone())).into())
+                .with_rate(self.rate),
+        ]
     }
 
     fn statistics(&self) -> Vec<(String, Var)> {
@@ -182,6 +172,7 @@ impl Objective for MultiverseObjective {
             validation_error: (!validation.is_empty()).then(|| wrong as f64 / rows.len() as f64),
             max_head_cosine,
             head_disagreement,
+            held_out: None,
         })
     }
 
@@ -201,18 +192,5 @@ impl Objective for MultiverseObjective {
         {
             observer.warn(Warning::HeadsNotOrthogonal { cosine });
         }
-    }
-}
-
-impl fmt::Display for EpochReport {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let figures = [
-            ("cross entropy", Some(self.cross_entropy)),
-            ("penalty", self.max_head_cosine.map(|_| self.penalty)),
-            ("head cosine", self.max_head_cosine),
-            ("validation error", self.validation_error),
-        ];
-        let figures = figures.iter().filter_map(|&(name, value)| Some(format!("{name} {:.3}", value?)));
-        formatter.write_str(&Vec::from_iter(figures).join(", "))
     }
 }

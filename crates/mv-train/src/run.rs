@@ -130,7 +130,7 @@ impl<O: Objective, S: RunSettings> Run<'_, O, S> {
     /// Lets the statistics of a short run catch up with its weights.
     fn settle(&self) -> Result<()> {
         let (network, steps) = (self.trainer.network, self.steps());
-        if steps < SHORT_RUN && !network.statistics().is_empty() {
+        if steps < SHORT_RUN && !network.has_settled_statistics() {
             for step in steps..steps + SETTLING_PASSES {
                 self.observer.check()?;
                 network.forward(&self.augmented(step, &self.order(step)[..self.batch])?.0, step as u64)?;

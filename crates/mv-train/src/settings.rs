@@ -1,16 +1,22 @@
 use mv_data::{Crop, ImageSpec};
-use mv_loss::{Heads, MultiverseLoss};
+use mv_loss::{Heads, Logits, MultiverseLoss, PairwiseLoss};
 use mv_models::{Architecture, Network, NetworkSettings};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::error::{require, require_count};
+use crate::multiverse::CLASSMATES;
 use crate::samples::InputShape;
-use crate::{Augmentation, Backend, Covariance, MultiverseObjective, Optimiser, Result, RunSettings, Schedule};
+use crate::{
+    Augmentation, Backend, Base, Covariance, MultiverseObjective, Optimiser, Result, RunSettings, Schedule, Tuning,
+};
 
 const MAX_HEADS: usize = 64;
 /// About the steps that the penalty needs to make the heads orthogonal.
 const ENOUGH_STEPS: usize = 1000;
+/// Likewise for a pretrained backbone to adapt.
+const ENOUGH_TUNING_STEPS: usize = 90;
+const HEAD_RATE: f64 = 0.003;
 
 /// Everything that decides a training run, given the data. [`Schedule`] says how the rate changes.
 // A setting that is added here must be written only when it is used, so that older versions refuse just those files.
@@ -20,10 +26,16 @@ const ENOUGH_STEPS: usize = 1000;
 pub struct TrainSettings {
     /// The backbone.
     pub network: NetworkSettings,
-    /// Softmax heads; 5 by default.
+    /// How it is tuned, if it is pretrained.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tuning: Option<Tuning>,
+    /// Softmax heads; 5 by default, and 0 with a pairwise loss.
     pub heads: usize,
     /// The orthogonality penalty.
     pub loss: MultiverseLoss,
+    /// A loss without heads, in place of that one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pairwise: Option<PairwiseLoss>,
     /// How the within-class covariance is estimated. `None` stands for [`Covariance::Batch`], and for a loss that needs none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub covariance: Option<Covariance>,
@@ -60,6 +72,10 @@ pub struct TrainSettings {
     pub mirror: bool,
     /// The share of the images that is held out for validation; 0.1 by default.
     pub validation: f64,
+    /// Whether that share of the classes is held out too, and the epoch is kept that retrieves them best. Where the
+    /// untouched backbone or the vectors themselves do better, they are kept. By default that is so only in tuning.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub keep_best: bool,
     /// Fixes everything random.
     pub seed: u64,
 }
@@ -76,7 +92,11 @@ impl TrainSettings {
         let (batch, learning_rate) = if network.batch_norm { (100, 0.1) } else { (200, 0.005) };
         let Schedule { epochs, momentum, weight_decay, seed, .. } = Schedule::new(20, batch, learning_rate);
         let shift = if network.architecture.takes_vectors() { 0 } else { Augmentation::default().shift };
-        Self {
+        let is_pretrained = network.architecture == Architecture::Pretrained;
+        let own = Self {
+            tuning: None,
+            pairwise: None,
+            keep_best: false,
             // Dense layers on a few, correlated features are steep along some directions.
             clip: network.architecture.takes_vectors().then_some(1.0),
             crop: if network.architecture == Architecture::Scratch { Crop::Face } else { Crop::None },
@@ -97,6 +117,47 @@ impl TrainSettings {
             augmentation: Augmentation { shift, ..Augmentation::default() },
             validation: 0.1,
             seed,
+        };
+        if !is_pretrained {
+            return own;
+        }
+        let mut tuned = Self { epochs: 3, batch: 32, augmentation: Augmentation::NONE, keep_best: true, ..own };
+        tuned.loss.logits = Logits::CosFace { scale: 16.0, margin: 0.1 };
+        tuned.with_optimiser(Optimiser::AdamW)
+    }
+
+    /// The same with this optimiser, and with the learning rate, the weight decay and the limit that suit it.
+    #[must_use]
+    pub fn with_optimiser(self, optimiser: Optimiser) -> Self {
+        let is_pretrained = self.network.architecture == Architecture::Pretrained;
+        let (learning_rate, weight_decay, clip) = match optimiser {
+            Optimiser::AdamW => (0.001, 0.01, None),
+            Optimiser::Muon if is_pretrained => (0.003, 0.0005, None),
+            Optimiser::Sgd if is_pretrained => (0.01, 0.0005, None),
+            // That rate is too high for the layers that stay with SGD, unless their steps are bounded.
+            Optimiser::Muon => (0.04, 0.0005, Some(5.0)),
+            Optimiser::Sgd => (Self::for_network(self.network.clone()).learning_rate, 0.0005, None),
+        };
+        Self { optimiser, learning_rate, weight_decay, clip: self.clip.or(clip), ..self }
+    }
+
+    /// The defaults for [tuning](Self::tune) this backbone.
+    pub fn for_tuning(base: &Base) -> Self {
+        Self::new(Architecture::Pretrained).on(base)
+    }
+
+    /// The same settings of the architecture `Pretrained`, made out for this backbone. A transformer gets a tenth of their
+    /// learning rate.
+    #[must_use]
+    pub fn on(mut self, Base { front, pipeline }: &Base) -> Self {
+        (self.network.size, self.network.dimensions) = (front.side(), Some(front.dimensions()));
+        let head_learning_rate = if self.optimiser == Optimiser::AdamW { HEAD_RATE } else { self.learning_rate };
+        let (backbone, parts) = (pipeline.digest.clone(), front.tuned());
+        Self {
+            tuning: Some(Tuning { backbone, parts, freeze_norm: false, head_learning_rate }),
+            learning_rate: self.learning_rate / if front.is_transformer() { 10.0 } else { 1.0 },
+            mirror: pipeline.mirror,
+            ..self
         }
     }
 
@@ -109,7 +170,8 @@ impl TrainSettings {
     /// steps to learn from.
     pub fn epochs_for(&self, rows: usize) -> usize {
         let epoch_steps = (rows as f64 * (1.0 - self.validation) / self.batch as f64).max(1.0) as usize;
-        ENOUGH_STEPS.div_ceil(epoch_steps).clamp(self.epochs, self.epochs.saturating_mul(10))
+        let steps = if self.tuning.is_some() { ENOUGH_TUNING_STEPS } else { ENOUGH_STEPS };
+        steps.div_ceil(epoch_steps).clamp(self.epochs, self.epochs.saturating_mul(10))
     }
 
     /// How images must be loaded for this network.
@@ -123,7 +185,31 @@ impl TrainSettings {
     pub fn check(&self) -> Result<()> {
         self.network.check()?;
         self.loss.check()?;
-        require_count(["heads", "the number of heads"], self.heads, 1, MAX_HEADS)?;
+        match self.pairwise {
+            Some(loss) => {
+                loss.check()?;
+                require(["heads", "the number of heads"], self.heads, self.heads == 0, "left out for this loss")?;
+                let allowed = format_args!("at least {0}, for two classes of {CLASSMATES}", 2 * CLASSMATES);
+                require(["batch", "the batch size"], self.batch, self.batch >= 2 * CLASSMATES, allowed)?;
+            }
+            None => require_count(["heads", "the number of heads"], self.heads, 1, MAX_HEADS)?,
+        }
+        if let Some(Tuning { head_learning_rate: rate, .. }) = self.tuning {
+            require(
+                ["head_learning_rate", "the heads' learning rate"],
+                rate,
+                rate >= 0.0 && rate.is_finite(),
+                "at least 0 and finite",
+            )?;
+        }
+        let can_judge =
+            self.network.architecture.takes_vectors() || self.network.architecture == Architecture::Pretrained;
+        require(
+            ["keep", "the epoch to keep"],
+            "the best",
+            can_judge || !self.keep_best,
+            "the last for a new network on images",
+        )?;
         self.schedule().check()?;
         let share = self.validation;
         require(["validation", "the validation share"], share, (0.0..=0.5).contains(&share), "from 0 to 0.5")?;
@@ -135,14 +221,21 @@ impl TrainSettings {
         ((!self.network.architecture.takes_vectors()).then_some(self.network.size), self.network.channels)
     }
 
-    /// The network and its objective, with first weights.
-    pub(crate) fn initialise(&self, classes: usize, backend: &Backend) -> Result<(Network, MultiverseObjective)> {
-        let Backend { device, form, precision, .. } = backend;
-        let network = Network::new(&self.network, self.seed, device)?.with_form(*form).with_precision(*precision);
-        let heads = Heads::new(self.heads, classes, network.dimensions(), self.seed, device)?.with_form(*form);
-        let objective = MultiverseObjective::new(heads, self.loss, self.validation);
-        let is_running = self.covariance == Some(Covariance::Running);
-        Ok((network, if is_running { objective.with_running_covariance()? } else { objective }))
+    /// One of our own networks, with first weights.
+    pub(crate) fn new_network(&self, Backend { device, form, precision, .. }: &Backend) -> Result<Network> {
+        Ok(Network::new(&self.network, self.seed, device)?.with_form(*form).with_precision(*precision))
+    }
+
+    /// The heads and their loss, with first weights.
+    pub(crate) fn new_objective(
+        &self,
+        classes: usize,
+        Backend { device, form, .. }: &Backend,
+    ) -> Result<MultiverseObjective> {
+        let heads = Heads::new(self.heads, classes, self.network.dimensions(), self.seed, device)?.with_form(*form);
+        let rate = self.tuning.as_ref().map_or(1.0, |tuning| tuning.head_learning_rate / self.learning_rate);
+        let objective = MultiverseObjective::new(heads, self.loss, self.validation).with_rate(rate);
+        if self.covariance == Some(Covariance::Running) { objective.with_running_covariance() } else { Ok(objective) }
     }
 }
 
@@ -164,8 +257,11 @@ impl RunSettings for TrainSettings {
         all["clip"] = json!(self.clip);
         all["optimiser"] = json!(self.optimiser);
         all["covariance"] = json!(self.covariance.unwrap_or(Covariance::Batch));
+        all["keep"] = json!(if self.keep_best { "best" } else { "last" });
+        all.as_object_mut().map(|all| all.remove("keep_best"));
         all["whiten"] = json!(self.whiten);
         all["augmentation"]["cutout"] = json!(self.augmentation.cutout);
+        all["augmentation"]["resized_crop"] = json!(self.augmentation.resized_crop);
         all["network"]["dimensions"] = json!(self.network.dimensions());
         all["loss"]["logits"] = json!(loss.logits);
         all["loss"]["smoothing"] = json!(loss.smoothing);

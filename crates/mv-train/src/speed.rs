@@ -29,7 +29,7 @@ impl TrainSettings {
         let backend = backend.into();
         require_count(["classes", "the number of classes"], classes, 2, MAX_CLASSES)?;
         self.check_memory(classes, &backend)?;
-        let (network, objective) = self.initialise(classes, &backend)?;
+        let (network, objective) = (self.new_network(&backend)?, self.new_objective(classes, &backend)?);
         let stepper = Stepper::new(&network, &objective, &self.schedule())?;
         let (images, labels) = random_batch(self, classes, &backend.device)?;
 

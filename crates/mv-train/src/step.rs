@@ -95,7 +95,7 @@ impl<'a, O: Objective> Stepper<'a, O> {
 
     /// The optimiser's whole state.
     pub(crate) fn state(&self) -> Vec<(String, Var)> {
-        self.optimiser.velocities()
+        self.optimiser.state()
     }
 }
 

@@ -18,6 +18,11 @@ pub trait Trainable: Sync {
         Vec::new()
     }
 
+    /// Whether those start from the values of an earlier training, and so need no passes to settle after a short run.
+    fn has_settled_statistics(&self) -> bool {
+        self.statistics().is_empty()
+    }
+
     /// A training pass. `seed` must fix all that is random in it, or a resumed run would differ from an unbroken one.
     fn forward(&self, inputs: &Tensor, seed: u64) -> Result<Forward<'_>>;
 

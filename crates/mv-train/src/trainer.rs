@@ -44,12 +44,14 @@ pub struct Trainer<'a, O, S> {
     pub(crate) team: Option<&'a dyn Team>,
     settings: &'a S,
     checkpoints: Option<&'a Checkpoints>,
+    /// All the data that decide the run, if it trains on only some.
+    whole: Option<&'a Samples>,
 }
 
 impl<'a, O: Objective, S: RunSettings> Trainer<'a, O, S> {
     /// A trainer without checkpoints. The `settings` may be just a [`Schedule`](crate::Schedule).
     pub fn new(network: &'a dyn Trainable, objective: &'a O, batcher: &'a Batcher, settings: &'a S) -> Self {
-        Self { network, objective, batcher, team: None, settings, checkpoints: None }
+        Self { network, objective, batcher, team: None, settings, checkpoints: None, whole: None }
     }
 
     /// The same, keeping the run's state in a file, from which it can go on after a break.
@@ -63,6 +65,10 @@ impl<'a, O: Objective, S: RunSettings> Trainer<'a, O, S> {
     #[must_use]
     pub fn with_team(self, team: impl Into<Option<&'a dyn Team>>) -> Self {
         Self { team: team.into(), ..self }
+    }
+
+    pub(crate) fn within(self, whole: &'a Samples) -> Self {
+        Self { whole: Some(whole), ..self }
     }
 
     /// Runs every epoch on labelled samples.
@@ -103,7 +109,15 @@ impl<'a, O: Objective, S: RunSettings> Trainer<'a, O, S> {
         let outcome = outcome?;
         position.epochs.last().inspect(|last| self.objective.conclude(last, observer));
         let images_per_second = (run.steps() * run.batch) as f64 / position.seconds;
-        Ok((TrainReport { epochs: position.epochs, validation_rows: run.split.validation, images_per_second }, outcome))
+        Ok((
+            TrainReport {
+                epochs: position.epochs,
+                validation_rows: run.split.validation,
+                images_per_second,
+                held_out: None,
+            },
+            outcome,
+        ))
     }
 
     fn prepare<'r>(&'r self, samples: &'r Samples, observer: &'r dyn Observer) -> Result<Run<'r, O, S>> {
@@ -117,7 +131,7 @@ impl<'a, O: Objective, S: RunSettings> Trainer<'a, O, S> {
             return Err(Error::Contract("a split must have rows to train on, and only rows that exist"));
         }
         let stepper = Stepper::new(self.network, self.objective, &schedule)?;
-        let fingerprint = LazyCell::new(|| samples.fingerprint());
+        let fingerprint = LazyCell::new(|| self.whole.unwrap_or(samples).fingerprint());
         let keeper = checkpoints.map(|checkpoints| Keeper {
             path: &checkpoints.path,
             settings: self.settings,

@@ -1,8 +1,31 @@
-//! Training our own networks with the multiverse loss.
+//! From settings and samples to a model.
 
-use mv_core::Observer;
+use mv_core::{Muted, Observer};
+use mv_linalg::Projection;
+use mv_pretrained::Changes;
 
-use crate::{Backend, Checkpoints, Model, Result, Samples, Split, TrainReport, TrainSettings, Trainer};
+use crate::error::require;
+use crate::held_out::{ClassSplit, Judge, Judged, LEAST_CLASSES};
+use crate::{
+    Backend, Base, Batcher, Checkpoints, EpochReport, Found, HeldOut, Model, Objective, PairwiseObjective, Result,
+    Samples, Split, TrainReport, TrainSettings, Trainable, Trainer, Warning, rank_cut,
+};
+
+/// Longer vectors are too long to serve as embeddings themselves.
+const MOST_UNTOUCHED_FEATURES: usize = 4096;
+
+/// All of a run but its objective.
+struct Work<'a> {
+    settings: &'a TrainSettings,
+    network: &'a dyn Trainable,
+    batcher: Batcher,
+    all: &'a Samples,
+    /// Those of the classes that are learned, and the rows among them that are trained on.
+    seen: (&'a Samples, &'a [usize]),
+    backend: &'a Backend,
+    checkpoints: Option<&'a Checkpoints>,
+    observer: &'a dyn Observer,
+}
 
 impl TrainSettings {
     /// Trains a model on labelled vectors, or on labelled images that were loaded with
@@ -13,7 +36,7 @@ impl TrainSettings {
         backend: impl Into<Backend>,
         observer: &dyn Observer,
     ) -> Result<(Model, TrainReport)> {
-        self.run(&samples.into(), &backend.into(), None, observer)
+        self.run(&samples.into(), None, &backend.into(), None, observer)
     }
 
     /// As [`train`](Self::train), but keeps the run's state in a file, from which it can go on after a break.
@@ -24,27 +47,144 @@ impl TrainSettings {
         checkpoints: &Checkpoints,
         observer: &dyn Observer,
     ) -> Result<(Model, TrainReport)> {
-        self.run(&samples.into(), &backend.into(), Some(checkpoints), observer)
+        self.run(&samples.into(), None, &backend.into(), Some(checkpoints), observer)
+    }
+
+    /// Tunes a pretrained backbone on labelled images that were loaded with its own `image_spec`. The settings come from
+    /// [`for_tuning`](Self::for_tuning), and the `backend` must be on the backbone's device.
+    pub fn tune(
+        &self,
+        base: &Base,
+        images: impl Into<Samples>,
+        backend: impl Into<Backend>,
+        checkpoints: Option<&Checkpoints>,
+        observer: &dyn Observer,
+    ) -> Result<(Model, TrainReport)> {
+        self.run(&images.into(), Some(base), &backend.into(), checkpoints, observer)
     }
 
     fn run(
         &self,
-        samples: &Samples,
+        all: &Samples,
+        base: Option<&Base>,
         backend: &Backend,
         checkpoints: Option<&Checkpoints>,
         observer: &dyn Observer,
     ) -> Result<(Model, TrainReport)> {
         self.check()?;
-        let labels = samples.training_labels()?;
-        samples.input().check_shape(self.input_shape())?;
-        let rows = Split::within_classes(labels, self.validation).training;
-        Self { batch: self.batch.min(rows.len()), ..self.clone() }.check_memory(labels.class_count(), backend)?;
+        let own = self.tuning.as_ref().map(|tuning| (&tuning.backbone, tuning.parts, self.mirror));
+        let fits = own == base.map(|Base { front, pipeline }| (&pipeline.digest, front.tuned(), pipeline.mirror));
+        require(["tuning", "the backbone"], "another", fits, "the one that the settings were made for")?;
+        let classes = all.training_labels()?.class_count();
+        all.input().check_shape(self.input_shape())?;
+        Self { batch: self.batch.min(all.len().max(8)), ..self.clone() }.check_memory_on(base, classes, backend)?;
 
-        let model = Model::untrained(self, samples, &rows, backend)?;
-        let (report, rank_cut) = Trainer::new(model.network(), model.objective(), &model.batcher(), self)
-            .with_checkpoints(checkpoints)
-            .with_team(backend.team.as_deref())
-            .train_then(samples, observer, || model.measure_rank_cut(samples, &rows, observer))?;
-        Ok((model.with_rank_cut(rank_cut), report))
+        let (seen_rows, judge) = self.hold_out(all, base, observer)?.unzip();
+        let seen = seen_rows.as_ref().map_or_else(|| all.clone(), |rows| all.select(rows));
+        let rows = Split::within_classes(seen.training_labels()?, self.validation).training;
+        let model = Model::untrained(self, &seen, &rows, base, backend)?;
+        let mut tail = base.map(|base| base.front.tail(&Changes::new())).transpose()?;
+        if let Some(((tail, tuning), base)) = tail.as_mut().zip(self.tuning.as_ref()).zip(base) {
+            (tail.is_norm_frozen, tail.do_images_recur) = (tuning.freeze_norm, self.augmentation.repeats_images());
+            model.heads().map_or(Ok(()), |heads| base.aim(heads, &seen, &rows, self.seed, observer))?;
+        }
+
+        let network: &dyn Trainable = match &tail {
+            Some(tail) => tail,
+            None => model.own_network()?,
+        };
+        let work = Work {
+            settings: self,
+            network,
+            batcher: model.batcher(&backend.device),
+            all,
+            seen: (&seen, &rows),
+            backend,
+            checkpoints,
+            observer,
+        };
+        let (mut report, rank_cut) = match self.pairwise {
+            Some(loss) => work.train(&PairwiseObjective { loss, validation: self.validation }, judge.as_ref())?,
+            None => work.train(model.objective()?, judge.as_ref())?,
+        };
+        if let Some(rows) = seen_rows {
+            report.validation_rows.iter_mut().for_each(|row| *row = rows[*row]);
+        }
+        let tuned = tail.map(|tail| tail.front().backbone(tail.changes()?.into())).transpose()?;
+        Ok((model.finished(tuned, rank_cut, report.kept().is_none()), report))
+    }
+
+    /// The rows of the classes to learn, and what judges the epochs on the others.
+    fn hold_out(
+        &self,
+        all: &Samples,
+        base: Option<&Base>,
+        observer: &dyn Observer,
+    ) -> Result<Option<(Vec<usize>, Judge)>> {
+        if !self.keep_best || self.validation == 0.0 {
+            return Ok(None);
+        }
+        let too_few = |found| {
+            observer.warn(Warning::TooFewClassesToHoldOut { found, least: LEAST_CLASSES });
+            Ok(None)
+        };
+        let ClassSplit { seen, judged } = match ClassSplit::new(all.training_labels()?, self.validation) {
+            Ok(split) => split,
+            Err(found) => return too_few(found),
+        };
+        let samples = all.select(&judged);
+        let embedded = base.map(|base| base.embed(None, &samples, observer)).transpose()?;
+        let rows = embedded.as_ref().or(samples.vectors()).ok_or(mv_linalg::Error::NoRows)?;
+        let Some((untouched, queries)) = Found::among(rows, observer)? else { return too_few(0) };
+        let (classes, features) = (rows.require_labels()?.class_count(), rows.dimensions());
+        observer.note(&format!(
+            "{classes} classes are held out; before training, their Recall@1 is {:.3}, and their mAP {:.3}",
+            untouched.recall_at_1, untouched.map
+        ));
+        let may_keep_untouched =
+            self.network.dimensions.map_or(features <= MOST_UNTOUCHED_FEATURES, |asked| asked == features);
+        Ok(Some((
+            seen,
+            Judge { samples, start: HeldOut { classes, queries, untouched, kept_epoch: 0 }, may_keep_untouched },
+        )))
+    }
+}
+
+impl Work<'_> {
+    /// Leaves the network with the weights to keep, and gives the directions that it then uses.
+    fn train(
+        &self,
+        objective: &impl Objective<Report = EpochReport>,
+        judge: Option<&Judge>,
+    ) -> Result<(TrainReport, Projection)> {
+        let Some(judge) = judge else { return self.train_then(objective, || Ok(())) };
+        let judged = Judged::new(objective, judge, self.network, &self.batcher, self.observer)?;
+        let (mut report, rank_cut) = self.train_then(&judged, || judged.restore())?;
+        report.held_out = Some(judge.verdict(&report.epochs));
+        if report.kept().is_none() || report.found().is_some_and(|found| found.merit() < judge.start.untouched.merit())
+        {
+            self.observer.warn(Warning::NoBetterThanUntouched { is_kept: report.kept().is_none() });
+        }
+        Ok((report, rank_cut))
+    }
+
+    fn train_then(
+        &self,
+        objective: &impl Objective<Report = EpochReport>,
+        choose: impl FnOnce() -> Result<()>,
+    ) -> Result<(TrainReport, Projection)> {
+        let (&Self { network, seen: (seen, rows), observer, .. }, batcher) = (self, &self.batcher);
+        // A pretrained backbone takes a hundred times as long for an image.
+        let most = if self.settings.tuning.is_some() { rank_cut::ROWS / 4 } else { rank_cut::ROWS };
+        let measure = || {
+            choose()?;
+            let some = seen.select(&Vec::from_iter(rows.iter().copied().step_by(rows.len().div_ceil(most))));
+            rank_cut::measure(&batcher.embed(network, &some, &Muted(observer))?)
+        };
+        Trainer::new(network, objective, batcher, self.settings)
+            .within(self.all)
+            .with_checkpoints(self.checkpoints)
+            .with_team(self.backend.team.as_deref())
+            .train_then(seen, observer, measure)
     }
 }

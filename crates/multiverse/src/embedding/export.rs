@@ -27,7 +27,7 @@ pub struct Exported {
     pub dimensions: usize,
 }
 
-/// Writes a trained network, an adapter with the model that it builds on, or a pretrained model as ONNX.
+/// Writes a trained network, an adapter with the model that it builds on, or a pretrained or tuned model as ONNX.
 ///
 /// Normalisation and mirroring are in the graph. Cropping, finding faces and resizing are left to whoever runs it, and
 /// are described in its metadata. An adapter on an ONNX model is written alone, and takes that model's embeddings.
@@ -52,7 +52,7 @@ pub fn export(
             if model.settings().network.architecture.takes_vectors() && model.pipeline().is_none() =>
         {
             options.image_setting().map_or(Ok(()), |_| Err(Error::ModelForVectors { model: path.into() }))?;
-            of_vectors(&model)?
+            of_vectors(&model, observer)?
         }
         named => {
             let embedder = opener.embedder(named, path)?;
@@ -64,7 +64,7 @@ pub fn export(
                 (Some(written), _) => written,
                 (None, adapter) => {
                     observer.note("the adapter builds on an ONNX model, so it is written alone, and takes that model's embeddings");
-                    of_vectors(adapter.ok_or_else(|| refusal("it has no such form"))?)?
+                    of_vectors(adapter.ok_or_else(|| refusal("it has no such form"))?, observer)?
                 }
             }
         }
@@ -86,10 +86,10 @@ fn of_images(
     embeddings.map(|rows| exported.finish(&graph, &rows, &[(OnnxMetadata::KEY, &metadata)])).transpose()
 }
 
-fn of_vectors(model: &Model) -> Result<(Exported, Vec<u8>)> {
+fn of_vectors(model: &Model, observer: &dyn Observer) -> Result<(Exported, Vec<u8>)> {
     let (shape, graph) = (vec![model.settings().network.channels], Graph::default());
-    let exported = Exported { input: "features", shape, dimensions: model.network().dimensions() };
-    let rows = model.in_onnx(&graph, &exported.add_input(&graph))?;
+    let exported = Exported { input: "features", shape, dimensions: model.dimensions() };
+    let rows = model.in_onnx(&graph, &exported.add_input(&graph), observer)?;
     let names = model.feature_names().map(|names| json!(names).to_string());
     exported.finish(&graph, &rows, names.as_deref().map(|names| ("feature_names", names)).as_slice())
 }

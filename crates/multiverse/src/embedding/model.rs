@@ -9,7 +9,7 @@ use mv_train::Model;
 
 use crate::Result;
 
-/// Anything that embeds images: a network that was trained here, a pretrained backbone, an adapter on either, or a model
+/// Anything that embeds images: a network that was trained here, a pretrained or tuned backbone, an adapter on either, or a model
 /// of your own. [`Embedder::new`](crate::Embedder::new) gives it the rest of the pipeline.
 pub trait ImageModel: Send + Sync {
     /// The size of an embedding.
@@ -23,6 +23,11 @@ pub trait ImageModel: Send + Sync {
 
     /// The network that gives the embeddings, if it was trained here and so has heads and classes.
     fn trained(&self) -> Option<&Model> {
+        None
+    }
+
+    /// Itself, if it is a pretrained model as it came.
+    fn backbone(&self) -> Option<&Backbone> {
         None
     }
 
@@ -47,6 +52,10 @@ impl ImageModel for Backbone {
         Ok(self.embed(images, observer)?)
     }
 
+    fn backbone(&self) -> Option<&Backbone> {
+        Some(self)
+    }
+
     fn in_onnx(&self, graph: &Graph, images: &Value, observer: &dyn Observer) -> Result<Option<Value>> {
         Ok((!self.is_onnx()).then(|| self.in_onnx(graph, images, observer)).transpose()?)
     }
@@ -54,7 +63,7 @@ impl ImageModel for Backbone {
 
 impl ImageModel for Model {
     fn dimensions(&self) -> usize {
-        self.network().dimensions()
+        self.dimensions()
     }
 
     fn image_spec(&self) -> ImageSpec {
@@ -69,8 +78,8 @@ impl ImageModel for Model {
         Some(self)
     }
 
-    fn in_onnx(&self, graph: &Graph, images: &Value, _: &dyn Observer) -> Result<Option<Value>> {
-        Ok(Some(self.in_onnx(graph, images)?))
+    fn in_onnx(&self, graph: &Graph, images: &Value, observer: &dyn Observer) -> Result<Option<Value>> {
+        Ok(Some(self.in_onnx(graph, images, observer)?))
     }
 }
 
@@ -82,7 +91,7 @@ pub(super) struct Adapted {
 
 impl ImageModel for Adapted {
     fn dimensions(&self) -> usize {
-        self.adapter.network().dimensions()
+        self.adapter.dimensions()
     }
 
     fn image_spec(&self) -> ImageSpec {
@@ -98,7 +107,11 @@ impl ImageModel for Adapted {
     }
 
     fn in_onnx(&self, graph: &Graph, images: &Value, observer: &dyn Observer) -> Result<Option<Value>> {
-        Ok(self.base.in_onnx(graph, images, observer)?.map(|rows| self.adapter.in_onnx(graph, &rows)).transpose()?)
+        Ok(self
+            .base
+            .in_onnx(graph, images, observer)?
+            .map(|rows| self.adapter.in_onnx(graph, &rows, observer))
+            .transpose()?)
     }
 }
 

@@ -130,6 +130,14 @@ impl<'a> Opener<'a> {
                 let pipeline = pipeline_of_file(path)?.viewing_like(&base.pipeline);
                 Embedder { model: Box::new(Adapted { base: base.model, adapter }), pipeline, ..base }
             }
+            Named::Network(tuned) if tuned.changes().is_some() => {
+                let pipeline = tuned.pipeline().ok_or_else(|| Error::ModelForVectors { model: path.into() })?;
+                let base = self.remembered(pipeline, path)?;
+                let backbone =
+                    base.model.backbone().ok_or_else(|| Error::ChangedModel { path: pipeline.pinned().into() })?;
+                let pipeline = pipeline_of_file(path)?.viewing_like(&base.pipeline);
+                Embedder { model: Box::new(tuned.on(backbone, self.observer)?), pipeline, ..base }
+            }
             _ if self.moved.is_some() => return Err(Conflict::NothingMoved { model: path.into() }.of("backbone")),
             Named::Backbone(backbone) => {
                 let (mut pipeline, files) =

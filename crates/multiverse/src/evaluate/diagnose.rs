@@ -68,14 +68,14 @@ impl Diagnose {
         let kept = Screen::of(&rows, &data, &data.reading, observer).usable(&rows, None)?.kept();
         let rows = only(rows, &kept);
         let spectra = Spectra::of(&rows).about(&data)?;
-        let heads = job.trained().map(|model| model.diagnose(&rows)).transpose()?;
+        let heads = job.trained().map(|model| model.diagnose(&rows)).transpose()?.flatten();
         if !spectra.is_fisher_bounded() {
             observer.warn(Warning::UnboundedFisherRatios);
         }
         publication.add_plots(|| mv_report::plot::spectra(&[(&data.to_string(), &spectra)]))?;
         publication.write(observer)?;
         Ok(Diagnosis {
-            heads: job.trained().map_or(0, |model| model.heads().count()),
+            heads: job.trained().and_then(|model| model.heads()).map_or(0, |heads| heads.count()),
             max_head_cosine: heads.as_ref().and_then(|heads| heads.max_head_cosine),
             head_disagreement: heads.and_then(|heads| heads.head_disagreement),
             effective_rank: spectra.effective_rank,

@@ -12,9 +12,12 @@ use mv_report::{Purpose, Ranking};
 use super::candidate;
 use super::contest::{Contest, pairs};
 use super::deciding::{Deciding, Refit, calibrate};
+use super::tuned::Tuned;
 use crate::data::{Labelled, Screen, name_of_all, only, read_all, stacked};
+use crate::embedding::pipeline_of_file;
 use crate::error::About;
 use crate::reporting::Publication;
+use crate::training::Pretrained;
 use crate::{Conflict, Data, Embedder, Error, FileKind, ModelOptions, Output, Report, Result, Warning};
 
 /// What embeds images if no model is named.
@@ -32,6 +35,8 @@ pub struct Compare {
     pub model: Option<PathBuf>,
     /// How that model is run.
     pub running: ModelOptions,
+    /// Let that model compete in a tuned form too. If that wins, it is saved [beside the scorer](Self::tuned_model).
+    pub tune: bool,
     /// How the winner decides.
     pub deciding: Deciding,
     /// Fixes everything random.
@@ -74,15 +79,34 @@ impl Compare {
             return Err(Conflict::OutOfRange("another file than the scorer's").of("embeddings"));
         }
         let _kept = self.embeddings.as_ref().map(|out| out.claim(FileKind::Embeddings, &inputs)).transpose()?;
+        if self.tune && (all.len() > 1 || self.out.is_none()) {
+            return Err(Conflict::OutOfRange("given with one set of images, and a scorer file to write").of("tune"));
+        }
+        let tuned_file = self.out.as_ref().zip(self.tuned_model()).map(|(out, path)| Output { path, ..out.clone() });
+        let _tuned = tuned_file.as_ref().map(|out| out.claim(FileKind::Network, &inputs)).transpose()?;
         let mut publication = Publication::claim(self.report.as_ref(), None, inputs)?;
-        let (rows, feature_names) = match first.holds_images() {
-            true => (self.embed(all, observer)?, None),
-            false => self.read(all, observer)?,
+        let ((rows, feature_names), pretrained) = match first.holds_images() {
+            true => self.embed(all, observer).map(|(rows, pretrained)| ((rows, None), Some(pretrained)))?,
+            false => (self.read(all, observer)?, None),
         };
         let kept = Screen::of(&rows, &name, &first.reading, observer).usable(&rows, Some(ScorerKind::Cosine))?.kept();
-        let rows = only(rows, &kept);
+        let mut rows = only(rows, &kept);
 
         let mut ranking = Contest { rows: &rows, seed: self.seed, observer }.run(self.purpose).about(&name)?;
+        if let Some((pretrained, file)) = pretrained.zip(tuned_file)
+            && let Some(Tuned { rival, model, unseen }) =
+                self.tuned(first, &pretrained, &rows, ranking.winner, observer).about(&name)?
+        {
+            if rival.wins() {
+                ranking = Contest { rows: &unseen, seed: self.seed, observer }.run(self.purpose).about(&name)?;
+                model.save(&file.path)?;
+                rows = unseen.with_pipeline(pipeline_of_file(&file.path)?.viewing_like(pretrained.embedder.pipeline()));
+                self.embeddings
+                    .iter()
+                    .for_each(|_| observer.note("the embeddings that were kept are those of the untouched model"));
+            }
+            ranking.tuned = Some(rival);
+        }
         let fit = |kind| fit_winner(kind, &rows, &calibration, observer).about(&name);
         let (mut scorer, mut calibrated) = fit(ranking.winner)?;
         // A ranking needs no threshold, but a decision does.
@@ -103,7 +127,9 @@ impl Compare {
 
     /// The vectors, and the names of their features.
     fn read(&self, all: &[Data], observer: &dyn Observer) -> Result<(Embeddings, Option<Vec<String>>)> {
-        if let Some(setting) = self.model.as_ref().map(|_| "model").or(self.embeddings.as_ref().map(|_| "embeddings")) {
+        let settings =
+            [("model", self.model.is_some()), ("embeddings", self.embeddings.is_some()), ("tune", self.tune)];
+        if let Some((setting, _)) = settings.into_iter().find(|&(_, is_given)| is_given) {
             return Err(Conflict::ForImages { data: name_of_all(all) }.of(setting));
         }
         all.iter().try_for_each(|data| self.running.refuse_for_vectors(data))?;
@@ -111,7 +137,7 @@ impl Compare {
     }
 
     /// Whatever can be refused is refused before the images are embedded.
-    fn embed(&self, all: &[Data], observer: &dyn Observer) -> Result<Embeddings> {
+    fn embed(&self, all: &[Data], observer: &dyn Observer) -> Result<(Embeddings, Pretrained)> {
         if self.model.is_none() && self.running.backbone.is_some() {
             return Err(Conflict::NoModelToMove.of("backbone"));
         }
@@ -121,6 +147,7 @@ impl Compare {
         let model = self.model.as_deref().or(self.running.default_model()).unwrap_or(Path::new(DEFAULT_MODEL));
         let embedder = Embedder::open(model, &self.running, observer)?;
         self.out.iter().chain(&self.embeddings).try_for_each(|out| out.refuse_inputs(&embedder.files()))?;
+        let base = self.tune.then(|| self.training(model).base(&embedder, observer)).transpose()?;
         if self.embeddings.is_some() {
             listed.iter().try_for_each(|(images, _)| check_names(images.ids(), images.labels()))?;
             labels.groups().inspect(|_| observer.warn(Warning::GroupsNotSaved));
@@ -135,7 +162,7 @@ impl Compare {
         let rows = stacked(sets.collect::<Result<_>>()?, all)?;
         // Now, so that the slow part is not lost if the comparison fails.
         self.embeddings.iter().try_for_each(|out| write_embeddings(&out.path, &rows))?;
-        Ok(rows)
+        Ok((rows, Pretrained { embedder, base }))
     }
 }
 

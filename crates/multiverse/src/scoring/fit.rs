@@ -20,6 +20,8 @@ use crate::error::About;
 use crate::{Conflict, Data, Error, FileKind, Output, Result, Warning};
 
 /// Fits a scorer to vectors, and calibrates it by fitting it again without some of the classes.
+///
+/// In place of an adapter that does worse than plain cosine on held-out classes, it gives that.
 #[derive(Clone, Debug, Default)]
 pub struct Fit {
     /// What is fitted.
@@ -104,8 +106,11 @@ impl Fit {
             screen.labelled(labels.filter(|_| self.recipe.needs_labels() || self.calibrates(labels.is_some())))?;
         let screen = screen.not_blank_by(|row| survey.is_blank[row]).unless_empty()?.counting_copies(&copies, labels);
         let rows = Subset::new(held.rows(), |row| screen.keeps(row));
-        let recipe =
-            self.recipe.clone().for_rows_of(held.pipeline()).for_columns(rows.dimensions(), survey.has_unlike_columns);
+        let is_harmful = self.recipe.kind == ScorerKind::Adapter
+            && super::adapter::does_harm(&rows, self.seed, observer).about(&name)?;
+        let recipe = if is_harmful { Recipe::plain_cosine() } else { self.recipe.clone() }
+            .for_rows_of(held.pipeline())
+            .for_columns(rows.dimensions(), survey.has_unlike_columns);
         if self.recipe.standardise.is_none() && recipe.standardise == Some(true) {
             observer.note("the columns are standardised, as those of a table");
         }

@@ -1,5 +1,6 @@
 //! Fitting, choosing and using scorers.
 
+mod adapter;
 mod candidate;
 mod cohort;
 mod compare;
@@ -12,6 +13,7 @@ mod score;
 mod search;
 mod source;
 mod survey;
+mod tuned;
 mod verifier;
 
 pub use cohort::Cohort;

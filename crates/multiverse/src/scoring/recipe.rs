@@ -1,13 +1,11 @@
 //! A kind of scorer, and how to fit it.
 
 use mv_core::{Observer, Pipeline};
-use mv_linalg::{Embeddings, RowSource};
+use mv_linalg::RowSource;
 use mv_metric::{
-    Adapter, AnyScorer, Cosine, FitReport, Geometry, JointBayesianSettings, LearnedMetric, LmnnSettings, Optimiser,
+    AnyScorer, Cosine, FitReport, Geometry, JointBayesianSettings, LearnedMetric, LmnnSettings, Optimiser,
     PreprocessingSettings, ScorerKind, Standardise, Start,
 };
-use mv_models::Architecture;
-use mv_train::{Backend, Samples, TrainSettings};
 
 use crate::{Conflict, Error, Result};
 
@@ -186,7 +184,7 @@ impl Recipe {
                 let (scorer, report) = self.lmnn(geometry).fit(&*rows.to_embeddings()?, observer)?;
                 (scorer.into(), Some(report))
             }
-            ScorerKind::Adapter => (adapter(rows.to_embeddings()?.into_owned(), seed, observer)?.into(), None),
+            ScorerKind::Adapter => (super::adapter::fit(rows, seed, observer)?.into(), None),
         })
     }
 
@@ -222,14 +220,4 @@ impl Recipe {
         settings.max_iterations = self.iterations.unwrap_or(settings.max_iterations);
         settings
     }
-}
-
-/// As training would make it, but from all rows.
-fn adapter(rows: Embeddings, seed: u64, observer: &dyn Observer) -> Result<Adapter> {
-    let mut settings = TrainSettings::new(Architecture::Mlp);
-    (settings.network.channels, settings.validation, settings.seed) = (rows.dimensions(), 0.0, seed);
-    settings.batch = settings.batch_for(rows.rows());
-    settings.epochs = settings.epochs_for(rows.rows());
-    let (model, _) = settings.train(Samples::from_vectors(rows, None)?, Backend::default(), observer)?;
-    Ok(Adapter::new(model.dense_layers()?)?)
 }

@@ -60,7 +60,7 @@ impl Bench {
         let is_for_faces = settings.network.architecture == Architecture::Scratch;
         let classes = self.classes.unwrap_or(if is_for_faces { CASIA_WEBFACE_CLASSES } else { CIFAR_SOURCE_CLASSES });
         let backend = self.network.backend()?;
-        self.network.fit_batch(&mut settings, (usize::MAX, classes), &backend, observer)?;
+        self.network.fit_batch(&mut settings, (usize::MAX, classes), None, &backend, observer)?;
         Ok(settings.measure_speed(classes, self.steps, backend)?)
     }
 

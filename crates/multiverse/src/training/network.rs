@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use mv_core::Observer;
 use mv_loss::Orthogonality;
 use mv_models::{Architecture, Form, NetworkSettings};
-use mv_train::{Backend, Covariance, Precision, TrainSettings};
+use mv_train::{Backend, Base, Covariance, Precision, TrainSettings};
 
 use crate::embedding::Opener;
 use crate::{Conflict, Device, ModelOptions, Result};
@@ -18,7 +18,7 @@ pub(super) const IMAGE_NETWORK: Architecture = Architecture::CompactDeep;
 pub enum NetworkChoice {
     /// One of our own networks, from its first weights.
     Own(Architecture),
-    /// An `mlp` adapter on the embeddings of `hf:OWNER/NAME`, of a pretrained model's folder, or of an ONNX model.
+    /// `hf:OWNER/NAME`, a pretrained model's folder, or an ONNX model, to [tune or to adapt](crate::Training::tune).
     Pretrained(PathBuf),
 }
 
@@ -74,11 +74,11 @@ impl Default for NetworkOptions {
 }
 
 impl NetworkOptions {
+    /// `default` is what is trained unless one of our own networks is named.
     pub(super) fn settings(&self, default: Architecture, heads: usize, seed: u64) -> TrainSettings {
         let mut network = NetworkSettings::new(match self.model {
-            None => default,
             Some(NetworkChoice::Own(architecture)) => architecture,
-            Some(NetworkChoice::Pretrained(_)) => Architecture::Mlp,
+            _ => default,
         });
         (network.width, network.size) = (self.width, self.size.unwrap_or(network.size));
         network.batch_norm = (network.batch_norm || self.batch_norm) && !self.no_batch_norm;
@@ -90,6 +90,17 @@ impl NetworkOptions {
         settings.covariance = is_running.then_some(Covariance::Running);
         (settings.batch, settings.heads, settings.seed) = (self.batch.unwrap_or(settings.batch), heads, seed);
         settings
+    }
+
+    /// A setting that is given, and that shapes one of our own networks.
+    pub(super) fn shaping_setting(&self) -> Option<&'static str> {
+        super::settings::first([
+            ("width", self.width != 1.0),
+            ("dimensions", self.dimensions.is_some()),
+            ("batch_norm", self.batch_norm),
+            ("no_batch_norm", self.no_batch_norm),
+            ("no_dropout", self.no_dropout),
+        ])
     }
 
     pub(crate) fn backend(&self) -> Result<Backend> {
@@ -118,15 +129,16 @@ impl NetworkOptions {
         &self,
         settings: &mut TrainSettings,
         (rows, classes): (usize, usize),
+        base: Option<&Base>,
         backend: &Backend,
         observer: &dyn Observer,
     ) -> Result<()> {
         let mut taken = settings.clone();
-        taken.batch = settings.batch.min(rows).max(2);
+        taken.batch = settings.batch.min(rows.max(8));
         if self.batch.is_some() {
-            return Ok(taken.check_memory(classes, backend)?);
+            return Ok(taken.check_memory_on(base, classes, backend)?);
         }
-        let batch = taken.fitting_batch(classes, backend)?;
+        let batch = taken.fitting_batch_on(base, classes, backend)?;
         if batch < taken.batch {
             observer.note(&format!("the batch is {batch} and not {}, to fit in memory", settings.batch));
             settings.batch = batch;

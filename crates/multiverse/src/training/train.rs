@@ -6,21 +6,21 @@ use std::path::{Path, PathBuf};
 
 use mv_core::{Muted, Observer};
 use mv_report::text::{facts, rate};
-use mv_train::{Backend, Checkpoints, Model, Samples, Start, TrainReport, TrainSettings};
+use mv_train::{Backend, Base, Checkpoints, Found, HeldOut, Model, Samples, Start, TrainReport, TrainSettings};
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
-use super::options::Training;
+use super::{LossKind, Pretrained, Training};
 use crate::data::{Source, refuse_idle_crop};
 use crate::error::About;
 use crate::{Cluster, Data, Error, FileKind, Output, Result, Warning};
 
-/// Trains a network with the multiverse loss, on images or vectors, or an adapter on a pretrained model.
+/// Trains a network on images or vectors, or tunes a pretrained model.
 #[derive(Clone, Debug)]
 pub struct Train {
     /// How to train.
     pub training: Training,
-    /// Softmax heads: 5 by default, and 1 is ordinary cross entropy.
+    /// Softmax heads: 5 by default, and 1 is ordinary cross entropy. Leave it for a loss without heads.
     pub heads: usize,
     /// The model file to write. A [checkpoint](Self::checkpoint) stands beside it until the run is done.
     pub out: Option<Output>,
@@ -59,26 +59,30 @@ impl Train {
     }
 
     fn run_here(&self, data: Data, observer: &dyn Observer) -> Result<Trained> {
+        let checkpoints = self.checkpoint().map(|path| Checkpoints::new(path, self.start));
+        let training = self.training.following(checkpoints.as_ref());
+        let is_headless = training.loss != LossKind::Multiverse && self.heads == Self::default().heads;
         let (mut settings, mut backend) =
-            (self.training.settings(&data, self.heads)?, self.training.network.backend()?);
+            (training.settings(&data, if is_headless { 0 } else { self.heads })?, training.network.backend()?);
         backend.team = self.cluster.as_ref().map(|cluster| cluster.team(&backend.device)).transpose()?;
         let source = Source::open(&data, observer)?;
-        let backbone = self.training.open_backbone(observer)?;
-        let inputs = Vec::from_iter(data.files().chain(backbone.iter().flat_map(|backbone| backbone.files())));
+        let pretrained = training.open_pretrained(observer)?;
+        let inputs = Vec::from_iter(data.files().chain(pretrained.iter().flat_map(|it| it.embedder.files())));
         let _claim = self.out.as_ref().map(|out| out.claim(FileKind::Network, &inputs)).transpose()?;
-        let checkpoints = self.checkpoint().map(|path| Checkpoints::new(path, self.start));
         checkpoints.iter().try_for_each(Checkpoints::check)?;
         if let Some(path) = self.checkpoint().filter(|path| self.start == Start::Resume && !path.exists()) {
             observer.note(&format!("there is no {}, so training starts afresh", path.display()));
         }
 
-        let loading = self.training.adapt(&mut settings, &source, backbone.as_ref(), &backend, observer)?;
+        let loading = training.adapt(&mut settings, &source, pretrained.as_ref(), &backend, observer)?;
         let mut samples = source.load(&data, &loading, observer)?;
         refuse_idle_crop(self.training.crop, samples.images())?;
-        if let Some(backbone) = &backbone {
-            samples = backbone.embed_samples(&samples, observer)?;
+        if let Some(Pretrained { embedder, base: None }) = &pretrained {
+            samples = embedder.embed_samples(&samples, observer)?;
         }
-        let trained = train_with(&settings, &samples, &backend, checkpoints.as_ref(), observer).about(&data)?;
+        let base = pretrained.and_then(|pretrained| pretrained.base);
+        let trained =
+            train_with(&settings, &samples, base.as_ref(), &backend, checkpoints.as_ref(), observer).about(&data)?;
         self.out.iter().try_for_each(|out| trained.model.save(&out.path))?;
         checkpoints.iter().for_each(|checkpoints| discard_checkpoint(&checkpoints.path, observer));
         Ok(trained)
@@ -93,13 +97,15 @@ impl Train {
 pub(crate) fn train_with(
     settings: &TrainSettings,
     samples: &Samples,
+    base: Option<&Base>,
     backend: &Backend,
     checkpoints: Option<&Checkpoints>,
     observer: &dyn Observer,
 ) -> Result<Trained> {
-    let outcome = match checkpoints {
-        Some(checkpoints) => settings.train_with_checkpoints(samples, backend, checkpoints, observer),
-        None => settings.train(samples, backend, observer),
+    let outcome = match (base, checkpoints) {
+        (Some(base), _) => settings.tune(base, samples, backend, checkpoints, observer),
+        (None, Some(checkpoints)) => settings.train_with_checkpoints(samples, backend, checkpoints, observer),
+        (None, None) => settings.train(samples, backend, observer),
     };
     match (outcome, checkpoints) {
         (Ok((model, report)), _) => Ok(Trained { model, report }),
@@ -119,10 +125,14 @@ pub(crate) fn discard_checkpoint(checkpoint: &Path, observer: &dyn Observer) {
     }
 }
 
-/// The last epoch's figures, without the model itself.
+/// The kept epoch's figures, without the model itself.
 impl Serialize for Trained {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let held_out = self.report.held_out.map(|HeldOut { classes, queries, untouched, kept_epoch, .. }| {
+            json!({ "classes": classes, "queries": queries, "untouched": untouched, "kept": self.report.found(), "kept_epoch": kept_epoch })
+        });
         let figures = json!({
+            "held_out": held_out,
             "validation_error": self.report.validation_error(),
             "images_per_second": self.report.images_per_second,
             "max_head_cosine": self.report.max_head_cosine(),
@@ -133,10 +143,25 @@ impl Serialize for Trained {
 
 impl fmt::Display for Trained {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&facts(&[
+        let mut lines = Vec::new();
+        if let Some((held_out, kept)) = self.report.held_out.zip(self.report.found()) {
+            let both = |found: Found| format!("Recall@1 {}, mAP {}", rate(found.recall_at_1), rate(found.map));
+            let epoch = match held_out.kept_epoch {
+                0 => "none, as no training does best".into(),
+                epoch => format!("{epoch} of {}, with {}", self.report.epochs.len(), both(kept)),
+            };
+            let classes = format!("{}, with {} queries", held_out.classes, held_out.queries);
+            lines.extend([
+                ("Held-out classes", classes),
+                ("Without training", both(held_out.untouched)),
+                ("Kept epoch", epoch),
+            ]);
+        }
+        lines.extend([
             ("Validation error", rate(self.report.validation_error())),
             ("Largest head cosine", rate(self.report.max_head_cosine())),
             ("Samples per second", format!("{:.0}", self.report.images_per_second)),
-        ]))
+        ]);
+        formatter.write_str(&facts(&lines))
     }
 }

@@ -32,7 +32,8 @@ impl Transfer {
         let (source, target) = (glyphs(0, SOURCE_CLASSES)?, glyphs(SOURCE_CLASSES, TARGET_CLASSES)?);
         // The pictures are nobody's photos.
         let (pairs, pictures) = (transfer.draw_pairs(&target)?, target.samples.images().cloned());
-        let prepared = Prepared { settings, source, held_out: None, target, pairs, pictures, backbone: None };
+        let prepared =
+            Prepared { settings, source, held_out: None, target, pairs, pictures, backbone: None, base: None };
         transfer.judge_and_write(&prepared, &[], observer)
     }
 }

@@ -49,7 +49,11 @@ pub(super) fn judge(all: &Runs<'_>) -> Result<Judged> {
     let ensemble = ensemble.transpose().about("the ensemble")?;
     let input = (transfer.pixel_baseline || prepared.backbone.is_some()).then(|| {
         let source = prepared.scorer_samples(&validation_rows, observer);
-        Embedded::score_input(&source, &prepared.target.samples, pairs, observer)
+        let Some(base) = &prepared.base else {
+            return Embedded::score_input(&source, &prepared.target.samples, pairs, observer);
+        };
+        let untouched = |samples| base.embed(None, samples, observer);
+        Embedded { source: untouched(&source)?, target: untouched(&prepared.target.samples)? }.score(pairs, observer)
     });
     let (input, first) = (input.transpose().about("the pixel baseline")?, &runs[0].1);
 
@@ -85,7 +89,7 @@ fn describe(
         validation_error: report.validation_error(),
         accuracies: scored.accuracies.clone(),
         max_head_cosine: report.max_head_cosine(),
-        head_disagreement: report.epochs.last().and_then(|last| last.head_disagreement),
+        head_disagreement: report.kept().and_then(|kept| kept.head_disagreement),
         effective_rank: spectra.effective_rank,
         fisher_sum: spectra.fisher_sum(),
         rank_cut: rank_cut.transpose()?,

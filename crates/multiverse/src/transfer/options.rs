@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use crate::data::DEFAULT_PAIRS;
-use crate::{Conflict, Data, Error, Output, Result, Training};
+use crate::{Conflict, Data, Error, LossKind, Output, Result, Training};
 
+const DEFAULT_HEADS: [usize; 2] = [1, 5];
 const MAX_SEEDS: u64 = 100;
 const MAX_ENSEMBLE: usize = 20;
 
@@ -62,7 +63,7 @@ impl Transfer {
     pub fn new(out: impl Into<Output>) -> Self {
         Self {
             training: Training::default(),
-            heads: vec![1, 5],
+            heads: DEFAULT_HEADS.into(),
             seeds: 1,
             control: false,
             ensemble: None,
@@ -79,8 +80,13 @@ impl Transfer {
         }
     }
 
+    /// A loss without heads has one kind of run, unless heads were asked for, which is then an error.
+    pub(super) fn head_counts(&self) -> &[usize] {
+        if self.training.loss != LossKind::Multiverse && self.heads == DEFAULT_HEADS { &[0] } else { &self.heads }
+    }
+
     pub(super) fn check(&self) -> Result<()> {
-        let heads = &self.heads;
+        let heads = self.head_counts();
         if let Some(at) = (1..heads.len()).find(|&at| heads[..at].contains(&heads[at])) {
             return Err(Conflict::RepeatedHeads { heads: heads[at] }.of("heads"));
         }
@@ -93,7 +99,7 @@ impl Transfer {
                 return Err(Conflict::OutOfRange(range).of(setting));
             }
         }
-        if self.control && heads.iter().all(|&heads| heads == 1) {
+        if self.control && heads.iter().all(|&heads| heads <= 1) {
             return Err(Conflict::ControlOfOneHead.of("control"));
         }
         match self.merge.iter().find(|folder| !folder.is_dir()) {

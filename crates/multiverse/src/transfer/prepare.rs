@@ -7,7 +7,7 @@ use mv_data::{ImageSet, check_names};
 use mv_eval::{PairSet, sample_pairs};
 use mv_linalg::Labels;
 use mv_report::transfer::DataSummary;
-use mv_train::{Samples, TrainSettings};
+use mv_train::{Base, Samples, TrainSettings};
 use rand::seq::SliceRandom;
 
 use super::options::{Target, Transfer};
@@ -15,6 +15,7 @@ use crate::data::{
     FOLDS, Features, Labelled, Listed, Listing, PairFile, Source, refuse_idle_crop, select_classes, without_copies,
 };
 use crate::error::About;
+use crate::training::Pretrained;
 use crate::{Conflict, Data, Error, Result, Warning};
 
 /// Not the run's seed, so that every run is judged on the same pairs.
@@ -30,8 +31,9 @@ pub(super) struct Prepared {
     pub pairs: PairSet,
     /// The target's images, if the report is to show them.
     pub pictures: Option<ImageSet>,
-    /// The pretrained model that embedded the samples.
+    /// The pretrained model that embedded the samples, or that is tuned on them.
     pub backbone: Option<Pipeline>,
+    pub base: Option<Base>,
 }
 
 /// Labelled samples, and what to call them in the results.
@@ -66,6 +68,10 @@ impl Prepared {
 
     /// What Joint Bayesian is fitted on.
     pub fn scorer_samples(&self, validation_rows: &[usize], observer: &dyn Observer) -> Samples {
+        // A few epochs of tuning leave the classes that they saw about as spread as new ones.
+        if self.base.is_some() && self.held_out.is_none() {
+            return self.source.samples.clone();
+        }
         let unseen = self.held_out.clone().unwrap_or_else(|| self.source.samples.select(validation_rows));
         if unseen.labels().is_some_and(|labels| labels.class_count() >= 2 && labels.len() > labels.class_count()) {
             return unseen;
@@ -79,9 +85,9 @@ impl Transfer {
     /// Checked settings, with the most heads since those take the most memory.
     pub(super) fn settings(&self, data: &Data) -> Result<TrainSettings> {
         self.check()?;
-        self.heads.iter().try_for_each(|&heads| self.training.settings(data, heads).map(drop))?;
+        self.head_counts().iter().try_for_each(|&heads| self.training.settings(data, heads).map(drop))?;
         self.training.network.backend()?;
-        self.training.settings(data, self.heads.iter().copied().max().unwrap_or(1))
+        self.training.settings(data, self.head_counts().iter().copied().max().unwrap_or(1))
     }
 
     pub(super) fn prepare(
@@ -93,11 +99,11 @@ impl Transfer {
     ) -> Result<Prepared> {
         let (source, unseen) = self.open(data, target, observer)?;
         let target_data = if let Target::Data(own) = target { own } else { data };
-        let backbone = self.training.open_backbone(observer)?;
+        let pretrained = self.training.open_pretrained(observer)?;
         let loading = self.training.adapt(
             &mut settings,
             &source,
-            backbone.as_ref(),
+            pretrained.as_ref(),
             &self.training.network.backend()?,
             observer,
         )?;
@@ -135,13 +141,13 @@ impl Transfer {
         let pairs = without_copies(&pairs, &target.samples.copies(), observer).about(target_data)?;
 
         let pictures = target.samples.images().filter(|_| self.report_images).cloned();
-        if let Some(backbone) = &backbone {
+        if let Some(Pretrained { embedder, base: None }) = &pretrained {
             for samples in [&mut source.samples, &mut target.samples].into_iter().chain(&mut held_out) {
-                *samples = backbone.embed_samples(samples, observer)?;
+                *samples = embedder.embed_samples(samples, observer)?;
             }
         }
-        let backbone = backbone.map(|backbone| backbone.pipeline().clone());
-        Ok(Prepared { settings, source, held_out, target, pairs, pictures, backbone })
+        let (backbone, base) = pretrained.map(|it| (it.embedder.pipeline().clone(), it.base)).unzip();
+        Ok(Prepared { settings, source, held_out, target, pairs, pictures, backbone, base: base.flatten() })
     }
 
     pub(super) fn draw_pairs(&self, target: &Side) -> mv_eval::Result<PairSet> {

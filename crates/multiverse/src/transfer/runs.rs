@@ -32,8 +32,10 @@ impl<'a> Runs<'a> {
         Self {
             transfer,
             prepared,
-            variants: Variant::all(settings, &transfer.heads, transfer.seeds, transfer.control),
-            members: (0..transfer.ensemble.unwrap_or(0)).map(|seed| Variant::new(settings, 1, seed as u64)).collect(),
+            variants: Variant::all(settings, transfer.head_counts(), transfer.seeds, transfer.control),
+            members: (0..transfer.ensemble.unwrap_or(0))
+                .map(|seed| Variant::new(settings, settings.heads.min(1), seed as u64))
+                .collect(),
             observer,
             fingerprints: [&source.samples, &target.samples]
                 .into_iter()
@@ -82,10 +84,20 @@ impl<'a> Runs<'a> {
     fn train(&self, variant: &Variant, checkpoints: &Checkpoints) -> Result<TrainedRun> {
         let (start, prepared, observer) = (Instant::now(), self.prepared, self.observer);
         let backend = self.transfer.training.network.backend()?;
-        let Trained { model, report } =
-            train_with(&variant.settings, &prepared.source.samples, &backend, Some(checkpoints), observer)?;
-        let source = model.embed(prepared.scorer_samples(&report.validation_rows, observer), observer)?;
-        let embedded = Embedded { source, target: model.embed(&prepared.target.samples, observer)? };
+        let Trained { model, report } = train_with(
+            &variant.settings,
+            &prepared.source.samples,
+            prepared.base.as_ref(),
+            &backend,
+            Some(checkpoints),
+            observer,
+        )?;
+        let embed = |samples: &Samples| match &prepared.base {
+            Some(base) => base.embed(Some(&model), samples, observer),
+            None => model.embed(samples, observer),
+        };
+        let source = embed(&prepared.scorer_samples(&report.validation_rows, observer))?;
+        let embedded = Embedded { source, target: embed(&prepared.target.samples)? };
         Ok(TrainedRun { model, report, seconds: start.elapsed().as_secs_f64(), embedded })
     }
 }

@@ -140,9 +140,9 @@ impl TrainedRun {
         self.model.save(&model)?;
 
         let pipeline = match self.model.pipeline() {
-            _ if !settings.network.architecture.takes_vectors() => Some(pipeline_of_network(&model, settings)?),
             Some(base) => Some(pipeline_of_file(&model)?.viewing_like(base)),
-            None => None,
+            None if settings.network.architecture.takes_vectors() => None,
+            None => Some(pipeline_of_network(&model, settings)?),
         };
         for (name, rows) in [(SOURCE, &self.embedded.source), (TARGET, &self.embedded.target)] {
             write_embeddings(folder.join(name), &rows.clone().with_pipeline(pipeline.clone()))?;

@@ -14,7 +14,7 @@ use super::values::one_of;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Network")]
 pub struct NetworkArgs {
-    /// The network; or a pretrained one, as hf:OWNER/NAME, a folder or an .onnx file, to train an mlp adapter on [default:
+    /// The network; or a pretrained one, as hf:OWNER/NAME, a folder or an .onnx file, to build on [default:
     /// compact-deep, or mlp for vectors]
     #[arg(long, value_name = "NAME", value_parser = ModelParser)]
     model: Option<NetworkChoice>,
@@ -42,7 +42,7 @@ pub struct NetworkArgs {
     /// How `within` estimates that covariance: as a running mean, or as the paper does, from each batch
     #[arg(long, value_name = "KIND", default_value = "running", value_parser = one_of(Covariance::ALL, Covariance::name))]
     covariance: Covariance,
-    /// Samples in a step [default: 100 with batch normalisation, otherwise 200; fewer for a small set, or to fit in memory]
+    /// Samples in a step [default: 100 with batch normalisation, otherwise 200, and 32 in tuning; fewer for a small set, or to fit in memory]
     #[arg(long, value_name = "N")]
     batch: Option<usize>,
     #[command(flatten)]

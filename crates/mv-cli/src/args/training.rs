@@ -1,6 +1,6 @@
 //! The flags that say how to train.
 
-use multiverse::{Crop, LogitsKind, Optimiser, Training};
+use multiverse::{Crop, Keep, LogitsKind, LossKind, Optimiser, Training, Tune};
 
 use super::network::NetworkArgs;
 use super::values::one_of;
@@ -9,22 +9,38 @@ use super::values::one_of;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Training")]
 pub struct TrainingArgs {
-    /// Passes over the training set [default: 20, or up to 200 for a small set]
+    /// How much of a pretrained model learns: its last stage or block, the last N, all, or only an mlp adapter on its
+    /// embeddings [default: last for a ResNet, 2 for a transformer, adapter for ONNX]
+    #[arg(long, value_name = "last|all|adapter|N")]
+    tune: Option<Tune>,
+    /// In tuning, let batch normalisation keep to the statistics that it came with
+    #[arg(long)]
+    freeze_norm: bool,
+    /// The epoch that does best on held-out classes, or none if no training does better; or the last, after training on all
+    /// classes [default: best for a pretrained model or vectors]
+    #[arg(long, value_name = "EPOCH", value_parser = one_of(Keep::ALL, Keep::name))]
+    keep: Option<Keep>,
+    /// Passes over the training set [default: 20, or 3 in tuning; up to ten times as many for a small set]
     #[arg(long, value_name = "N")]
     epochs: Option<usize>,
-    /// How gradients move the weights; without batch normalisation, muon learns several times as fast
-    #[arg(long, value_name = "KIND", default_value = "sgd", value_parser = one_of(Optimiser::ALL, Optimiser::name))]
-    optimiser: Optimiser,
-    /// The peak learning rate [default: 0.04 for muon, or else 0.1 with batch normalisation and 0.005 without]
+    /// How gradients move the weights; without batch normalisation, muon learns several times as fast as sgd [default: sgd,
+    /// or adamw in tuning]
+    #[arg(long, value_name = "KIND", value_parser = one_of(Optimiser::ALL, Optimiser::name))]
+    optimiser: Option<Optimiser>,
+    /// The peak learning rate [default: for sgd 0.1, or 0.005 without batch normalisation; 0.04 for muon; 0.001 for adamw;
+    /// the manual has those of tuning]
     #[arg(long, value_name = "R")]
     learning_rate: Option<f64>,
-    /// Pulls every weight towards zero
-    #[arg(long, value_name = "W", default_value_t = Training::default().weight_decay)]
-    weight_decay: f64,
+    /// That of the heads, in tuning [default: 0.003 for adamw]
+    #[arg(long, value_name = "R")]
+    head_learning_rate: Option<f64>,
+    /// Pulls every weight towards zero [default: 0.0005, or 0.01 for adamw]
+    #[arg(long, value_name = "W")]
+    weight_decay: Option<f64>,
     /// Shorten gradients that are longer than this [default: no limit, or 1 for mlp and 5 with muon]
     #[arg(long, value_name = "LENGTH")]
     clip: Option<f64>,
-    /// Move training images at random by up to this many pixels [default: 2]
+    /// Move training images at random by up to this many pixels [default: 2, or 0 in tuning]
     #[arg(long, value_name = "PIXELS")]
     shift: Option<usize>,
     /// Mirror half of the training images; good for photos, bad for writing
@@ -42,6 +58,9 @@ pub struct TrainingArgs {
     /// Blank a square of each training image, whose side is this share of the image's
     #[arg(long, value_name = "SHARE", default_value_t = Training::default().cutout)]
     cutout: f32,
+    /// Enlarge a random crop of each training image, which lacks up to this share of its area
+    #[arg(long, value_name = "SHARE", default_value_t = Training::default().resized_crop)]
+    resized_crop: f32,
     /// Normalise each image's contrast, and decorrelate its pixels
     #[arg(long)]
     whiten: bool,
@@ -54,7 +73,7 @@ pub struct TrainingArgs {
     /// Embed each image as the mean of itself and its mirror image
     #[arg(long)]
     mirror: bool,
-    /// The share of the samples that is held out for validation
+    /// The share of the samples that is held out for validation, and of the classes if the best epoch is kept
     #[arg(long, value_name = "SHARE", default_value_t = Training::default().validation)]
     validation: f64,
     #[command(flatten)]
@@ -66,16 +85,19 @@ pub struct TrainingArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Loss")]
 struct LossArgs {
+    /// Softmax heads, or a loss without heads on batches with four samples of each of their classes
+    #[arg(long, value_name = "KIND", default_value = "multiverse", value_parser = one_of(LossKind::ALL, LossKind::name))]
+    loss: LossKind,
     /// The weight of the orthogonality penalty
     #[arg(long, value_name = "L", default_value_t = Training::default().lambda)]
     lambda: f64,
-    /// How a head scores a class: a dot product, or a cosine with a margin
-    #[arg(long, value_name = "KIND", default_value = "linear", value_parser = one_of(LogitsKind::ALL, LogitsKind::name))]
-    logits: LogitsKind,
-    /// Multiplies the cosines of cosface and arcface [default: 16]
+    /// How a head scores a class: a dot product, or a cosine with a margin [default: linear, or cosface in tuning]
+    #[arg(long, value_name = "KIND", value_parser = one_of(LogitsKind::ALL, LogitsKind::name))]
+    logits: Option<LogitsKind>,
+    /// Multiplies the cosines of cosface and arcface [default: 16], or of the contrastive loss [default: 10]
     #[arg(long, value_name = "S")]
     scale: Option<f64>,
-    /// What a sample's own class has to win by [default: 0.1 for cosface, 0.2 radians for arcface]
+    /// What a sample's own class has to win by [default: 0.1 for cosface and triplet, 0.2 radians for arcface]
     #[arg(long, value_name = "M")]
     margin: Option<f64>,
     /// The share of each label that is spread over all classes
@@ -85,15 +107,20 @@ struct LossArgs {
 
 impl TrainingArgs {
     pub fn with_seed(self, seed: u64) -> Training {
-        let LossArgs { lambda, logits, scale, margin, smoothing } = self.loss;
+        let LossArgs { loss, lambda, logits, scale, margin, smoothing } = self.loss;
         Training {
             network: self.network.into(),
+            tune: self.tune,
+            freeze_norm: self.freeze_norm,
+            keep: self.keep,
             epochs: self.epochs,
             optimiser: self.optimiser,
             learning_rate: self.learning_rate,
+            head_learning_rate: self.head_learning_rate,
             weight_decay: self.weight_decay,
             clip: self.clip,
             validation: self.validation,
+            loss,
             lambda,
             logits,
             scale,
@@ -105,6 +132,7 @@ impl TrainingArgs {
             distortion: self.distortion,
             turns: self.turns,
             cutout: self.cutout,
+            resized_crop: self.resized_crop,
             whiten: self.whiten,
             crop: self.crop,
             faces: self.viewing.faces(),

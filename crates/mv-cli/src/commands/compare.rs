@@ -30,6 +30,9 @@ pub struct Compare {
     /// hf:facebook/dinov2-small, or SFace with --faces]
     #[arg(long, value_name = "MODEL")]
     model: Option<PathBuf>,
+    /// Let that model compete in a tuned form too; if that wins, it is saved beside the scorer, as NAME.model.safetensors
+    #[arg(long)]
+    tune: bool,
     /// Keep the images' embeddings in this .npz, .safetensors or .parquet file
     #[arg(long, value_name = "FILE")]
     embeddings: Option<PathBuf>,
@@ -50,6 +53,7 @@ impl Compare {
             purpose: self.purpose,
             model: self.model,
             running,
+            tune: self.tune,
             deciding: self.deciding.into(),
             seed: context.seed,
             out,

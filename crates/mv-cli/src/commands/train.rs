@@ -8,11 +8,11 @@ use crate::context::Context;
 use crate::distributed::Distributed;
 use crate::interrupt::resumable;
 
-/// Train a backbone with the multiverse loss
+/// Train a network with the multiverse loss, or tune a pretrained one
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   multiverse train photos --flip --out model.safetensors
-  multiverse train photos --model hf:facebook/dinov2-small --out adapter.safetensors
+  multiverse train photos --model hf:facebook/dinov2-small --out tuned.safetensors
   multiverse train table.csv --label-column species --out model.safetensors")]
 pub struct Train {
     /// A folder or zip with a folder of images for each class, CIFAR-100, or a file of labelled vectors

@@ -10,6 +10,7 @@ mod winograd;
 use rayon::prelude::*;
 
 pub use self::strided::StridedConv;
+use crate::buffer::LINE;
 use crate::{Buffer, Cpu, Shape, lanes, rectifier};
 
 /// A convolution with stride 1 and the zero padding that keeps an image's size.
@@ -91,9 +92,15 @@ impl Conv {
         let (inputs, tap) = (self.input.channels, self.input.channels * self.outputs);
         let mut turned = cpu.buffer(weights.len());
         turned.par_chunks_mut(tap).zip(weights.par_chunks(tap).rev()).for_each(|(turned, weights)| {
-            for (output, row) in turned.chunks_exact_mut(inputs).enumerate() {
-                row.iter_mut().zip(weights[output..].iter().step_by(self.outputs)).for_each(|(to, from)| *to = *from);
-            }
+            // By tiles, as a whole column of a wide layer does not stay in cache.
+            turned.par_chunks_mut(LINE * inputs).enumerate().for_each(|(band, rows)| {
+                for (block, weights) in weights.chunks(LINE * self.outputs).enumerate() {
+                    for (output, row) in rows.chunks_exact_mut(inputs).enumerate() {
+                        let column = weights[band * LINE + output..].iter().step_by(self.outputs);
+                        row[block * LINE..].iter_mut().zip(column).for_each(|(to, from)| *to = *from);
+                    }
+                }
+            });
         });
         Conv { input: self.output(), size: self.size, outputs: inputs, relu: false }.convolve(
             cpu,

@@ -32,10 +32,10 @@ impl StridedConv {
     /// Convolves `input` with weights laid out as `[row, column, input, output]`, adds `bias` and applies the rectifier.
     pub fn forward(&self, cpu: &Cpu, input: &[f32], weights: &[f32], bias: &[f32]) -> Buffer {
         let Self { input: shape, size, stride, padding, outputs, relu } = *self;
-        let same_border = Conv { input: shape, size: 2 * padding + 1, outputs, relu };
-        if stride == 1 && size == same_border.size {
-            return same_border.forward(cpu, input, weights, Some(bias));
+        if let Some(plain) = self.plain() {
+            return plain.forward(cpu, input, weights, Some(bias));
         }
+        let same_border = Conv { input: shape, size: 2 * padding + 1, outputs, relu };
         let (depth, result, row) = (size * size * shape.channels, self.output(), padded_row(&same_border));
         assert_eq!((input.len(), weights.len(), bias.len()), (shape.values(), depth * outputs, outputs));
         let mut packed = cpu.buffer(gemm::packed_len(cpu, depth, outputs));
@@ -53,5 +53,62 @@ impl StridedConv {
             },
         );
         output
+    }
+
+    /// As [`Conv::parameter_gradient`].
+    pub fn parameter_gradient(&self, cpu: &Cpu, input: &[f32], gradient: &[f32], out: &mut [f32]) {
+        if let Some(plain) = self.plain() {
+            return plain.parameter_gradient(cpu, input, gradient, out);
+        }
+        let (dense, shape) = (self.on_patches(), self.input);
+        let mut patches = cpu.buffer(dense.input.values());
+        let images = patches.par_chunks_mut(dense.input.image_values()).zip(input.par_chunks(shape.image_values()));
+        images.for_each(|(patches, image)| {
+            for (tap, pixel) in patches.chunks_exact_mut(shape.channels).zip(self.taps()) {
+                match pixel {
+                    Some(start) => tap.copy_from_slice(&image[start..][..shape.channels]),
+                    None => tap.fill(0.0),
+                }
+            }
+        });
+        dense.parameter_gradient(cpu, &patches, gradient, out);
+    }
+
+    /// The gradient of the input, given the gradient before the rectifier.
+    pub fn input_gradient(&self, cpu: &Cpu, weights: &[f32], gradient: &[f32]) -> Buffer {
+        if let Some(plain) = self.plain() {
+            return plain.input_gradient(cpu, weights, gradient, None);
+        }
+        let (dense, shape) = (self.on_patches(), self.input);
+        let (patches, mut result) = (dense.input_gradient(cpu, weights, gradient, None), cpu.buffer(shape.values()));
+        let images = result.par_chunks_mut(shape.image_values()).zip(patches.par_chunks(dense.input.image_values()));
+        images.for_each(|(image, patches)| {
+            image.fill(0.0);
+            for (tap, start) in patches.chunks_exact(shape.channels).zip(self.taps()) {
+                start.inspect(|&start| image[start..].iter_mut().zip(tap).for_each(|(sum, part)| *sum += part));
+            }
+        });
+        result
+    }
+
+    /// The same convolution, if it keeps an image's size.
+    fn plain(&self) -> Option<Conv> {
+        let Self { input, size, stride, padding, outputs, relu } = *self;
+        (stride == 1 && size == 2 * padding + 1).then_some(Conv { input, size, outputs, relu })
+    }
+
+    /// The dense layer that it is, on each output pixel's patch.
+    fn on_patches(&self) -> Conv {
+        let input = Shape { channels: self.size * self.size * self.input.channels, ..self.output() };
+        Conv { input, size: 1, outputs: self.outputs, relu: self.relu }
+    }
+
+    /// Where each pixel of each patch starts in the image, unless it is padding.
+    fn taps(&self) -> impl Iterator<Item = Option<usize>> {
+        let (Self { input, size, stride, padding, .. }, Shape { height, width, .. }) = (*self, self.output());
+        let along = move |window: usize| (window * stride..).take(size).map(move |place| place.wrapping_sub(padding));
+        let start = move |y, x| (y < input.height && x < input.width).then(|| (y * input.width + x) * input.channels);
+        let patch = move |at: usize| along(at / width).flat_map(move |y| along(at % width).map(move |x| start(y, x)));
+        (0..height * width).flat_map(patch)
     }
 }

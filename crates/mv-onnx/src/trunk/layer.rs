@@ -1,7 +1,7 @@
 //! The kinds of layer that a trunk can have.
 
 use mv_kernels::Cpu;
-use mv_kernels::frozen::{self, Channelwise, StridedConv, Windows};
+use mv_kernels::pretrained::{self, Channelwise, StridedConv, Windows};
 
 use super::maps::Maps;
 
@@ -101,7 +101,7 @@ impl Layer {
 
 fn sum(cpu: &Cpu, mut maps: Maps, other: &Maps, relu: bool) -> Result<Maps, &'static str> {
     if maps.shape == other.shape {
-        frozen::add(cpu, &mut maps.values, &other.values, relu);
+        pretrained::add(cpu, &mut maps.values, &other.values, relu);
         return Ok(maps);
     }
     // A single row or column stands for as many as the other has.

@@ -1,6 +1,6 @@
 //! From a node of the graph to a layer. Whatever is unusual in a node leaves it to rten.
 
-use mv_kernels::frozen::Channelwise;
+use mv_kernels::pretrained::Channelwise;
 use rten::{Model, Value};
 use rten_onnx::onnx::{AttributeProto, NodeProto};
 use rten_tensor::Layout;

@@ -6,6 +6,7 @@ mod preprocessing;
 pub(crate) mod processor;
 mod timm;
 mod transformers;
+mod vit;
 
 use serde_json::Value;
 
@@ -21,7 +22,10 @@ pub(crate) fn read(files: &mut Files) -> Result<(Plan, Preprocessing)> {
     // What follows a dot names the weights, as in resnet18.a1_in1k.
     let untagged = timm_name.and_then(|name| name.split('.').next());
     if let Some(plan) = resnet::PLANS.into_iter().find(|plan| Some(plan.name) == untagged) {
-        return Ok((Plan::ResNet(plan), timm::read(&config)?));
+        return Ok((Plan::ResNet(plan), timm::read(&config, timm::keeps_resnet)?));
+    }
+    if let Some(plan) = untagged.and_then(vit::named) {
+        return vit::read(&config, plan, &keys["model_args"]);
     }
     if model_type == Some("dinov2") {
         return transformers::read(&config, files);

@@ -8,6 +8,7 @@ use crate::files::File;
 
 const SIDES: std::ops::RangeInclusive<usize> = 8..=1024;
 
+#[derive(Clone)]
 pub(crate) struct Preprocessing {
     pub spec: ImageSpec,
     /// Of each channel in the model's order, on the scale of 0 to 255.

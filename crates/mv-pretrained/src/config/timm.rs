@@ -42,10 +42,12 @@ impl Default for Input {
     }
 }
 
-pub(super) fn read(file: &File) -> Result<Preprocessing> {
+/// `allows` says which arguments the architecture may have been built with.
+pub(super) fn read(file: &File, allows: fn(&str, &Value) -> bool) -> Result<Preprocessing> {
     let Config { pretrained_cfg, global_pool, model_args } = file.parse()?;
     let mut arguments = model_args.into_iter().flatten().chain(global_pool.map(|pool| ("global_pool".into(), pool)));
-    if let Some((name, value)) = arguments.find(|(name, value)| !keeps_embedding(name, value)) {
+    // timm passes over an argument that is None.
+    if let Some((name, value)) = arguments.find(|(name, value)| !value.is_null() && !allows(name, value)) {
         return Err(file.refusal(format!("`{name}` is {value}, which changes the architecture")));
     }
     let input = pretrained_cfg.map_or_else(|| file.parse(), Ok)?;
@@ -60,10 +62,8 @@ pub(super) fn read(file: &File) -> Result<Preprocessing> {
 }
 
 /// Whether a ResNet that is built with this argument still embeds as the stock one does.
-fn keeps_embedding(name: &str, value: &Value) -> bool {
+pub(super) fn keeps_resnet(name: &str, value: &Value) -> bool {
     match name {
-        // timm passes over an argument that is None.
-        _ if value.is_null() => true,
         // These shape only the classifier or the training.
         "num_classes" | "drop_rate" | "drop_path_rate" | "drop_block_rate" | "zero_init_last" => true,
         // A network without pooling gives the map that we take the mean of.

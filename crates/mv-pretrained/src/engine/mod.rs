@@ -1,11 +1,15 @@
 //! The operations that backbones are made of, so that each architecture is written once for every device.
 
+mod joined;
+mod learning;
 mod portable;
 mod tuned;
 mod writer;
 
+use candle_core::Tensor;
 use mv_kernels::Shape;
 
+pub(crate) use self::learning::Learning;
 pub(crate) use self::portable::Portable;
 pub(crate) use self::tuned::Tuned;
 pub(crate) use self::writer::Writer;
@@ -29,10 +33,25 @@ pub(crate) trait Engine: Send + Sync + 'static {
     /// Lines up each image's pixels after one of zeros, and adds `positions`.
     fn tokens(&self, patches: &Self::Batch, positions: &Self::Stored) -> Result<Self::Batch>;
     fn first_token(&self, tokens: &Self::Batch) -> Result<Self::Batch>;
-    fn normalise(&self, tokens: &Self::Batch, norm: &LayerNorm<Self::Stored>) -> Result<Self::Batch>;
+    fn normalise(&self, tokens: &Self::Batch, norm: &Norm<Self::Stored>) -> Result<Self::Batch>;
     fn gelu(&self, tokens: Self::Batch) -> Result<Self::Batch>;
-    /// As [`mv_kernels::frozen::attend`].
+    /// As [`mv_kernels::pretrained::attend`].
     fn attend(&self, tokens: &Self::Batch, heads: usize) -> Result<Self::Batch>;
+}
+
+/// Each channel's mean and biased variance.
+pub(crate) type Moments = [Tensor; 2];
+
+/// An engine whose operations are in candle's graph, and so have gradients.
+pub(crate) trait Learns: Engine<Batch = Tensor, Stored = Tensor> {
+    /// Batch normalisation by `fixed` moments, or else by the batch's own. It gives those that it used.
+    fn normalise_batch(
+        &self,
+        maps: &Tensor,
+        norm: &Norm<Tensor>,
+        fixed: Option<Moments>,
+        relu: bool,
+    ) -> Result<(Tensor, Moments)>;
 }
 
 /// An architecture with its weights, on some engine.
@@ -52,7 +71,7 @@ pub(crate) struct Filter<Stored> {
     pub outputs: usize,
 }
 
-pub(crate) struct LayerNorm<Stored> {
+pub(crate) struct Norm<Stored> {
     pub scale: Stored,
     pub shift: Stored,
     pub epsilon: f32,

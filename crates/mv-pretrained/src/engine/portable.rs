@@ -3,7 +3,7 @@
 use candle_core::{Device, Tensor};
 use mv_kernels::Shape;
 
-use super::{Engine, Filter, LayerNorm};
+use super::{Engine, Filter, Learns, Moments, Norm};
 use crate::Result;
 
 pub(crate) struct Portable(pub Device);
@@ -51,9 +51,16 @@ impl Engine for Portable {
     }
 
     fn halve(&self, input: &Tensor) -> Result<Tensor> {
-        channels_first(input, |input| {
-            input.pad_with_zeros(2, 1, 1)?.pad_with_zeros(3, 1, 1)?.max_pool2d_with_stride(3, 2)
-        })
+        // Unlike candle's pooling, this has a gradient. Repeating a pixel at the edge changes no maximum.
+        let along = |maps: Tensor, axis: usize| {
+            let last = maps.dim(axis)? as u32 - 1;
+            let shifted = |by: i32| {
+                let places = (0..=last).step_by(2).map(|centre| centre.saturating_add_signed(by).min(last));
+                maps.index_select(&Tensor::from_iter(places, &self.0)?, axis)
+            };
+            shifted(-1)?.maximum(&shifted(0)?)?.maximum(&shifted(1)?)
+        };
+        Ok(along(along(input.contiguous()?, 1)?, 2)?)
     }
 
     fn average(&self, input: &Tensor) -> Result<Tensor> {
@@ -69,7 +76,7 @@ impl Engine for Portable {
         Ok(tokens.narrow(2, 0, 1)?.contiguous()?)
     }
 
-    fn normalise(&self, tokens: &Tensor, norm: &LayerNorm<Tensor>) -> Result<Tensor> {
+    fn normalise(&self, tokens: &Tensor, norm: &Norm<Tensor>) -> Result<Tensor> {
         let centred = tokens.broadcast_sub(&tokens.mean_keepdim(3)?)?;
         let deviation = (centred.sqr()?.mean_keepdim(3)? + f64::from(norm.epsilon))?.sqrt()?;
         Ok(centred.broadcast_div(&deviation)?.broadcast_mul(&norm.scale)?.broadcast_add(&norm.shift)?)
@@ -87,5 +94,23 @@ impl Engine for Portable {
         let powers = scores.broadcast_sub(&scores.max_keepdim(3)?)?.exp()?;
         let means = powers.matmul(&part(2)?)?.broadcast_div(&powers.sum_keepdim(3)?)?;
         Ok(means.transpose(1, 2)?.reshape((batch, 1, count, channels / 3))?)
+    }
+}
+
+impl Learns for Portable {
+    fn normalise_batch(
+        &self,
+        maps: &Tensor,
+        norm: &Norm<Tensor>,
+        fixed: Option<Moments>,
+        relu: bool,
+    ) -> Result<(Tensor, Moments)> {
+        let pixels = maps.flatten_to(2)?;
+        let mean = fixed.as_ref().map_or_else(|| pixels.mean(0), |[mean, _]| Ok(mean.clone()))?;
+        let centred = pixels.broadcast_sub(&mean)?;
+        let variance = fixed.map_or_else(|| centred.sqr()?.mean(0), |[_, variance]| Ok(variance))?;
+        let gain = (&norm.scale / (&variance + f64::from(norm.epsilon))?.sqrt()?)?;
+        let output = centred.broadcast_mul(&gain)?.broadcast_add(&norm.shift)?.reshape(maps.shape())?;
+        Ok((rectified(output, relu)?, [mean.detach(), variance.detach()]))
     }
 }

@@ -1,9 +1,9 @@
 //! The operations on `mv-kernels`, for the CPU.
 
-use mv_kernels::frozen::{self, StridedConv, Windows};
+use mv_kernels::pretrained::{self, StridedConv, Windows};
 use mv_kernels::{Buffer, Cpu, GlobalAverage, Shape};
 
-use super::{Engine, Filter, LayerNorm};
+use super::{Engine, Filter, Norm};
 use crate::Result;
 
 pub(crate) struct Tuned(pub Cpu);
@@ -31,7 +31,7 @@ impl Engine for Tuned {
     }
 
     fn add(&self, mut batch: Self::Batch, (other, _): &Self::Batch, relu: bool) -> Result<Self::Batch> {
-        frozen::add(&self.0, &mut batch.0, other, relu);
+        pretrained::add(&self.0, &mut batch.0, other, relu);
         Ok(batch)
     }
 
@@ -61,16 +61,16 @@ impl Engine for Tuned {
         self.input(&Vec::from_iter(firsts).concat(), Shape { width: 1, ..*shape })
     }
 
-    fn normalise(&self, (values, shape): &Self::Batch, norm: &LayerNorm<Vec<f32>>) -> Result<Self::Batch> {
-        Ok((frozen::layer_norm(&self.0, values, (&norm.scale, &norm.shift), norm.epsilon), *shape))
+    fn normalise(&self, (values, shape): &Self::Batch, norm: &Norm<Vec<f32>>) -> Result<Self::Batch> {
+        Ok((pretrained::layer_norm(&self.0, values, (&norm.scale, &norm.shift), norm.epsilon), *shape))
     }
 
     fn gelu(&self, mut tokens: Self::Batch) -> Result<Self::Batch> {
-        frozen::gelu(&self.0, &mut tokens.0);
+        pretrained::gelu(&self.0, &mut tokens.0);
         Ok(tokens)
     }
 
     fn attend(&self, (values, shape): &Self::Batch, heads: usize) -> Result<Self::Batch> {
-        Ok((frozen::attend(&self.0, values, *shape, heads), Shape { channels: shape.channels / 3, ..*shape }))
+        Ok((pretrained::attend(&self.0, values, *shape, heads), Shape { channels: shape.channels / 3, ..*shape }))
     }
 }

@@ -6,7 +6,7 @@ use mv_kernels::Shape;
 use mv_onnx::Attribute::{Float, Int};
 use mv_onnx::{Convolution, Graph, Value};
 
-use super::{Engine, Filter, LayerNorm};
+use super::{Engine, Filter, Norm};
 use crate::Result;
 
 /// A forward pass adds the network to `graph`, between `input` and `output`. It is given no values, and gives none.
@@ -81,7 +81,7 @@ impl Engine for Writer {
         tokens.becomes(self.graph.select(&tokens.value, 1, &[0]))
     }
 
-    fn normalise(&self, tokens: &Batch, norm: &LayerNorm<Vec<f32>>) -> Result<Batch> {
+    fn normalise(&self, tokens: &Batch, norm: &Norm<Vec<f32>>) -> Result<Batch> {
         let inputs = [&tokens.value, &self.graph.list(&norm.scale), &self.graph.list(&norm.shift)];
         tokens.becomes(self.graph.apply_with("LayerNormalization", &inputs, &[("epsilon", Float(norm.epsilon))]))
     }

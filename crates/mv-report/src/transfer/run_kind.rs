@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// A run's identity, apart from its seed. It displays as its name, such as "5 heads, unconstrained".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct RunKind {
-    /// The number of softmax heads.
+    /// The number of softmax heads, which is 0 for a pairwise loss.
     pub heads: usize,
     /// Which control it is, if it is one.
     pub control: Option<Control>,
@@ -48,6 +48,9 @@ impl RunKind {
 impl fmt::Display for RunKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { heads, control, orthogonality, loss_times } = *self;
+        if heads == 0 {
+            return f.write_str("no heads");
+        }
         write!(f, "{heads} {}", if heads == 1 { "head" } else { "heads" })?;
         match (loss_times, control) {
             (Some(times), _) => write!(f, ", loss times {times}"),

@@ -60,6 +60,16 @@ impl Checkpoints {
         }
     }
 
+    /// The settings of the run that the file is of, if it is a checkpoint with settings of this type.
+    pub fn settings<S: RunSettings>(&self) -> Option<S> {
+        #[derive(serde::Deserialize)]
+        struct Header<S> {
+            training: S,
+        }
+        let file = ModelFile::open(&self.path).ok().filter(|file| file.kind() == KIND)?;
+        crate::saved::settings::<S, Header<S>>(&file).ok().map(|header| header.training)
+    }
+
     /// Whether the file is a checkpoint of the run with these settings and samples, by this [`ALGORITHM`].
     pub fn is_of(&self, settings: &impl RunSettings, samples: impl Into<Samples>) -> bool {
         self.path.is_file()

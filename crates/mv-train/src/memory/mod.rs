@@ -3,11 +3,12 @@
 mod limit;
 
 use mv_models::Form;
+use mv_pretrained::Footprint;
 
 use self::limit::limit;
 use crate::batcher::embedding_batch;
 use crate::schedule::MIN_BATCH;
-use crate::{Backend, Error, Orthogonality, Result, TrainSettings};
+use crate::{Backend, Base, Error, Optimiser, Orthogonality, Result, TrainSettings};
 
 /// The program, and the kernels' scratch space and padding.
 const OVERHEAD: f64 = 128e6;
@@ -24,18 +25,28 @@ const LOGIT_COPIES: [f64; 2] = [2.0, 12.0];
 /// Rows of logits that the diagnostics hold at once, with their copies.
 const DIAGNOSTIC_LOGITS: f64 = 1024.0;
 
+/// The bytes in which a backbone's frozen parts may remember their outputs.
+pub(crate) fn room_to_remember() -> usize {
+    limit().map_or(1 << 30, |limit| usize::try_from(limit / 4).unwrap_or(1 << 30))
+}
+
 impl TrainSettings {
     /// About the most bytes of main memory that training takes on data with this many `classes`, beyond the samples
     /// themselves. It errs high. A GPU's own memory is not counted.
     pub fn memory_need(&self, classes: usize, backend: impl Into<Backend>) -> Result<u64> {
         self.check()?;
-        Ok(self.need_at(self.batch, classes, &backend.into()))
+        Ok(self.need_at(self.batch, classes, &backend.into(), None))
     }
 
     /// The largest batch, up to [`batch`](Self::batch), that fits in the memory that this process may use: the least of
     /// the machine's, its control group's and its own limits. What is free at the moment has no say.
     pub fn fitting_batch(&self, classes: usize, backend: impl Into<Backend>) -> Result<usize> {
-        match self.check_memory(classes, backend) {
+        self.fitting_batch_on(None, classes, backend)
+    }
+
+    /// The same, for tuning if there is a `base`.
+    pub fn fitting_batch_on(&self, base: Option<&Base>, classes: usize, backend: impl Into<Backend>) -> Result<usize> {
+        match self.check_memory_on(base, classes, backend) {
             Err(Error::OutOfMemory { fitting: Some(batch), .. }) => Ok(batch),
             outcome => outcome.map(|()| self.batch),
         }
@@ -43,26 +54,39 @@ impl TrainSettings {
 
     /// Refuses a batch that does not [fit](Self::fitting_batch). Training calls this too.
     pub fn check_memory(&self, classes: usize, backend: impl Into<Backend>) -> Result<()> {
-        self.check()?;
-        limit().map_or(Ok(()), |limit| self.check_within(limit, classes, &backend.into()))
+        self.check_memory_on(None, classes, backend)
     }
 
-    fn check_within(&self, limit: u64, classes: usize, backend: &Backend) -> Result<()> {
-        let need = self.need_at(self.batch, classes, backend);
+    /// The same, for tuning if there is a `base`.
+    pub fn check_memory_on(&self, base: Option<&Base>, classes: usize, backend: impl Into<Backend>) -> Result<()> {
+        self.check()?;
+        let tail = base.map(|base| base.front.footprint());
+        limit().map_or(Ok(()), |limit| self.check_within(limit, classes, &backend.into(), tail))
+    }
+
+    fn check_within(&self, limit: u64, classes: usize, backend: &Backend, tail: Option<Footprint>) -> Result<()> {
+        let remembered = tail.map_or(0, |_| room_to_remember() as u64);
+        let need_at = |batch| self.need_at(batch, classes, backend, tail) + remembered;
+        let need = need_at(self.batch);
         if need <= limit {
             return Ok(());
         }
-        let fits = |&batch: &usize| self.need_at(batch, classes, backend) <= limit;
+        let fits = |&batch: &usize| need_at(batch) <= limit;
         let fitting = (MIN_BATCH..self.batch).take_while(fits).last();
         Err(Error::OutOfMemory { batch: self.batch, need, limit, fitting })
     }
 
-    fn need_at(&self, batch: usize, classes: usize, backend: &Backend) -> u64 {
+    fn need_at(&self, batch: usize, classes: usize, backend: &Backend, tail: Option<Footprint>) -> u64 {
         let (network, form) = (&self.network, backend.form);
         let share = batch.div_ceil(backend.team.as_ref().map_or(1, |team| team.size()));
         let logits = self.heads as f64 * self.augmentation.class_count(classes) as f64;
         let head_weights = logits * network.dimensions() as f64;
-        let mut values = STATE_COPIES * (network.weight_count() as f64 + head_weights) + HEAD_COPIES * head_weights;
+        // AdamW's squares and the best weights so far are written to the checkpoint too.
+        let copies = STATE_COPIES
+            * (1.0 + f64::from(u8::from(self.optimiser == Optimiser::AdamW) + u8::from(self.keep_best)) / 2.0);
+        let weights = tail.map_or(network.weight_count(), |tail| tail.weights) as f64;
+        let mut values = copies * (weights + head_weights) + HEAD_COPIES * head_weights;
+        values += self.pairwise.map_or(0.0, |_| LOGIT_COPIES[1] * (batch as f64).powi(2));
         if self.loss.orthogonality == Orthogonality::Within {
             let dimensions = network.dimensions() as f64;
             values += COVARIANCE_COPIES * dimensions * (dimensions + DIAGNOSTIC_LOGITS) + HEAD_COPIES * head_weights;
@@ -70,6 +94,7 @@ impl TrainSettings {
         let mut passes = 0.0;
         if backend.device.is_cpu() {
             values += logits * (DIAGNOSTIC_LOGITS + batch as f64 * LOGIT_COPIES[usize::from(form != Form::Fastest)]);
+            values += tail.map_or(0.0, |tail| tail.activations as f64 * share as f64);
             let validation = embedding_batch(self.input_shape().0, &backend.device);
             passes = network.training_bytes(share, form) as f64 + network.embedding_bytes(validation, form) as f64;
         } else {
@@ -90,8 +115,9 @@ mod tests {
     fn a_refusal_names_the_largest_batch_that_fits() {
         let mut settings = TrainSettings::new(Architecture::CompactDeep);
         settings.network.size = 512;
-        let check =
-            |batch, limit| TrainSettings { batch, ..settings.clone() }.check_within(limit, 10, &Backend::default());
+        let check = |batch, limit| {
+            TrainSettings { batch, ..settings.clone() }.check_within(limit, 10, &Backend::default(), None)
+        };
         let error = check(64, 8 << 30).unwrap_err();
         let Error::OutOfMemory { batch: 64, fitting: Some(fitting), .. } = error else { panic!("{error}") };
         assert_eq!(error.settings(), [Setting::with_value("batch", fitting)]);

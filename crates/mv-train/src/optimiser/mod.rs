@@ -1,5 +1,7 @@
 //! The rules by which gradients move the parameters.
 
+mod adamw;
+mod in_place;
 mod muon;
 mod sgd;
 
@@ -7,6 +9,7 @@ use candle_core::{Result, Tensor, Var};
 use mv_cuda::{Nesterov, Parameter};
 use serde::{Deserialize, Serialize};
 
+use self::adamw::AdamW;
 use crate::{ParameterGroup, Schedule};
 
 /// How gradients move the parameters.
@@ -20,17 +23,21 @@ pub enum Optimiser {
     /// Muon (Jordan and others, 2024) for the weights of [hidden layers](ParameterGroup::hidden), and SGD for the rest.
     /// A network without batch normalisation learns several times as fast with it.
     Muon,
+    /// Adam, with a weight decay that is apart from the gradient. The momentum is that of its first mean.
+    #[serde(rename = "adamw")]
+    AdamW,
 }
 
 impl Optimiser {
     /// Every optimiser.
-    pub const ALL: [Self; 2] = [Self::Sgd, Self::Muon];
+    pub const ALL: [Self; 3] = [Self::Sgd, Self::Muon, Self::AdamW];
 
-    /// `sgd` or `muon`.
+    /// `sgd`, `muon` or `adamw`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Sgd => "sgd",
             Self::Muon => "muon",
+            Self::AdamW => "adamw",
         }
     }
 
@@ -43,6 +50,7 @@ impl Optimiser {
 pub(crate) struct Descent {
     slots: Vec<Slot>,
     rule: Nesterov,
+    adamw: Option<AdamW>,
 }
 
 struct Slot {
@@ -60,14 +68,18 @@ impl Descent {
             for (_, weight) in parameters {
                 slots.push(Slot {
                     velocity: Var::zeros(weight.shape(), weight.dtype(), weight.device())?,
-                    optimiser: if is_hidden && weight.rank() > 1 { schedule.optimiser } else { Optimiser::Sgd },
+                    optimiser: match schedule.optimiser {
+                        Optimiser::Muon if !is_hidden || weight.rank() < 2 => Optimiser::Sgd,
+                        optimiser => optimiser,
+                    },
                     weight,
                     rate,
                 });
             }
         }
         let rule = Nesterov { momentum: schedule.momentum, decay: schedule.weight_decay, clip: schedule.clip };
-        Ok(Self { slots, rule })
+        let adamw = (schedule.optimiser == Optimiser::AdamW).then(|| AdamW::new(slots.iter().map(|slot| &slot.weight)));
+        Ok(Self { adamw: adamw.transpose()?, slots, rule })
     }
 
     /// Whether there is a gradient of the right shape for each parameter.
@@ -76,11 +88,12 @@ impl Descent {
     }
 
     /// The optimiser's whole state, in the parameters' order.
-    pub fn velocities(&self) -> Vec<(String, Var)> {
+    pub fn state(&self) -> Vec<(String, Var)> {
         self.slots
             .iter()
             .enumerate()
             .map(|(index, slot)| (format!("velocity.{index}"), slot.velocity.clone()))
+            .chain(self.adamw.iter().flat_map(AdamW::state))
             .collect()
     }
 
@@ -96,6 +109,7 @@ impl Descent {
                 rate: rate * slot.rate,
             }))
         };
+        self.adamw.iter().try_for_each(|adamw| adamw.step(self.rule, &of(Optimiser::AdamW)))?;
         muon::step(self.rule, &of(Optimiser::Muon))?;
         sgd::step(self.rule, &of(Optimiser::Sgd))
     }

@@ -48,6 +48,28 @@ impl Windows {
         })
     }
 
+    /// The gradient of the input of [`maximum`](Self::maximum). Among equal values the first in row order gets it.
+    pub fn undo_maximum(&self, cpu: &Cpu, (input, output): (&[f32], &[f32]), gradient: &[f32]) -> Buffer {
+        let (shape, pooled, mut result) = (self.input, self.output(), cpu.buffer(input.len()));
+        let images = (result.par_chunks_mut(shape.image_values()), input.par_chunks(shape.image_values()));
+        let pools = (output.par_chunks(pooled.image_values()), gradient.par_chunks(pooled.image_values()));
+        (images, pools).into_par_iter().for_each(|((result, image), (output, gradient))| {
+            result.fill(0.0);
+            for y in 0..pooled.height {
+                let mut taps = Taps::new(self, y);
+                for x in 0..pooled.width {
+                    let ((corner, taps), start) = (taps.at(x), (y * pooled.width + x) * shape.channels);
+                    for channel in 0..shape.channels {
+                        let mut places = taps.iter().map(|(pixel, _)| corner + pixel + channel);
+                        let winner = places.find(|&place| image[place] == output[start + channel]);
+                        winner.inspect(|&place| result[place] += gradient[start + channel]);
+                    }
+                }
+            }
+        });
+        result
+    }
+
     /// A depthwise convolution with weights laid out as `[row, column, channel]`, its bias, and perhaps the rectifier.
     pub fn convolve(&self, cpu: &Cpu, input: &[f32], weights: &[f32], bias: &[f32], relu: bool) -> Buffer {
         let channels = self.input.channels;

@@ -46,6 +46,50 @@ pub fn attend(cpu: &Cpu, input: &[f32], shape: Shape, heads: usize) -> Buffer {
     output
 }
 
+/// The gradient of the input of [`attend`]. The attention's weights are worked out again, and not kept.
+pub fn undo_attention(cpu: &Cpu, input: &[f32], shape: Shape, heads: usize, gradient: &[f32]) -> Buffer {
+    let (tokens, width, step) = (shape.height * shape.width, shape.channels / 3, shape.channels);
+    let (depth, stride, mut result) = (width / heads, tokens.next_multiple_of(LINE), cpu.buffer(input.len()));
+    let [of_input, of_output, of_square, of_columns] = [step, width, stride, 1].map(|it| gemm::row_offsets(tokens, it));
+    let images = (input.par_chunks(shape.image_values()), gradient.par_chunks(tokens * width));
+    result.par_chunks_mut(shape.image_values()).zip(images).for_each(|(result, (image, gradient))| {
+        let [mut weights, mut slopes] = [(); 2].map(|()| cpu.buffer(tokens * stride));
+        let room = gemm::packed_len(cpu, depth, tokens).max(gemm::packed_len(cpu, tokens, depth));
+        let (mut gathered, mut packed) = (cpu.buffer(tokens * depth), cpu.buffer(room));
+        // The right factor is one head's part of each token, as rows or `is_turned` into columns.
+        let mut multiply = |left: Left, (right, apart): (&[f32], usize), is_turned: bool, out: &mut [f32]| {
+            let (down, across, columns, out_stride) =
+                if is_turned { (1, tokens, tokens, stride) } else { (depth, 1, depth, step) };
+            for (token, row) in right.chunks(apart).enumerate() {
+                gathered[token * down..]
+                    .iter_mut()
+                    .step_by(across)
+                    .zip(&row[..depth])
+                    .for_each(|(to, from)| *to = *from);
+            }
+            gemm::multiply(cpu, left, gemm::pack(cpu, &gathered, columns, &mut packed), out, out_stride, Output::PLAIN);
+        };
+        for first in (0..width).step_by(depth) {
+            let [queries, keys, values] = [0, 1, 2].map(|which| (&image[which * width + first..], step));
+            multiply(Left::strided(queries.0, &of_input, depth, 1), keys, true, &mut weights);
+            multiply(Left::strided(&gradient[first..], &of_output, depth, 1), values, true, &mut slopes);
+            for (weights, slopes) in weights.chunks_exact_mut(stride).zip(slopes.chunks_exact_mut(stride)) {
+                weights[tokens..].fill(f32::NEG_INFINITY);
+                vectorised!(cpu, |simd| {
+                    softmax(simd, weights);
+                    let mean = lanes::dot(simd, &weights[..tokens], &slopes[..tokens]);
+                    slopes.iter_mut().zip(&*weights).for_each(|(slope, weight)| *slope = weight * (*slope - mean));
+                });
+            }
+            let turned = |square| Left::strided(square, &of_columns, tokens, stride);
+            multiply(Left::strided(&slopes, &of_square, tokens, 1), keys, false, &mut result[first..]);
+            multiply(turned(&slopes), queries, false, &mut result[width + first..]);
+            multiply(turned(&weights), (&gradient[first..], width), false, &mut result[2 * width + first..]);
+        }
+    });
+    result
+}
+
 /// The row is whole vectors long.
 #[inline(always)]
 fn softmax<S: Simd>(simd: S, row: &mut [f32]) {

@@ -3,10 +3,13 @@ use rayon::prelude::*;
 
 use crate::buffer::LINE;
 use crate::exponential::exp;
+use crate::partials::Partials;
 use crate::{Buffer, Cpu, lanes};
 
 /// Values in one parallel task.
 const CHUNK: usize = 16 * 1024;
+/// Of the standard normal distribution.
+const DENSITY_AT_ZERO: f32 = 0.398_942_3;
 
 /// Adds `other` to `values`, and applies the rectifier if `relu`.
 pub fn add(cpu: &Cpu, values: &mut [f32], other: &[f32], relu: bool) {
@@ -75,10 +78,26 @@ pub fn gelu(cpu: &Cpu, values: &mut [f32]) {
     });
 }
 
+/// Takes `gradient` back through the [`gelu`] of `input`, in place.
+pub fn undo_gelu(cpu: &Cpu, input: &[f32], gradient: &mut [f32]) {
+    gradient.par_chunks_mut(CHUNK).zip(input.par_chunks(CHUNK)).for_each(|(gradient, input)| {
+        vectorised!(cpu, |simd| {
+            for at in lanes::starts(simd, input.len()) {
+                let x = lanes::load(simd, input, at);
+                let tail = upper_tail(simd, simd.abs_f32s(x));
+                let is_negative = simd.less_than_f32s(x, simd.splat_f32s(0.0));
+                let below = simd.select_f32s(is_negative, tail, simd.sub_f32s(simd.splat_f32s(1.0), tail));
+                let bell = exp(simd, simd.mul_f32s(simd.mul_f32s(x, x), simd.splat_f32s(-0.5)));
+                let slope = simd.mul_add_e_f32s(simd.mul_f32s(x, simd.splat_f32s(DENSITY_AT_ZERO)), bell, below);
+                lanes::store(simd, gradient, at, simd.mul_f32s(slope, lanes::load(simd, gradient, at)));
+            }
+        })
+    });
+}
+
 /// The chance that a standard normal variable exceeds `x >= 0`, to 8e-8 (Abramowitz and Stegun, 26.2.17).
 #[inline(always)]
 fn upper_tail<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
-    const DENSITY_AT_ZERO: f32 = 0.398_942_3;
     let one = simd.splat_f32s(1.0);
     let t = simd.div_f32s(one, simd.mul_add_e_f32s(x, simd.splat_f32s(0.231_641_9), one));
     let mut series = simd.splat_f32s(0.0);
@@ -106,4 +125,37 @@ pub fn layer_norm(cpu: &Cpu, input: &[f32], (scale, shift): (&[f32], &[f32]), ep
         })
     });
     output
+}
+
+/// Takes `gradient` back through the [`layer_norm`] of `input`, in place. Gives that of the scale and then of the shift.
+pub fn undo_layer_norm(cpu: &Cpu, input: &[f32], scale: &[f32], epsilon: f32, gradient: &mut [f32]) -> Vec<f32> {
+    let (width, ones) = (scale.len(), vec![1.0; scale.len()]);
+    let mut partials = Partials::new(cpu, input.len() / width, 2 * width);
+    let group = partials.group_items * width;
+    partials.groups().zip((gradient.par_chunks_mut(group), input.par_chunks(group))).for_each(
+        |(sums, (gradient, input))| {
+            let ((of_scale, of_shift), mut standard) = (sums.split_at_mut(width), vec![0.0; width]);
+            vectorised!(cpu, |simd| {
+                for (gradient, row) in gradient.chunks_exact_mut(width).zip(input.chunks_exact(width)) {
+                    let mean = lanes::dot(simd, row, &ones) / width as f32;
+                    standard.iter_mut().zip(row).for_each(|(out, value)| *out = value - mean);
+                    let gain = (lanes::dot(simd, &standard, &standard) / width as f32 + epsilon).sqrt().recip();
+                    for at in 0..width {
+                        standard[at] *= gain;
+                        (of_scale[at], of_shift[at]) =
+                            (of_scale[at] + gradient[at] * standard[at], of_shift[at] + gradient[at]);
+                        gradient[at] *= scale[at];
+                    }
+                    // What would only move the row's mean or variance is normalised away.
+                    let (level, slope) = (lanes::dot(simd, gradient, &ones), lanes::dot(simd, gradient, &standard));
+                    for (value, standard) in gradient.iter_mut().zip(&standard) {
+                        *value = gain * (*value - (level + slope * standard) / width as f32);
+                    }
+                }
+            })
+        },
+    );
+    let mut total = vec![0.0; 2 * width];
+    partials.total(&mut total);
+    total
 }

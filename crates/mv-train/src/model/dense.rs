@@ -13,7 +13,12 @@ impl Model {
     /// is added to it, and a rectifier lies between them. `mv_metric::Adapter` makes a scorer of them.
     pub fn dense_layers(&self) -> Result<[(Projection, Vec<f64>); 2]> {
         let architecture = self.settings().network.architecture;
-        require(["architecture", "the network"], architecture, architecture.takes_vectors(), "mlp")?;
+        require(
+            ["architecture", "the network"],
+            architecture,
+            architecture.takes_vectors() && self.network().is_some(),
+            "a trained mlp",
+        )?;
         let mut tensors = HashMap::new();
         for (name, variable) in self.variables() {
             tensors.insert(name, Vec::from_iter(variable.flatten_all()?.to_vec1::<f32>()?.into_iter().map(f64::from)));
@@ -21,7 +26,7 @@ impl Model {
         let get = |name: &str| tensors.get(name).map_or(&[][..], Vec::as_slice);
 
         let input = self.input_scale();
-        let (inputs, outputs) = (input.mean.len(), self.network().dimensions());
+        let (inputs, outputs) = (input.mean.len(), self.dimensions());
         let hidden = get("conv1.weight").len() / inputs;
         let (gains, bias): (Vec<f64>, _) = if self.settings().network.batch_norm {
             let [scale, shift, mean, variance] =

@@ -1,0 +1,39 @@
+//! An `mlp` as a scorer.
+
+use mv_core::{Muted, Observer};
+use mv_linalg::RowSource;
+use mv_metric::Adapter;
+use mv_models::Architecture;
+use mv_train::{Backend, Model, Samples, TrainReport, TrainSettings};
+
+use crate::{Result, Warning};
+
+/// As training would make it, but from all rows and to its last epoch.
+pub(super) fn fit(rows: &dyn RowSource, seed: u64, observer: &dyn Observer) -> Result<Adapter> {
+    Ok(Adapter::new(train(rows, false, seed, observer)?.0.dense_layers()?)?)
+}
+
+/// Whether that does worse than plain cosine, in a trial without some of the classes. It warns if so, or if it cannot tell.
+pub(super) fn does_harm(rows: &dyn RowSource, seed: u64, observer: &dyn Observer) -> Result<bool> {
+    let (_, report) = train(rows, true, seed, &Muted(observer))?;
+    let last = report.epochs.last().and_then(|epoch| epoch.held_out);
+    let Some((untouched, last)) = report.held_out.map(|held_out| held_out.untouched).zip(last) else {
+        observer.warn(Warning::AdapterNotTried);
+        return Ok(false);
+    };
+    let figures = [untouched, last].map(|found| format!("Recall@1 {:.3} and mAP {:.3}", found.recall_at_1, found.map));
+    observer.note(&format!("on held-out classes, cosine has {}, and an adapter {}", figures[0], figures[1]));
+    if last.merit() < untouched.merit() {
+        observer.warn(Warning::AdapterDoesHarm);
+    }
+    Ok(last.merit() < untouched.merit())
+}
+
+fn train(rows: &dyn RowSource, is_trial: bool, seed: u64, observer: &dyn Observer) -> Result<(Model, TrainReport)> {
+    let (mut settings, rows) = (TrainSettings::new(Architecture::Mlp), rows.to_embeddings()?.into_owned());
+    (settings.network.channels, settings.keep_best, settings.seed) = (rows.dimensions(), is_trial, seed);
+    settings.validation = if is_trial { settings.validation } else { 0.0 };
+    settings.batch = settings.batch_for(rows.rows());
+    settings.epochs = settings.epochs_for(rows.rows());
+    Ok(settings.train(Samples::from_vectors(rows, None)?, Backend::default(), observer)?)
+}

@@ -1,0 +1,118 @@
+//! A tuned model as a rival of the best scorer on the untouched one.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use mv_core::Observer;
+use mv_eval::{Bootstrap, Estimate, retrieval, sample_pairs, verify};
+use mv_linalg::{Copies, Embeddings};
+use mv_metric::{AnyScorer, Cosine, ScorerKind};
+use mv_report::{Purpose, TunedRival};
+use mv_train::Model;
+use rand::seq::SliceRandom;
+
+use super::candidate;
+use super::compare::Compare;
+use crate::data::{DEFAULT_PAIRS, FOLDS, Source};
+use crate::training::{Pretrained, train_with};
+use crate::{Data, NetworkChoice, NetworkOptions, Result, Train, Training, Warning};
+
+/// A third of them decide, and must be enough to fit and to calibrate a scorer on.
+const LEAST_CLASSES: usize = 18;
+
+/// A tuned model, with its embeddings of the classes that it never saw.
+pub(super) struct Tuned {
+    pub rival: TunedRival,
+    pub model: Model,
+    pub unseen: Embeddings,
+}
+
+impl Compare {
+    /// Where a tuned model that wins is saved, which is beside the scorer.
+    pub fn tuned_model(&self) -> Option<PathBuf> {
+        self.out.as_ref().filter(|_| self.tune).map(|out| out.path.with_extension("model.safetensors"))
+    }
+
+    pub(super) fn training(&self, model: &Path) -> Training {
+        let (model, device, precision) =
+            (Some(NetworkChoice::Pretrained(model.into())), self.running.device, self.running.precision);
+        Training {
+            network: NetworkOptions { model, device, precision, ..NetworkOptions::default() },
+            seed: self.seed,
+            ..Training::default()
+        }
+    }
+
+    /// Tunes the model and fits the `winner` on the same two thirds of the classes, and tests both on the others. `rows`
+    /// are the untouched model's embeddings of `data`.
+    pub(super) fn tuned(
+        &self,
+        data: &Data,
+        pretrained: &Pretrained,
+        rows: &Embeddings,
+        winner: ScorerKind,
+        observer: &dyn Observer,
+    ) -> Result<Option<Tuned>> {
+        let labels = rows.require_labels()?;
+        let mut names = Vec::from_iter(
+            labels.class_names().iter().zip(labels.is_repeated()).filter_map(|(name, is)| is.then_some(name.as_str())),
+        );
+        if names.len() < LEAST_CLASSES {
+            observer.warn(Warning::TooFewClassesToTune { found: names.len(), least: LEAST_CLASSES });
+            return Ok(None);
+        }
+        names.shuffle(&mut mv_core::stream(self.seed, "deciding classes", 0));
+        names.truncate(names.len() / 3);
+        names.sort_unstable();
+        let is_unseen = |name: &str| names.binary_search(&name).is_ok();
+        let (unseen, seen): (Vec<_>, Vec<_>) = (0..rows.rows()).partition(|&row| is_unseen(labels.name_of(row)));
+        let (scorer, untouched) =
+            (candidate::fit(winner, &rows.select(&seen), self.seed, observer)?, rows.select(&unseen));
+
+        // What is amiss in the data has been said.
+        let muted = &mv_core::Muted(observer);
+        let (all, training) =
+            (Source::open(data, muted)?, self.training(Path::new(&pretrained.embedder.pipeline().source)));
+        let part = |wanted: bool| all.only(|class| is_unseen(&all.labels.class_names()[class]) == wanted);
+        let (mut settings, backend) = (training.settings(data, Train::default().heads)?, training.network.backend()?);
+        let loading = training.adapt(&mut settings, &part(false), Some(pretrained), &backend, observer)?;
+        let images = part(false).load(data, &loading, muted)?;
+        let model = train_with(&settings, &images, pretrained.base.as_ref(), &backend, None, observer)?.model;
+
+        let embedded = model.embed(part(true).load(data, &loading, muted)?, observer)?;
+        let places = HashMap::<_, _>::from_iter(embedded.ids().into_iter().flatten().zip(0..));
+        let unseen = embedded
+            .select(&Vec::from_iter(untouched.ids().into_iter().flatten().filter_map(|id| places.get(id).copied())));
+        let [figure, against, difference] = self.duel(&unseen, (&scorer, &untouched), observer)?;
+        Ok(Some(Tuned {
+            rival: TunedRival { figure, scorer: winner, against, difference, classes: names.len() },
+            model,
+            unseen,
+        }))
+    }
+
+    /// The figure of cosine on the `tuned` rows, that of the scorer on the same rows untouched, and their difference.
+    fn duel(
+        &self,
+        tuned: &Embeddings,
+        (scorer, untouched): (&AnyScorer, &Embeddings),
+        observer: &dyn Observer,
+    ) -> Result<[Estimate; 3]> {
+        let (labels, seed, cosine) = (untouched.require_labels()?, self.seed, Cosine::default());
+        if self.purpose == Purpose::Retrieval {
+            let (ours, theirs) =
+                (retrieval(&cosine, tuned, &[], observer)?, retrieval(scorer, untouched, &[], observer)?);
+            return Ok([
+                ours.estimates(labels, seed).map,
+                theirs.estimates(labels, seed).map,
+                ours.map_less(&theirs, labels, seed),
+            ]);
+        }
+        let pairs = sample_pairs(labels, DEFAULT_PAIRS, FOLDS, seed)?.without_copies(&Copies::among(&[untouched]))?;
+        let bootstrap = Bootstrap::new(untouched, &pairs, Bootstrap::default_resamples(&pairs), seed)?;
+        let (ours, theirs) = (verify(&cosine, tuned, &pairs)?, verify(scorer, untouched, &pairs)?);
+        let (own, other) = (bootstrap.resample(&ours)?, bootstrap.resample(&theirs)?);
+        let interval = own.minus(&other).intervals().map(|all| all.accuracy);
+        Ok([ours.estimate(&own), theirs.estimate(&other), Estimate::new(ours.accuracy - theirs.accuracy, interval)])
+    }
+}

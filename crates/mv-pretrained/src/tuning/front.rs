@@ -1,0 +1,169 @@
+//! The frozen parts of a backbone, which remember what they gave.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use candle_core::{Device, Tensor};
+use mv_core::Observer;
+use mv_kernels::Shape;
+use rayon::prelude::*;
+use sha2::{Digest, Sha256};
+
+use super::{Tail, resnet, transformer};
+use crate::config::Plan;
+use crate::engine::Network;
+use crate::source::{Place, Source};
+use crate::{Backbone, Changes, Error, Result};
+
+/// Outputs, by the digest of their image.
+type Remembered = HashMap<[u8; 32], Arc<[f32]>>;
+
+/// All of a backbone but the last stages of a ResNet, or the last blocks of a transformer.
+///
+/// Any number of [tails](Self::tail) can learn behind one front, which then runs once for an image that they all see.
+pub struct Front {
+    pub(super) source: Source,
+    pub(super) place: Place,
+    /// The number of its parts.
+    pub(super) frozen: usize,
+    /// All of a ResNet may learn.
+    network: Option<Box<dyn Network>>,
+    remembered: Mutex<Remembered>,
+    /// For so many images.
+    room: usize,
+}
+
+/// What training a tail takes, in numbers.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Footprint {
+    /// Those that learn.
+    pub weights: usize,
+    /// About the most that a step holds for each image.
+    pub activations: usize,
+}
+
+impl Backbone {
+    /// Leaves the last `tuned` stages or blocks to learn, or without a number all. The front may remember outputs of
+    /// `room` bytes.
+    pub fn front(&self, tuned: Option<usize>, room: usize, observer: &dyn Observer) -> Result<Front> {
+        let (source, place) = self.reopen(observer)?;
+        let (parts, asked) = (source.plan.parts(), tuned.unwrap_or(source.plan.parts()));
+        if !(1..=parts).contains(&asked) {
+            return Err(Error::Parts { model: source.pipeline.pinned(), parts, asked });
+        }
+        let (frozen, has_patches) = (parts - asked, matches!(source.plan, Plan::Transformer(_)));
+        let network =
+            (frozen > 0 || has_patches).then(|| source.network(place, frozen, &Changes::new())).transpose()?;
+        let front = Front { source, place: place.clone(), frozen, network, remembered: Mutex::default(), room: 0 };
+        Ok(Front { room: room / size_of::<f32>() / front.output(1).values(), ..front })
+    }
+}
+
+impl Front {
+    /// The parts that learn, with the backbone's weights or any `changes` to them.
+    pub fn tail(&self, changes: &Changes) -> Result<Tail<'_>> {
+        Tail::new(self, changes)
+    }
+
+    /// The whole backbone, with these changes.
+    pub fn backbone(&self, changes: Arc<Changes>) -> Result<Backbone> {
+        Backbone::from_source(&self.source, &self.place, changes)
+    }
+
+    /// The number of stages or blocks that learn.
+    pub fn tuned(&self) -> usize {
+        self.source.plan.parts() - self.frozen
+    }
+
+    /// Whether the backbone is a transformer, and not a ResNet.
+    pub fn is_transformer(&self) -> bool {
+        matches!(self.source.plan, Plan::Transformer(_))
+    }
+
+    /// The side of an image.
+    pub fn side(&self) -> usize {
+        self.source.preprocessing.spec.size
+    }
+
+    /// The size of an embedding.
+    pub fn dimensions(&self) -> usize {
+        self.source.plan.dimensions()
+    }
+
+    /// Where it runs.
+    pub fn device(&self) -> &Device {
+        self.place.device()
+    }
+
+    /// The means and the deviations by which red, green and blue must be standardised, on the scale of 0 to 255.
+    pub fn input_scale(&self) -> [[f32; 3]; 2] {
+        let steps = &self.source.preprocessing;
+        [steps.mean, steps.deviation].map(|[a, b, c]| if steps.is_bgr { [c, b, a] } else { [a, b, c] })
+    }
+
+    /// What training its tail takes.
+    pub fn footprint(&self) -> Footprint {
+        let is_portable = matches!(self.place, Place::Candle(_));
+        match &self.source.plan {
+            Plan::ResNet(plan) => resnet::footprint(plan, self.frozen, self.side(), is_portable),
+            Plan::Transformer(plan) => transformer::footprint(plan, self.tuned(), self.output(1), is_portable),
+        }
+    }
+
+    fn output(&self, batch: usize) -> Shape {
+        let side = self.side();
+        match &self.source.plan {
+            Plan::ResNet(_) if self.frozen == 0 => Shape { batch, height: side, width: side, channels: 3 },
+            Plan::ResNet(plan) => {
+                let side = side.div_ceil(2 << self.frozen);
+                Shape { batch, height: side, width: side, channels: plan.channels(self.frozen - 1) }
+            }
+            Plan::Transformer(plan) => {
+                Shape { batch, height: 1, width: (side / plan.patch_size).pow(2) + 1, channels: plan.hidden_size }
+            }
+        }
+    }
+
+    /// Its output for standardised, channels-last RGB images. Those that `will_recur` are remembered, while there is room.
+    pub(super) fn forward(&self, images: &Tensor, will_recur: bool) -> Result<Tensor> {
+        let (side, batch) = (self.side(), images.dim(0)?);
+        let images = images.reshape((batch, side, side, 3))?;
+        let images = if self.source.preprocessing.is_bgr { images.flip(&[3])? } else { images };
+        let Some(network) = &self.network else { return Ok(images) };
+        let (values, output) = (images.flatten_all()?.to_vec1::<f32>()?, self.output(batch));
+        let images = Vec::from_iter(values.chunks(side * side * 3));
+        let digest = |image: &&[f32]| Sha256::digest(bytemuck::cast_slice::<_, u8>(image)).into();
+        let digests: Vec<[u8; 32]> = images.par_iter().map(digest).collect();
+        let mut found = Vec::from_iter(digests.iter().map(|digest| self.remembered().get(digest).cloned()));
+
+        let new = Vec::from_iter((0..batch).filter(|&row| found[row].is_none()));
+        if !new.is_empty() {
+            let shape = Shape { batch: new.len(), height: side, width: side, channels: 3 };
+            let outputs = network.forward(&Vec::from_iter(new.iter().map(|&row| images[row])).concat(), shape)?;
+            let mut remembered = self.remembered();
+            for (&row, values) in new.iter().zip(outputs.chunks(output.image_values())) {
+                let values = found[row].insert(values.into());
+                if will_recur && remembered.len() < self.room {
+                    remembered.insert(digests[row], Arc::clone(values));
+                }
+            }
+        }
+        let all = Vec::from_iter(found.iter().flatten().map(|values| &values[..])).concat();
+        Ok(Tensor::from_vec(all, (batch, output.height, output.width, output.channels), self.device())?)
+    }
+
+    fn remembered(&self) -> MutexGuard<'_, Remembered> {
+        self.remembered.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl fmt::Debug for Front {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Front")
+            .field("pipeline", &self.source.pipeline)
+            .field("frozen", &self.frozen)
+            .finish_non_exhaustive()
+    }
+}

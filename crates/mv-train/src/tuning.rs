@@ -1,0 +1,127 @@
+//! Tuning the last parts of a pretrained backbone.
+
+use candle_core::{Tensor, Var};
+use mv_core::{Observer, Pipeline};
+use mv_linalg::Embeddings;
+use mv_loss::Heads;
+use mv_pretrained::{Backbone, Changes, Front, Tail};
+use rand::Rng;
+use serde::{Deserialize, Serialize};
+
+use crate::{Batcher, Forward, InputScale, Model, ParameterGroup, Result, Samples, Trainable, memory};
+
+/// Each stage of a ResNet, and each block of a transformer, learns at this share of the rate of the next.
+const EARLIER_RATE: [f64; 2] = [0.3, 0.8];
+/// Samples of each class that its mean is taken from.
+const MEAN_ROWS: usize = 8;
+/// The length of the noise on each of several heads, whose means have a length of 1. Equal heads would stay equal.
+const HEAD_NOISE: f32 = 1.0;
+
+/// How a backbone is tuned.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// The checksum of its files.
+    pub backbone: String,
+    /// How many of its last stages or blocks learn.
+    pub parts: usize,
+    /// Whether batch normalisation keeps to the statistics that it came with.
+    pub freeze_norm: bool,
+    /// The peak learning rate of the heads.
+    pub head_learning_rate: f64,
+}
+
+/// A pretrained backbone that is ready to be [tuned](crate::TrainSettings::tune), any number of times.
+///
+/// Its frozen parts run once for each image that recurs, as long as their outputs fit in a quarter of the memory.
+#[derive(Debug)]
+pub struct Base {
+    pub(crate) front: Front,
+    pub(crate) pipeline: Pipeline,
+}
+
+impl Base {
+    /// Leaves the last `parts` to learn, or without a number all. `pipeline` is the backbone's own, with any change to
+    /// how it sees images.
+    pub fn new(backbone: &Backbone, pipeline: Pipeline, parts: Option<usize>, observer: &dyn Observer) -> Result<Self> {
+        Ok(Self { front: backbone.front(parts, memory::room_to_remember(), observer)?, pipeline })
+    }
+
+    /// Its frozen parts.
+    pub fn front(&self) -> &Front {
+        &self.front
+    }
+
+    /// Embeds images with a `model` that was tuned from it, or else as it came. That equals [`Model::embed`] up to
+    /// rounding, and is faster for images that it has seen.
+    pub fn embed(&self, model: Option<&Model>, images: &Samples, observer: &dyn Observer) -> Result<Embeddings> {
+        let tail = self.front.tail(model.and_then(Model::changes).unwrap_or(&Changes::new()))?;
+        Batcher { mirror: self.pipeline.mirror, ..Batcher::new(self.input_scale(), self.front.device()) }
+            .embed(&tail, images, observer)
+    }
+
+    pub(crate) fn input_scale(&self) -> InputScale {
+        let [mean, deviation] = self.front.input_scale().map(|channels| channels.map(f64::from).into());
+        InputScale { mean, deviation }
+    }
+
+    /// Points each head's weights for a class at the mean direction of some of its `rows`.
+    pub(crate) fn aim(
+        &self,
+        heads: &Heads,
+        samples: &Samples,
+        rows: &[usize],
+        seed: u64,
+        observer: &dyn Observer,
+    ) -> Result<()> {
+        let classes = samples.training_labels()?.select(rows).rows_by_class();
+        let spread =
+            |own: &'_ Vec<usize>| Vec::from_iter(own.iter().step_by(own.len().div_ceil(MEAN_ROWS)).map(|&at| rows[at]));
+        let chosen = Vec::from_iter(classes.iter().flat_map(spread));
+        let embeddings = self.embed(None, &samples.select(&chosen), observer)?;
+        let (mut means, dimensions) = (vec![vec![0.0; heads.dimensions()]; classes.len()], heads.dimensions());
+        for (row, &class) in embeddings.require_labels()?.indices().iter().enumerate() {
+            means[class as usize].iter_mut().zip(unit(embeddings.row(row))).for_each(|(sum, value)| *sum += value);
+        }
+        let reach = if heads.count() > 1 { HEAD_NOISE * (3.0 / dimensions as f32).sqrt() } else { 0.0 };
+        let mut stream = mv_core::stream(seed, "heads", 1);
+        // Turned classes start as their upright ones do.
+        let all = means.iter().cycle().take(heads.count() * heads.classes()).flat_map(|mean| unit(mean));
+        let weights = all.map(|value| value as f32 + reach * stream.random_range(-1.0..1.0)).collect();
+        Ok(heads.weights().set(&Tensor::from_vec(weights, heads.weights().shape(), self.front.device())?)?)
+    }
+}
+
+fn unit(values: &[f64]) -> impl Iterator<Item = f64> {
+    let length = values.iter().map(|value| value * value).sum::<f64>().sqrt().max(f64::MIN_POSITIVE);
+    values.iter().map(move |value| value / length)
+}
+
+impl Trainable for Tail<'_> {
+    fn dimensions(&self) -> usize {
+        self.front().dimensions()
+    }
+
+    fn parameter_groups(&self) -> Vec<ParameterGroup> {
+        let share = EARLIER_RATE[usize::from(self.front().is_transformer())];
+        let group = |(depth, parameters)| ParameterGroup::new(parameters).hidden().with_rate(share.powi(depth));
+        (0..).zip(self.parameters()).map(group).collect()
+    }
+
+    fn statistics(&self) -> Vec<(String, Var)> {
+        Tail::statistics(self)
+    }
+
+    fn has_settled_statistics(&self) -> bool {
+        true
+    }
+
+    fn forward(&self, inputs: &Tensor, _: u64) -> Result<Forward<'_>> {
+        Ok(Forward::by_autograd(Tail::forward(self, inputs, true)?, self.parameter_groups()))
+    }
+
+    fn embed(&self, inputs: &Tensor) -> Result<Tensor> {
+        Ok(Tail::forward(self, inputs, false)?)
+    }
+}
