@@ -29,7 +29,7 @@ pub struct TrainSettings {
     /// How it is tuned, if it is pretrained.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tuning: Option<Tuning>,
-    /// Softmax heads; 5 by default, and 0 with a pairwise loss.
+    /// Softmax heads; 5 by default, 1 in tuning, and 0 with a pairwise loss.
     pub heads: usize,
     /// The orthogonality penalty.
     pub loss: MultiverseLoss,
@@ -121,7 +121,8 @@ impl TrainSettings {
         if !is_pretrained {
             return own;
         }
-        let mut tuned = Self { epochs: 3, batch: 32, augmentation: Augmentation::NONE, keep_best: true, ..own };
+        let mut tuned =
+            Self { heads: 1, epochs: 3, batch: 32, augmentation: Augmentation::NONE, keep_best: true, ..own };
         tuned.loss.logits = Logits::CosFace { scale: 16.0, margin: 0.1 };
         tuned.with_optimiser(Optimiser::AdamW)
     }
@@ -131,6 +132,7 @@ impl TrainSettings {
     pub fn with_optimiser(self, optimiser: Optimiser) -> Self {
         let is_pretrained = self.network.architecture == Architecture::Pretrained;
         let (learning_rate, weight_decay, clip) = match optimiser {
+            Optimiser::AdamW if is_pretrained => (0.002, 0.01, None),
             Optimiser::AdamW => (0.001, 0.01, None),
             Optimiser::Muon if is_pretrained => (0.003, 0.0005, None),
             Optimiser::Sgd if is_pretrained => (0.01, 0.0005, None),
@@ -154,7 +156,7 @@ impl TrainSettings {
         let head_learning_rate = if self.optimiser == Optimiser::AdamW { HEAD_RATE } else { self.learning_rate };
         let (backbone, parts) = (pipeline.digest.clone(), front.tuned());
         Self {
-            tuning: Some(Tuning { backbone, parts, freeze_norm: false, head_learning_rate }),
+            tuning: Some(Tuning { backbone, parts, freeze_norm: true, head_learning_rate }),
             learning_rate: self.learning_rate / if front.is_transformer() { 10.0 } else { 1.0 },
             mirror: pipeline.mirror,
             ..self

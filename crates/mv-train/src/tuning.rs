@@ -26,7 +26,7 @@ pub struct Tuning {
     pub backbone: String,
     /// How many of its last stages or blocks learn.
     pub parts: usize,
-    /// Whether batch normalisation keeps to the statistics that it came with.
+    /// Whether batch normalisation keeps to the statistics that it came with, as it does by default.
     pub freeze_norm: bool,
     /// The peak learning rate of the heads.
     pub head_learning_rate: f64,

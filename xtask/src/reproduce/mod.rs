@@ -4,6 +4,8 @@ mod arguments;
 mod knn;
 mod markdown;
 mod publish;
+mod retrieval;
+mod source;
 mod transfer;
 
 use anyhow::{Result, anyhow};
@@ -31,6 +33,10 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
     if let Some(folder) = arguments.merge.iter().find(|folder| !folder.is_dir()) {
         return Err(anyhow!("{} is no folder; give --merge another machine's results folder", folder.display()));
     }
+    let binary = || match &arguments.binary {
+        Some(path) => Binary::existing(path),
+        None => Binary::build(project, arguments.device),
+    };
     // Missing data and an unwritable folder are found before the build, which takes minutes.
     let (transfer, comparison) = match arguments.experiment.as_deref() {
         Some(experiment) if knn::describes(project, experiment)? => {
@@ -48,6 +54,10 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
             arguments.refuse_source(experiment)?;
             (None, Some(compare(experiment, folder(experiment))?))
         }
+        Some(experiment) if retrieval::describes(project, experiment)? => {
+            let out = folder(&format!("{experiment}-{}", arguments.profile));
+            return retrieval::Experiment::prepare(project, experiment, arguments, out)?.run(&binary()?);
+        }
         Some(experiment) => (Some(transfer(Plan::from_recipe(project, experiment, arguments)?)?), None),
         None => {
             let (plan, out) = transfer(Plan::demo())?;
@@ -55,10 +65,7 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
             (Some((plan, out)), Some(comparison))
         }
     };
-    let binary = match &arguments.binary {
-        Some(path) => Binary::existing(path)?,
-        None => Binary::build(project, arguments.device)?,
-    };
+    let binary = binary()?;
 
     if let Some((plan, out)) = &transfer {
         transfer::run(plan, &binary, out, arguments)?;

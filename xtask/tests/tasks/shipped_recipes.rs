@@ -107,3 +107,33 @@ fn the_binary_runs_every_method_of_lmnn_small() {
     let outcome = exits_with(0, &mut checkout.reproduce("lmnn-small"));
     assert_mentions(&outcome.stdout, &["| wine ", "| balance-scale ", " mixture |"]);
 }
+
+#[test]
+fn grocery_keeps_every_second_product_unseen_and_the_binary_accepts_its_flags() {
+    let checkout = Checkout::new();
+    let recipe = include_str!("../../recipes/grocery.toml");
+    // The models are folders that hold none, so nothing is downloaded.
+    checkout.write(
+        "xtask/recipes/grocery.toml",
+        recipe.replace("hf:timm/resnet18.a1_in1k", "xtask").replace("hf:facebook/dinov2-small", "xtask"),
+    );
+    assert_mentions(
+        &exits_with(1, &mut checkout.reproduce("grocery")).stderr,
+        &["--source PATH", "GroceryStoreDataset"],
+    );
+    for file in ["train/a/x/1", "train/a/y/1", "train/b, c/1", "train/d/1", "test/a/x/2", "test/a/y/2", "test/e/2"] {
+        checkout.write(&format!("datasets/cache/grocery/{file}.jpg"), "");
+    }
+    for arguments in ["--only heads", "--only contrastive", "--only triplet", "--profile best"] {
+        assert_mentions(
+            &refused_for_its_data(&checkout, &format!("grocery {arguments}")).stderr,
+            &["has no config.json"],
+        );
+    }
+    let ends = |file: &str| {
+        let table = checkout.read(&format!("results/grocery-cpu/{file}.csv"));
+        Vec::from_iter(table.lines().skip(1).map(|line| line.rsplit_once("grocery/").unwrap().1.to_owned()))
+    };
+    assert_eq!(ends("seen"), ["train/a/x/1.jpg,a_x", "train/b, c/1.jpg\",\"b, c\""]);
+    assert_eq!(ends("unseen"), ["train/a/y/1.jpg,a_y", "train/d/1.jpg,d", "test/a/y/2.jpg,a_y"]);
+}

@@ -15,7 +15,7 @@ use super::candidate;
 use super::compare::Compare;
 use crate::data::{DEFAULT_PAIRS, FOLDS, Source};
 use crate::training::{Pretrained, train_with};
-use crate::{Data, NetworkChoice, NetworkOptions, Result, Train, Training, Warning};
+use crate::{Data, NetworkChoice, NetworkOptions, Result, Training, Warning};
 
 /// A third of them decide, and must be enough to fit and to calibrate a scorer on.
 const LEAST_CLASSES: usize = 18;
@@ -74,7 +74,7 @@ impl Compare {
         let (all, training) =
             (Source::open(data, muted)?, self.training(Path::new(&pretrained.embedder.pipeline().source)));
         let part = |wanted: bool| all.only(|class| is_unseen(&all.labels.class_names()[class]) == wanted);
-        let (mut settings, backend) = (training.settings(data, Train::default().heads)?, training.network.backend()?);
+        let (mut settings, backend) = (training.settings(data, training.default_heads())?, training.network.backend()?);
         let loading = training.adapt(&mut settings, &part(false), Some(pretrained), &backend, observer)?;
         let images = part(false).load(data, &loading, muted)?;
         let model = train_with(&settings, &images, pretrained.base.as_ref(), &backend, None, observer)?.model;

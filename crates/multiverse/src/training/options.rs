@@ -15,8 +15,8 @@ pub struct Training {
     /// How much of a pretrained model learns: a ResNet's last stage, or a transformer's last two blocks. An ONNX model gets
     /// an adapter, and so does any other if the network's shape is given.
     pub tune: Option<Tune>,
-    /// In tuning, batch normalisation keeps to the statistics that it came with.
-    pub freeze_norm: bool,
+    /// In tuning, batch normalisation follows the batches, and does not keep to the statistics that it came with.
+    pub update_norm: bool,
     /// The best for a pretrained model or for vectors, and otherwise the last.
     pub keep: Option<Keep>,
     /// Passes over the training set: 20, or 3 in tuning; up to ten times as many for a small set.
@@ -84,7 +84,7 @@ impl Default for Training {
             network: NetworkOptions::default(),
             epochs: None,
             tune: None,
-            freeze_norm: false,
+            update_norm: false,
             keep: None,
             optimiser: None,
             head_learning_rate: None,

@@ -72,6 +72,15 @@ impl Training {
         Ok(settings)
     }
 
+    /// The few steps of tuning would not make several heads orthogonal.
+    pub(crate) fn default_heads(&self) -> usize {
+        match self.loss {
+            LossKind::Multiverse if self.is_tuning() => TrainSettings::new(Architecture::Pretrained).heads,
+            LossKind::Multiverse => TrainSettings::new(IMAGE_NETWORK).heads,
+            _ => 0,
+        }
+    }
+
     /// The same, but where a choice was left open, going on as an unfinished `mlp` that keeps its last epoch began.
     pub(super) fn following(&self, checkpoints: Option<&Checkpoints>) -> Self {
         let mut own = self.clone();
@@ -102,9 +111,9 @@ impl Training {
             Some(_) => None,
             None => Some(if backbone.is_transformer() { BLOCKS.min(backbone.parts()) } else { 1 }),
         };
-        if self.freeze_norm && backbone.is_transformer() {
+        if self.update_norm && backbone.is_transformer() {
             return Err(
-                Conflict::OutOfRange("left out for a transformer, which has no batch normalisation").of("freeze_norm")
+                Conflict::OutOfRange("left out for a transformer, which has no batch normalisation").of("update_norm")
             );
         }
         Base::new(backbone, embedder.pipeline().clone(), parts, observer).map_err(|error| match error {
@@ -148,7 +157,7 @@ impl Training {
         *settings = settings.clone().on(base);
         settings.learning_rate = self.learning_rate.unwrap_or(settings.learning_rate);
         if let Some(tuning) = &mut settings.tuning {
-            tuning.freeze_norm = self.freeze_norm;
+            tuning.freeze_norm = !self.update_norm;
             tuning.head_learning_rate = self.head_learning_rate.unwrap_or(tuning.head_learning_rate);
         }
         settings.check().map_err(Error::range)
@@ -167,7 +176,7 @@ impl Training {
     fn check_input(&self, network: Architecture, data: &Data) -> Result<()> {
         let (is_images, is_pretrained, data) = (data.holds_images(), self.is_pretrained(), data.to_string());
         let of_tuning =
-            first([("freeze_norm", self.freeze_norm), ("head_learning_rate", self.head_learning_rate.is_some())]);
+            first([("update_norm", self.update_norm), ("head_learning_rate", self.head_learning_rate.is_some())]);
         let of_own = first([("size", self.network.size.is_some()), ("whiten", self.whiten)]);
         let (conflict, setting) = match (is_images, is_pretrained) {
             (false, true) => (Conflict::BackboneForVectors { data }, Some("model")),

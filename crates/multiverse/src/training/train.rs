@@ -10,18 +10,18 @@ use mv_train::{Backend, Base, Checkpoints, Found, HeldOut, Model, Samples, Start
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
-use super::{LossKind, Pretrained, Training};
+use super::{Pretrained, Training};
 use crate::data::{Source, refuse_idle_crop};
 use crate::error::About;
 use crate::{Cluster, Data, Error, FileKind, Output, Result, Warning};
 
 /// Trains a network on images or vectors, or tunes a pretrained model.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Train {
     /// How to train.
     pub training: Training,
-    /// Softmax heads: 5 by default, and 1 is ordinary cross entropy. Leave it for a loss without heads.
-    pub heads: usize,
+    /// Softmax heads: 5 by default, or in tuning 1, which is ordinary cross entropy.
+    pub heads: Option<usize>,
     /// The model file to write. A [checkpoint](Self::checkpoint) stands beside it until the run is done.
     pub out: Option<Output>,
     /// What to do about the checkpoint of an unfinished run. By default it is an error.
@@ -40,12 +40,6 @@ pub struct Trained {
     pub report: TrainReport,
 }
 
-impl Default for Train {
-    fn default() -> Self {
-        Self { training: Training::default(), heads: 5, out: None, start: Start::Fresh, cluster: None }
-    }
-}
-
 impl Train {
     /// Trains, and saves the model if there is an output.
     pub fn run(&self, data: impl Into<Data>, observer: &dyn Observer) -> Result<Trained> {
@@ -61,9 +55,8 @@ impl Train {
     fn run_here(&self, data: Data, observer: &dyn Observer) -> Result<Trained> {
         let checkpoints = self.checkpoint().map(|path| Checkpoints::new(path, self.start));
         let training = self.training.following(checkpoints.as_ref());
-        let is_headless = training.loss != LossKind::Multiverse && self.heads == Self::default().heads;
-        let (mut settings, mut backend) =
-            (training.settings(&data, if is_headless { 0 } else { self.heads })?, training.network.backend()?);
+        let heads = self.heads.unwrap_or(training.default_heads());
+        let (mut settings, mut backend) = (training.settings(&data, heads)?, training.network.backend()?);
         backend.team = self.cluster.as_ref().map(|cluster| cluster.team(&backend.device)).transpose()?;
         let source = Source::open(&data, observer)?;
         let pretrained = training.open_pretrained(observer)?;

@@ -53,7 +53,9 @@ pub(super) fn judge(all: &Runs<'_>) -> Result<Judged> {
             return Embedded::score_input(&source, &prepared.target.samples, pairs, observer);
         };
         let untouched = |samples| base.embed(None, samples, observer);
-        Embedded { source: untouched(&source)?, target: untouched(&prepared.target.samples)? }.score(pairs, observer)
+        let embedded = Embedded { source: untouched(&source)?, target: untouched(&prepared.target.samples)? };
+        embedded.save(&transfer.out.path.join(Results::UNTOUCHED_FOLDER), prepared.backbone.as_ref())?;
+        embedded.score(pairs, observer)
     });
     let (input, first) = (input.transpose().about("the pixel baseline")?, &runs[0].1);
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use mv_core::{Observer, write_atomically};
+use mv_core::{Observer, Pipeline, write_atomically};
 use mv_data::{read_embeddings, write_embeddings};
 use mv_train::{Backend, Checkpoints, Model, Precision, RunSettings, Samples, Start, TrainReport, TrainSettings};
 use serde::{Deserialize, Serialize};
@@ -124,6 +124,21 @@ impl RunRecipe {
     }
 }
 
+impl Embedded {
+    pub fn save(&self, folder: &Path, pipeline: Option<&Pipeline>) -> Result<()> {
+        create_folder(folder, SOURCE)?;
+        for (name, rows) in [(SOURCE, &self.source), (TARGET, &self.target)] {
+            write_embeddings(folder.join(name), &rows.clone().with_pipeline(pipeline.cloned()))?;
+        }
+        Ok(())
+    }
+}
+
+fn create_folder(folder: &Path, for_file: &str) -> Result<()> {
+    let failed = |cause| mv_core::Error::Folder { folder: folder.into(), path: folder.join(for_file), cause };
+    Ok(std::fs::create_dir_all(folder).map_err(failed)?)
+}
+
 impl TrainedRun {
     fn read(folder: &Path, Record { seconds, report, .. }: Record) -> Result<Self> {
         let model = Model::open(folder.join(MODEL), Backend::default())?;
@@ -133,8 +148,7 @@ impl TrainedRun {
 
     pub fn save(&self, folder: &Path, recipe: RunRecipe) -> Result<()> {
         let (model, record, settings) = (folder.join(MODEL), folder.join(RECORD), self.model.settings());
-        let failed = |cause| mv_core::Error::Folder { folder: folder.into(), path: record.clone(), cause };
-        std::fs::create_dir_all(folder).map_err(failed)?;
+        create_folder(folder, RECORD)?;
         // What is here is damaged, and must not pass for whole while some of it is replaced.
         let _ = std::fs::remove_file(&record);
         self.model.save(&model)?;
@@ -144,9 +158,7 @@ impl TrainedRun {
             None if settings.network.architecture.takes_vectors() => None,
             None => Some(pipeline_of_network(&model, settings)?),
         };
-        for (name, rows) in [(SOURCE, &self.embedded.source), (TARGET, &self.embedded.target)] {
-            write_embeddings(folder.join(name), &rows.clone().with_pipeline(pipeline.clone()))?;
-        }
+        self.embedded.save(folder, pipeline.as_ref())?;
         let text = serde_json::to_string_pretty(&Record { recipe, seconds: self.seconds, report: self.report.clone() });
         Ok(write_atomically(record, (text.map_err(|cause| Error::Other(cause.into()))? + "\n").as_bytes())?)
     }

@@ -13,9 +13,9 @@ pub struct TrainingArgs {
     /// embeddings [default: last for a ResNet, 2 for a transformer, adapter for ONNX]
     #[arg(long, value_name = "last|all|adapter|N")]
     tune: Option<Tune>,
-    /// In tuning, let batch normalisation keep to the statistics that it came with
+    /// In tuning, let batch normalisation follow the batches; by default its statistics are frozen
     #[arg(long)]
-    freeze_norm: bool,
+    update_norm: bool,
     /// The epoch that does best on held-out classes, or none if no training does better; or the last, after training on all
     /// classes [default: best for a pretrained model or vectors]
     #[arg(long, value_name = "EPOCH", value_parser = one_of(Keep::ALL, Keep::name))]
@@ -111,7 +111,7 @@ impl TrainingArgs {
         Training {
             network: self.network.into(),
             tune: self.tune,
-            freeze_norm: self.freeze_norm,
+            update_norm: self.update_norm,
             keep: self.keep,
             epochs: self.epochs,
             optimiser: self.optimiser,

@@ -17,9 +17,9 @@ use crate::interrupt::resumable;
 pub struct Train {
     /// A folder or zip with a folder of images for each class, CIFAR-100, or a file of labelled vectors
     data: PathBuf,
-    /// Softmax heads; 1 is ordinary cross entropy
-    #[arg(long, value_name = "M", default_value_t = multiverse::Train::default().heads)]
-    heads: usize,
+    /// Softmax heads; 1 is ordinary cross entropy [default: 5, or 1 in tuning]
+    #[arg(long, value_name = "M")]
+    heads: Option<usize>,
     /// The model file to write
     #[arg(long, value_name = "FILE")]
     out: PathBuf,

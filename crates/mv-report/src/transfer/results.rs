@@ -97,6 +97,8 @@ impl Transfer {
     pub const MARKDOWN_FILE: &str = "transfer.md";
     /// The report.
     pub const REPORT_FILE: &str = "report.html";
+    /// Where the embeddings are of a backbone as it came, if the runs tune it.
+    pub const UNTOUCHED_FOLDER: &'static str = "runs/untouched";
 
     pub(super) fn has_several_seeds(&self) -> bool {
         self.runs.windows(2).any(|pair| pair[0].seed != pair[1].seed)

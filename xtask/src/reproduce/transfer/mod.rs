@@ -4,7 +4,6 @@ mod plan;
 mod recipe;
 mod report;
 mod results;
-mod source;
 
 use std::path::{Path, PathBuf};
 

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::recipe::{Published, Recipe};
-use super::source;
 use crate::dataset::{self, Manifest};
 use crate::project::Project;
 use crate::reproduce::arguments::Arguments;
+use crate::reproduce::source;
 use crate::usage::UsageError;
 
 pub struct Plan {

@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use mv_report::transfer::Orthogonality;
 use serde::{Deserialize, Serialize};
 
-use super::source::Source;
 use crate::dataset::Located;
+use crate::reproduce::source::Source;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -101,7 +101,7 @@ mod tests {
     use super::*;
     use crate::dataset::Manifest;
     use crate::project::Project;
-    use crate::reproduce::transfer::source;
+    use crate::reproduce::source;
 
     #[test]
     fn shipped_recipes_name_real_parts_and_give_each_call_its_own_folder() {

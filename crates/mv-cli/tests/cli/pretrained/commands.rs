@@ -35,7 +35,7 @@ fn assert_is_cosine_of_first_rows(answer: &Value, sandbox: &Sandbox, file: &str)
 fn an_adapter_embeds_images_as_it_does_their_embeddings_and_follows_a_moved_backbone() {
     let sandbox = prepared(4);
     let view = "--mirror --crop 2,2,20,18";
-    sandbox.json(&format!("train images --model tiny {view} --epochs 3 --out adapter"));
+    sandbox.json(&format!("train images --model tiny --tune adapter {view} --epochs 3 --out adapter"));
     sandbox.json(&format!("embed tiny images {view} --out plain.npz"));
     sandbox.json("embed adapter plain.npz --out twice.npz");
     assert_eq!(sandbox.json("embed adapter images --out once.npz")["dimensions"], 128);
@@ -70,8 +70,8 @@ fn mirroring_gives_an_image_and_its_mirror_image_one_embedding() {
 #[test]
 fn transfer_judges_adapters_beside_the_backbone_alone() {
     let sandbox = prepared(12);
-    let results =
-        sandbox.json("transfer images --target-classes 6-11 --model tiny --epochs 2 --report-images --out out");
+    let results = sandbox
+        .json("transfer images --target-classes 6-11 --model tiny --tune adapter --epochs 2 --report-images --out out");
     assert!(results["backbone"].as_str().unwrap().ends_with("tiny") && results["pixels"]["cosine_accuracy"].is_f64());
     let page = std::fs::read_to_string(sandbox.path("out/report.html")).unwrap();
     assert!(page.contains("With no adapter") && page.contains("data:image/png"));
@@ -165,7 +165,7 @@ fn mistaken_arguments_are_told_the_way_out() {
         ("compare images --model tiny --out tiny/model.safetensors", 2, "an input"),
         ("train images --model tiny --out tiny/config.json", 2, "an input"),
         ("compare images --backbone tiny --out best", 2, "name it (--model)"),
-        ("train images --model tiny --flip --out adapter", 2, "--flip does not apply"),
+        ("train images --model tiny --tune adapter --flip --out adapter", 2, "--flip does not apply"),
         ("train table.csv --model tiny --out adapter", 2, "takes images"),
         ("compare table.csv --model tiny --out best", 2, "holds vectors"),
         ("same tiny a.png missing.png", 1, "cannot read missing.png"),

@@ -7,7 +7,7 @@ use super::commands::prepared;
 use super::models::Peer;
 use crate::sandbox::Sandbox;
 
-fn assert_export_agrees(sandbox: &Sandbox, model: &str, images: &str) {
+pub(super) fn assert_export_agrees(sandbox: &Sandbox, model: &str, images: &str) {
     sandbox.json(&format!("export {model} --out model.onnx"));
     let [own, exported] = [model, "model.onnx"].map(|model| {
         sandbox.json(&format!("embed {model} {images} --out rows.npz"));
@@ -40,7 +40,7 @@ fn an_adapter_takes_along_what_it_builds_on() {
     let sandbox = prepared(3);
     Peer::named("resnet18").write(&sandbox, "resnet");
     for backbone in ["tiny --mirror", "resnet"] {
-        sandbox.json(&format!("train images --model {backbone} --epochs 2 --out adapter"));
+        sandbox.json(&format!("train images --model {backbone} --tune adapter --epochs 2 --out adapter"));
         assert_export_agrees(&sandbox, "adapter", "images");
     }
     sandbox.json("train images --model compact --size 16 --epochs 2 --out network");

@@ -3,9 +3,11 @@
 mod commands;
 mod export;
 mod faces;
+mod gradients;
 mod graphs;
 mod hub;
 mod layouts;
 mod models;
 mod onnx;
 mod parity;
+mod tuning;

@@ -17,6 +17,15 @@ pub struct Peer {
     pub of_tensor: Vec<f64>,
     pub of_images: Vec<f64>,
     pub green_diagonals: Vec<u8>,
+    #[serde(default)]
+    pub tuned: BTreeMap<String, Tuned>,
+}
+
+#[derive(Deserialize)]
+pub struct Tuned {
+    /// The length of each, and its product with noise.
+    pub gradients: BTreeMap<String, [f64; 2]>,
+    pub after: Vec<f64>,
 }
 
 pub fn noise(seed: usize, count: usize) -> impl Iterator<Item = f32> {

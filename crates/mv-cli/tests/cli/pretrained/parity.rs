@@ -10,7 +10,7 @@ use super::models::{Peer, noise};
 use crate::sandbox::Sandbox;
 
 /// Relative to the largest value. The peers' answers keep a hundred values at most.
-fn assert_close(ours: impl ExactSizeIterator<Item = f64>, theirs: &[f64], tolerance: f64) {
+pub(super) fn assert_close(ours: impl ExactSizeIterator<Item = f64>, theirs: &[f64], tolerance: f64) {
     let step = ours.len().div_ceil(100);
     let ours = Vec::from_iter(ours.step_by(step));
     let largest = theirs.iter().fold(0.0, |largest, value| value.abs().max(largest));
@@ -58,6 +58,11 @@ fn resnet18_agrees_with_timm() {
 #[test]
 fn resnet50_agrees_with_timm() {
     agrees_with_its_peer("resnet50");
+}
+
+#[test]
+fn resnet34_and_plain_vits_agree_with_timm() {
+    ["resnet34", "vit", "scaled_vit"].into_iter().for_each(agrees_with_its_peer);
 }
 
 #[test]
