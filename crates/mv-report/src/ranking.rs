@@ -142,16 +142,21 @@ impl Serialize for Ranking {
             Purpose::Retrieval => ("map", "queries"),
         };
         let entry = |&Ranked { scorer, figure: Estimate { value, low, high }, difference }| json!({ "scorer": scorer, figure: value, "low": low, "high": high, "difference": difference });
-        let all = json!({
+        let mut all = json!({
             "ranking": Vec::from_iter(self.ranking.iter().map(entry)),
             "winner": self.winner,
             "threshold": self.calibration.map(|it| it.calibration.threshold()),
             "calibration": self.calibration,
             "model": self.model,
-            "tuned": self.tuned.map(|it| json!({ figure: it.figure, "scorer": it.scorer, "against": it.against, "difference": it.difference, "classes": it.classes, "wins": it.wins() })),
             "classes": self.classes,
             trials: self.trials,
         });
+        if let Some(tuned @ TunedRival { scorer, against, difference, classes, .. }) = self.tuned {
+            all["tuned"] = json!({
+                figure: tuned.figure, "scorer": scorer, "against": against, "difference": difference, "classes": classes,
+                "wins": tuned.wins(),
+            });
+        }
         all.serialize(serializer)
     }
 }

@@ -148,7 +148,7 @@ impl TrainSettings {
         Self::new(Architecture::Pretrained).on(base)
     }
 
-    /// The same settings of the architecture `Pretrained`, made out for this backbone. A transformer gets a tenth of their
+    /// The same settings of the architecture `Pretrained`, made out for this backbone. A transformer gets a fortieth of their
     /// learning rate.
     #[must_use]
     pub fn on(mut self, Base { front, pipeline }: &Base) -> Self {
@@ -157,7 +157,7 @@ impl TrainSettings {
         let (backbone, parts) = (pipeline.digest.clone(), front.tuned());
         Self {
             tuning: Some(Tuning { backbone, parts, freeze_norm: true, head_learning_rate }),
-            learning_rate: self.learning_rate / if front.is_transformer() { 10.0 } else { 1.0 },
+            learning_rate: self.learning_rate / if front.is_transformer() { 40.0 } else { 1.0 },
             mirror: pipeline.mirror,
             ..self
         }

@@ -1,7 +1,7 @@
 //! From settings and samples to a model.
 
 use mv_core::{Muted, Observer};
-use mv_linalg::Projection;
+use mv_linalg::{Labels, Projection};
 use mv_pretrained::Changes;
 
 use crate::error::require;
@@ -114,6 +114,16 @@ impl TrainSettings {
         Ok((model.finished(tuned, rank_cut, report.kept().is_none()), report))
     }
 
+    /// Turns [`keep_best`](Self::keep_best) off, with a warning, if these labels have no classes to spare.
+    pub fn keep_best_if_possible(&mut self, labels: &Labels, observer: &dyn Observer) {
+        self.keep_best = self.class_split(labels, observer).is_some();
+    }
+
+    fn class_split(&self, labels: &Labels, observer: &dyn Observer) -> Option<ClassSplit> {
+        let split = (self.keep_best && self.validation > 0.0).then(|| ClassSplit::new(labels, self.validation))?;
+        split.map_err(|found| observer.warn(Warning::TooFewClassesToHoldOut { found, least: LEAST_CLASSES })).ok()
+    }
+
     /// The rows of the classes to learn, and what judges the epochs on the others.
     fn hold_out(
         &self,
@@ -121,21 +131,16 @@ impl TrainSettings {
         base: Option<&Base>,
         observer: &dyn Observer,
     ) -> Result<Option<(Vec<usize>, Judge)>> {
-        if !self.keep_best || self.validation == 0.0 {
+        let Some(ClassSplit { seen, judged }) = self.class_split(all.training_labels()?, observer) else {
             return Ok(None);
-        }
-        let too_few = |found| {
-            observer.warn(Warning::TooFewClassesToHoldOut { found, least: LEAST_CLASSES });
-            Ok(None)
-        };
-        let ClassSplit { seen, judged } = match ClassSplit::new(all.training_labels()?, self.validation) {
-            Ok(split) => split,
-            Err(found) => return too_few(found),
         };
         let samples = all.select(&judged);
         let embedded = base.map(|base| base.embed(None, &samples, observer)).transpose()?;
         let rows = embedded.as_ref().or(samples.vectors()).ok_or(mv_linalg::Error::NoRows)?;
-        let Some((untouched, queries)) = Found::among(rows, observer)? else { return too_few(0) };
+        let Some((untouched, queries)) = Found::among(rows, observer)? else {
+            observer.warn(Warning::TooFewClassesToHoldOut { found: 0, least: LEAST_CLASSES });
+            return Ok(None);
+        };
         let (classes, features) = (rows.require_labels()?.class_count(), rows.dimensions());
         observer.note(&format!(
             "{classes} classes are held out; before training, their Recall@1 is {:.3}, and their mAP {:.3}",
@@ -161,8 +166,7 @@ impl Work<'_> {
         let judged = Judged::new(objective, judge, self.network, &self.batcher, self.observer)?;
         let (mut report, rank_cut) = self.train_then(&judged, || judged.restore())?;
         report.held_out = Some(judge.verdict(&report.epochs));
-        if report.kept().is_none() || report.found().is_some_and(|found| found.merit() < judge.start.untouched.merit())
-        {
+        if report.kept().is_none() || report.found().is_some_and(|found| !judge.start.is_no_worse(found)) {
             self.observer.warn(Warning::NoBetterThanUntouched { is_kept: report.kept().is_none() });
         }
         Ok((report, rank_cut))

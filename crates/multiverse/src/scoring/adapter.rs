@@ -17,16 +17,17 @@ pub(super) fn fit(rows: &dyn RowSource, seed: u64, observer: &dyn Observer) -> R
 pub(super) fn does_harm(rows: &dyn RowSource, seed: u64, observer: &dyn Observer) -> Result<bool> {
     let (_, report) = train(rows, true, seed, &Muted(observer))?;
     let last = report.epochs.last().and_then(|epoch| epoch.held_out);
-    let Some((untouched, last)) = report.held_out.map(|held_out| held_out.untouched).zip(last) else {
+    let Some((held_out, last)) = report.held_out.zip(last) else {
         observer.warn(Warning::AdapterNotTried);
         return Ok(false);
     };
-    let figures = [untouched, last].map(|found| format!("Recall@1 {:.3} and mAP {:.3}", found.recall_at_1, found.map));
+    let figures =
+        [held_out.untouched, last].map(|found| format!("Recall@1 {:.3} and mAP {:.3}", found.recall_at_1, found.map));
     observer.note(&format!("on held-out classes, cosine has {}, and an adapter {}", figures[0], figures[1]));
-    if last.merit() < untouched.merit() {
+    if !held_out.is_no_worse(last) {
         observer.warn(Warning::AdapterDoesHarm);
     }
-    Ok(last.merit() < untouched.merit())
+    Ok(!held_out.is_no_worse(last))
 }
 
 fn train(rows: &dyn RowSource, is_trial: bool, seed: u64, observer: &dyn Observer) -> Result<(Model, TrainReport)> {

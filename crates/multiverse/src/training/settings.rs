@@ -141,6 +141,7 @@ impl Training {
             (Listed::Images(_), _) => {}
             (Listed::Vectors(samples), _) => network.channels = samples.vectors().map_or(0, |rows| rows.dimensions()),
         }
+        settings.keep_best_if_possible(&source.labels, observer);
         let rows = source.labels.len();
         settings.batch = self.network.batch.unwrap_or(settings.batch_for(rows));
         self.network.fit_batch(settings, (rows, source.labels.class_count()), base, backend, observer)?;

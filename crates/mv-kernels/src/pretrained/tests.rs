@@ -55,7 +55,9 @@ fn the_pool_ignores_what_lies_outside() {
 
 #[test]
 fn a_depthwise_convolution_is_a_full_one_that_mixes_no_channels() {
-    for (channels, size, stride, padding) in [(83, 3, 1, 1), (3, 5, 2, 2), (18, 2, 2, 0), (16, 7, 1, 1)] {
+    for (channels, size, stride, padding) in
+        [(83, 3, 1, 1), (3, 5, 2, 2), (5, 3, 2, 1), (32, 3, 3, 0), (18, 2, 2, 0), (16, 7, 1, 1)]
+    {
         let (input, relu) = (Shape { channels, ..SHAPE }, size == 3);
         let (values, weights, bias) =
             (random(input.values(), 0), random(size * size * channels, 1), random(channels, 2));

@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use pulp::Simd;
 use rayon::prelude::*;
 
@@ -76,24 +78,63 @@ impl Windows {
         assert_eq!((weights.len(), bias.len()), (self.size * self.size * channels, channels));
         self.by_rows(cpu, input, |out, image, y| {
             vectorised!(cpu, |simd| {
-                let mut taps = Taps::new(self, y);
-                for (x, out) in out.chunks_exact_mut(channels).enumerate() {
+                let (mut taps, done) =
+                    (Taps::new(self, y), self.convolve_whole(simd, (image, weights, bias), relu, y, out));
+                for (x, out) in out.chunks_exact_mut(channels).enumerate().filter(|(x, _)| !done.contains(x)) {
                     let (corner, taps) = taps.at(x);
-                    let (window, mut done) = (&image[corner..], 0);
-                    done += weigh::<_, 4>(simd, (window, weights, bias), taps, relu, done, out);
-                    done += weigh::<_, 1>(simd, (window, weights, bias), taps, relu, done, out);
-                    if done < channels {
-                        // Lanes past the last channel read other values, and are not stored.
-                        let mut sum = lanes::load(simd, bias, done);
+                    // Lanes past the last channel read other values, and are not stored.
+                    for at in lanes::starts(simd, channels) {
+                        let mut sum = lanes::load(simd, bias, at);
                         for &(pixel, tap) in taps {
-                            let weight = lanes::load(simd, weights, tap + done);
-                            sum = simd.mul_add_e_f32s(lanes::load(simd, window, pixel + done), weight, sum);
+                            let weight = lanes::load(simd, weights, tap + at);
+                            sum = simd.mul_add_e_f32s(lanes::load(simd, image, corner + pixel + at), weight, sum);
                         }
-                        lanes::store(simd, out, done, if relu { lanes::relu(simd, sum) } else { sum });
+                        lanes::store(simd, out, at, if relu { lanes::relu(simd, sum) } else { sum });
                     }
                 }
             })
         })
+    }
+
+    /// Fills the pixels of row `y` whose windows are 3x3 and wholly in the image, with the weights in registers, and gives
+    /// their columns.
+    #[inline(always)]
+    fn convolve_whole<S: Simd>(
+        &self,
+        simd: S,
+        (image, weights, bias): (&[f32], &[f32], &[f32]),
+        relu: bool,
+        y: usize,
+        out: &mut [f32],
+    ) -> Range<usize> {
+        let Self { input: Shape { height, width, channels, .. }, size, stride, padding } = *self;
+        if size != 3 || width < 3 || self.inside(y, height) != (0, 3) {
+            return 0..0;
+        }
+        let (row, columns) = (width * channels, padding.div_ceil(stride)..(width + padding - 3) / stride + 1);
+        let corner = |x: usize| (y * stride - padding) * row + (x * stride - padding) * channels;
+        let reach = 2 * row + 2 * channels + channels.next_multiple_of(S::F32_LANES);
+        if columns.is_empty() || corner(columns.end - 1) + reach > image.len() {
+            return 0..0;
+        }
+        for at in lanes::starts(simd, channels) {
+            let (start, mut factors) = (lanes::load(simd, bias, at), [simd.splat_f32s(0.0); 9]);
+            for (tap, factor) in factors.iter_mut().enumerate() {
+                *factor = lanes::load(simd, weights, tap * channels + at);
+            }
+            for (x, out) in out.chunks_exact_mut(channels).enumerate().take(columns.end).skip(columns.start) {
+                let (window, mut sum) = (&image[corner(x) + at..][..2 * row + 2 * channels + S::F32_LANES], start);
+                for (tap, &factor) in factors.iter().enumerate() {
+                    // SAFETY: the window holds a whole vector at its last tap, and any bits are a valid vector.
+                    let value = unsafe {
+                        window.as_ptr().add(tap / 3 * row + tap % 3 * channels).cast::<S::f32s>().read_unaligned()
+                    };
+                    sum = simd.mul_add_e_f32s(value, factor, sum);
+                }
+                lanes::store(simd, out, at, if relu { lanes::relu(simd, sum) } else { sum });
+            }
+        }
+        columns
     }
 
     /// `fill` gets a row of the result, its image, and the row's number.
@@ -143,37 +184,4 @@ impl<'a> Taps<'a> {
         }
         (((self.y * stride + top - padding) * width + x * stride + left - padding) * channels, &self.offsets)
     }
-}
-
-/// Fills as many runs of `VECTORS` whole vectors as `out` has from `first` on, and gives the number of their values.
-#[inline(always)]
-fn weigh<S: Simd, const VECTORS: usize>(
-    simd: S,
-    (window, weights, bias): (&[f32], &[f32], &[f32]),
-    taps: &[(usize, usize)],
-    relu: bool,
-    first: usize,
-    out: &mut [f32],
-) -> usize {
-    #[inline(always)]
-    fn run<S: Simd, const VECTORS: usize>(values: &[f32], at: usize) -> [S::f32s; VECTORS] {
-        let whole = &values[at..at + VECTORS * S::F32_LANES];
-        // SAFETY: the slice holds that many vectors, for which any bits are valid.
-        unsafe { whole.as_ptr().cast::<[S::f32s; VECTORS]>().read_unaligned() }
-    }
-    let mut at = first;
-    for out in out[first..].chunks_exact_mut(VECTORS * S::F32_LANES) {
-        let mut sums = run::<S, VECTORS>(bias, at);
-        for &(pixel, tap) in taps {
-            let (values, factors) = (run::<S, VECTORS>(window, pixel + at), run::<S, VECTORS>(weights, tap + at));
-            for vector in 0..VECTORS {
-                sums[vector] = simd.mul_add_e_f32s(values[vector], factors[vector], sums[vector]);
-            }
-        }
-        for (vector, sum) in sums.into_iter().enumerate() {
-            lanes::store(simd, out, vector * S::F32_LANES, if relu { lanes::relu(simd, sum) } else { sum });
-        }
-        at += out.len();
-    }
-    at - first
 }

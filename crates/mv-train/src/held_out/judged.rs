@@ -33,12 +33,12 @@ pub(crate) struct Judged<'a, O> {
 
 impl Judge {
     fn first_merit(&self) -> f32 {
-        if self.may_keep_untouched { self.start.untouched.merit() } else { 0.0 }
+        if self.may_keep_untouched { self.start.merit(self.start.untouched) } else { -1.0 }
     }
 
     /// Of equals the latest is kept.
     pub fn verdict(&self, epochs: &[EpochReport]) -> HeldOut {
-        let merits = epochs.iter().map(|epoch| epoch.held_out.unwrap_or_default().merit());
+        let merits = epochs.iter().map(|epoch| self.start.merit(epoch.held_out.unwrap_or_default()));
         let best = [self.first_merit()].into_iter().chain(merits).enumerate().max_by(|a, b| a.1.total_cmp(&b.1));
         HeldOut { kept_epoch: best.map_or(0, |(epoch, _)| epoch), ..self.start }
     }
@@ -104,8 +104,9 @@ impl<O: Objective<Report = EpochReport>> Objective for Judged<'_, O> {
         let rows = self.batcher.embed(self.network, &self.judge.samples, &Muted(self.observer))?;
         // Embeddings that cannot be searched have collapsed, and find nothing.
         let (found, _) = Found::among(&rows, self.observer)?.unwrap_or_default();
-        if found.merit() >= self.best_merit.to_vec1::<f32>()?[0] {
-            self.best_merit.set(&Tensor::new(&[found.merit()], &self.batcher.device)?)?;
+        let merit = self.judge.start.merit(found);
+        if merit >= self.best_merit.to_vec1::<f32>()?[0] {
+            self.best_merit.set(&Tensor::new(&[merit], &self.batcher.device)?)?;
             self.variables.iter().try_for_each(|(_, live, best)| best.set(live))?;
         }
         Ok(EpochReport { held_out: Some(found), ..report })
@@ -117,7 +118,11 @@ impl<O: Objective<Report = EpochReport>> Objective for Judged<'_, O> {
 
     /// An epoch that is not kept needs no mending.
     fn conclude(&self, last: &EpochReport, observer: &dyn Observer) {
-        if self.best_merit.to_vec1().is_ok_and(|best: Vec<f32>| best[0] == last.held_out.unwrap_or_default().merit()) {
+        if self
+            .best_merit
+            .to_vec1()
+            .is_ok_and(|best: Vec<f32>| best[0] == self.judge.start.merit(last.held_out.unwrap_or_default()))
+        {
             self.inner.conclude(last, observer);
         }
     }

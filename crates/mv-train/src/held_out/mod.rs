@@ -44,9 +44,19 @@ impl Found {
         observer.check()?;
         Ok(outcome.ok().map(|found| (Self { recall_at_1: found.recall_at[&1], map: found.map }, found.queries)))
     }
+}
 
-    /// What epochs are ranked by: the sum of both figures, as training can raise one at the cost of the other.
-    pub fn merit(self) -> f32 {
-        (self.recall_at_1 + self.map) as f32
+impl HeldOut {
+    /// Whether these figures are at least as good as the untouched ones: in mAP, and but for chance in Recall@1.
+    pub fn is_no_worse(&self, found: Found) -> bool {
+        self.merit(found) >= self.merit(self.untouched)
+    }
+
+    /// What epochs are ranked by, from -1 to 1. Recall@1 moves by whole queries, which is too coarse to rank by. But
+    /// training can raise mAP at its cost, so a fall of two standard errors puts an epoch behind all others.
+    pub(crate) fn merit(&self, found: Found) -> f32 {
+        let (recall, queries) = (self.untouched.recall_at_1, self.queries as f64);
+        let error = ((recall * (1.0 - recall)).max(queries.recip()) / queries).sqrt();
+        (found.map - f64::from(u8::from(found.recall_at_1 < recall - 2.0 * error))) as f32
     }
 }

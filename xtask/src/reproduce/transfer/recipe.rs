@@ -108,7 +108,7 @@ mod tests {
         let project = Project::locate();
         let names = project.recipes().names().unwrap();
         assert!(!names.is_empty());
-        let is_transfer = |name: &String| project.recipes().read::<toml::Table>(name).unwrap().contains_key("profile");
+        let is_transfer = |name: &String| project.recipes().read::<toml::Table>(name).unwrap().contains_key("data");
         for name in names.into_iter().filter(is_transfer) {
             let recipe: Recipe = project.recipes().read(&name).unwrap();
             let manifest = Manifest::load(&project, &recipe.dataset).unwrap();

@@ -84,14 +84,19 @@ fn steps_as_pytorch_does(model: &str, case: &str) {
                 "{name}: {ours} against {product} of {length}"
             );
         }
+        let (before, largest) =
+            (values(&network.embed(&images).unwrap()), theirs.after.iter().copied().fold(0.0, f64::max));
+        let before = before.iter().step_by(before.len().div_ceil(100));
+        let moved = before.zip(&theirs.after).map(|(a, b)| (a - b).abs() / largest).fold(0.0, f64::max);
         stepper.update(&gradients, 1e-4).unwrap();
         stepper.update(&stepper.gradients(1, &images, &LABELS).unwrap(), 1e-4).unwrap();
-        assert_close(values(&network.embed(&images).unwrap()).into_iter(), &theirs.after, 2e-3);
+        // AdamW takes a whole step even along a gradient that is only rounding.
+        assert_close(values(&network.embed(&images).unwrap()).into_iter(), &theirs.after, 0.05 * moved);
 
         // The same again, from the changes alone and with the normalisation folded in.
         let changed = backbone.changed(network.0.changes().unwrap().into(), &Silent).unwrap();
         let after = changed.forward(&images.flatten_all().unwrap().to_vec1().unwrap()).unwrap();
-        assert_close(after.into_iter().map(f64::from), &theirs.after, 2e-3);
+        assert_close(after.into_iter().map(f64::from), &theirs.after, 0.05 * moved);
     }
 }
 

@@ -152,10 +152,10 @@ with torch.no_grad():
     small = {"embed_dim": 24, "depth": 3, "num_heads": 2, "patch_size": 8, "img_size": 32}
     models = {
         "resnet18": of_timm("resnet18", "bicubic", 64),
-        "resnet34": of_timm("resnet34", "bicubic", 32),
+        "resnet34": of_timm("resnet34", "bilinear", 32),
         "resnet50": of_timm("resnet50", "bilinear", 64),
-        "vit": of_timm("vit_tiny_patch16_224", "bicubic", 32, **small),
-        "scaled_vit": of_timm("vit_small_patch14_dinov2", "bicubic", 32, **small),
+        "vit": of_timm("vit_tiny_patch16_224", "bilinear", 32, **small),
+        "scaled_vit": of_timm("vit_small_patch14_dinov2", "bilinear", 32, **small),
         "dinov2": dinov2(),
     }
 for name, content in (("peers.json", models), ("pairwise.json", pairwise())):

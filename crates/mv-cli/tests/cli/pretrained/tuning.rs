@@ -12,8 +12,7 @@ use super::export::assert_export_agrees;
 use super::models::{Peer, noise};
 use crate::sandbox::{Sandbox, number};
 
-/// So high that training destroys what the backbone knew.
-const RUINOUS: &str = "--epochs 2 --optimiser adamw --learning-rate 3";
+const HARD: &str = "--epochs 4 --batch 8 --optimiser adamw --learning-rate 0.02";
 
 /// Classes that differ in a faint pattern, under a strong tint that is each image's own. Tuning learns to ignore that.
 fn tinted(classes: usize) -> Sandbox {
@@ -23,11 +22,20 @@ fn tinted(classes: usize) -> Sandbox {
         let (pattern, tint) = (Vec::from_iter(noise(class, 3)), noise(100 + 12 * class + copy, 1).sum::<f32>());
         let colour =
             [pattern[0], pattern[1], -pattern[0] - pattern[1]].map(|it| (128.0 + 20.0 * it + 80.0 * tint) as u8);
-        let name = format!("images/class{class:02}/{copy}.png");
-        sandbox.write(&name, "");
-        image::RgbImage::from_pixel(24, 24, image::Rgb(colour)).save(sandbox.path(name)).unwrap();
+        paint(&sandbox, class, copy, colour);
     }
     sandbox
+}
+
+fn paint(sandbox: &Sandbox, class: usize, copy: usize, colour: [u8; 3]) {
+    let name = format!("images/class{class:02}/{copy}.png");
+    sandbox.write(&name, "");
+    image::RgbImage::from_pixel(24, 24, image::Rgb(colour)).save(sandbox.path(name)).unwrap();
+}
+
+fn held_out_of_twelve(sandbox: &Sandbox, model: &str) -> Vec<usize> {
+    let model = Model::open(sandbox.path(model), Backend::default()).unwrap();
+    (0..12).filter(|class| !model.class_names().contains(&format!("class{class:02}"))).collect()
 }
 
 fn rows(sandbox: &Sandbox, arguments: &str) -> Vec<f64> {
@@ -54,9 +62,9 @@ fn every_loss_improves_the_held_out_classes_and_the_figure_is_that_of_the_saved_
         assert_eq!([&held_out["classes"], &held_out["queries"]], [4, 48]);
         assert!(merit(&held_out["kept"]) > merit(&held_out["untouched"]) + 0.2, "{loss}: {held_out}");
 
-        let seen = Model::open(sandbox.path("tuned"), Backend::default()).unwrap().class_names().to_vec();
-        let held = (0..12).map(|class| format!("class{class:02}")).filter(|class| !seen.contains(class));
-        let lines = held.flat_map(|class| (0..12).map(move |copy| format!("images/{class}/{copy}.png,{class}\n")));
+        let held = held_out_of_twelve(&sandbox, "tuned").into_iter();
+        let lines =
+            held.flat_map(|class| (0..12).map(move |copy| format!("images/class{class:02}/{copy}.png,{class}\n")));
         sandbox.write("held.csv", format!("path,label\n{}", String::from_iter(lines)));
         for (model, figures) in [("tuned", "kept"), ("tiny", "untouched")] {
             let found = sandbox.json(&format!("eval retrieval held.csv --model {model}"));
@@ -68,11 +76,21 @@ fn every_loss_improves_the_held_out_classes_and_the_figure_is_that_of_the_saved_
 
 #[test]
 fn training_that_does_harm_leaves_the_backbone_or_the_vectors_as_they_are() {
-    let sandbox = prepared(12);
+    let sandbox = tinted(12);
+    sandbox.json(&format!("train images --model tiny {HARD} --out model"));
+    // The classes that are learned differ in blue and vary in red, and the others the reverse.
+    let held = held_out_of_twelve(&sandbox, "model");
+    for (class, copy) in (0..12).flat_map(|class| (0..12).map(move |copy| (class, copy))) {
+        let colour = match held.iter().position(|&it| it == class) {
+            Some(place) => [80 + 30 * place, 128, 108 + 3 * copy],
+            None => [10 + 20 * copy, 128, 100 + 5 * class],
+        };
+        paint(&sandbox, class, copy, colour.map(|level| level as u8));
+    }
     let untouched = rows(&sandbox, "tiny images");
     std::fs::rename(sandbox.path("rows.npz"), sandbox.path("vectors.npz")).unwrap();
     for (data, flags) in [("images", "--model tiny"), ("images", "--model tiny --tune adapter"), ("vectors.npz", "")] {
-        let (said, warned) = sandbox.text(&format!("train {data} {flags} {RUINOUS} --out model"));
+        let (said, warned) = sandbox.text(&format!("train {data} {flags} {HARD} --out model"));
         assert!(
             said.contains("none, as no training does best") && warned.contains("changes nothing"),
             "{said}{warned}"
@@ -80,14 +98,12 @@ fn training_that_does_harm_leaves_the_backbone_or_the_vectors_as_they_are() {
         assert!(rows(&sandbox, &format!("model {data}")) == untouched && tensors(&sandbox, "model").is_empty());
         assert_export_agrees(&sandbox, "model", "images");
         assert_eq!(
-            sandbox.json(&format!("train {data} {flags} {RUINOUS} --keep last --out model"))["held_out"],
+            sandbox.json(&format!("train {data} {flags} {HARD} --keep last --out model"))["held_out"],
             Value::Null
         );
         assert_ne!(rows(&sandbox, &format!("model {data}")), untouched);
     }
-    assert!(
-        sandbox.text(&format!("train vectors.npz {RUINOUS} --dimensions 2 --out model")).1.contains("for its size")
-    );
+    assert!(sandbox.text(&format!("train vectors.npz {HARD} --dimensions 2 --out model")).1.contains("for its size"));
     assert_eq!(sandbox.json("inspect model")["dimensions"], 2);
     assert!(
         prepared(8)
