@@ -103,10 +103,14 @@ impl TrainSettings {
             checkpoints,
             observer,
         };
-        let (mut report, rank_cut) = match self.pairwise {
+        let (mut report, mut rank_cut) = match self.pairwise {
             Some(loss) => work.train(&PairwiseObjective { loss, validation: self.validation }, judge.as_ref())?,
             None => work.train(model.objective()?, judge.as_ref())?,
         };
+        if let (None, Some(vectors)) = (report.kept(), all.vectors()) {
+            let some = Vec::from_iter((0..all.len()).step_by(all.len().div_ceil(rank_cut::ROWS)));
+            rank_cut = rank_cut::measure(&vectors.select(&some))?;
+        }
         if let Some(rows) = seen_rows {
             report.validation_rows.iter_mut().for_each(|row| *row = rows[*row]);
         }

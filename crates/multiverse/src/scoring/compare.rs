@@ -35,7 +35,7 @@ pub struct Compare {
     pub model: Option<PathBuf>,
     /// How that model is run.
     pub running: ModelOptions,
-    /// Let that model compete in a tuned form too. If that wins, it is saved [beside the scorer](Self::tuned_model).
+    /// Let that model compete in a tuned form too. If that wins, it is saved beside the scorer.
     pub tune: bool,
     /// How the winner decides.
     pub deciding: Deciding,
@@ -82,8 +82,6 @@ impl Compare {
         if self.tune && (all.len() > 1 || self.out.is_none()) {
             return Err(Conflict::OutOfRange("given with one set of images, and a scorer file to write").of("tune"));
         }
-        let tuned_file = self.out.as_ref().zip(self.tuned_model()).map(|(out, path)| Output { path, ..out.clone() });
-        let _tuned = tuned_file.as_ref().map(|out| out.claim(FileKind::Network, &inputs)).transpose()?;
         let mut publication = Publication::claim(self.report.as_ref(), None, inputs)?;
         let ((rows, feature_names), pretrained) = match first.holds_images() {
             true => self.embed(all, observer).map(|(rows, pretrained)| ((rows, None), Some(pretrained)))?,
@@ -93,13 +91,15 @@ impl Compare {
         let mut rows = only(rows, &kept);
 
         let mut ranking = Contest { rows: &rows, seed: self.seed, observer }.run(self.purpose).about(&name)?;
-        if let Some((pretrained, file)) = pretrained.zip(tuned_file)
-            && let Some(Tuned { rival, model, unseen }) =
-                self.tuned(first, &pretrained, &rows, ranking.winner, observer).about(&name)?
+        if let Some((pretrained, out)) = pretrained.zip(self.out.as_ref())
+            && let Some(tuned) = self.tuned(first, &pretrained, &rows, ranking.winner, observer).about(&name)?
         {
+            let (file, Tuned { rival, model, unseen }) = (tuned.file(out), tuned);
             if rival.wins() {
                 ranking = Contest { rows: &unseen, seed: self.seed, observer }.run(self.purpose).about(&name)?;
+                let _claim = file.claim(FileKind::Network, &[])?;
                 model.save(&file.path)?;
+                observer.note(&format!("the tuned model is saved as {}, and the scorer needs it", file.path.display()));
                 rows = unseen.with_pipeline(pipeline_of_file(&file.path)?.viewing_like(pretrained.embedder.pipeline()));
                 self.embeddings
                     .iter()

@@ -1,7 +1,7 @@
 //! A tuned model as a rival of the best scorer on the untouched one.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use mv_core::Observer;
 use mv_eval::{Bootstrap, Estimate, retrieval, sample_pairs, verify};
@@ -10,12 +10,14 @@ use mv_metric::{AnyScorer, Cosine, ScorerKind};
 use mv_report::{Purpose, TunedRival};
 use mv_train::Model;
 use rand::seq::SliceRandom;
+use serde_json::json;
+use sha2::{Digest, Sha256};
 
 use super::candidate;
 use super::compare::Compare;
 use crate::data::{DEFAULT_PAIRS, FOLDS, Source};
 use crate::training::{Pretrained, train_with};
-use crate::{Data, NetworkChoice, NetworkOptions, Result, Training, Warning};
+use crate::{Data, NetworkChoice, NetworkOptions, Output, Result, Training, Warning};
 
 /// A third of them decide, and must be enough to fit and to calibrate a scorer on.
 const LEAST_CLASSES: usize = 18;
@@ -27,12 +29,17 @@ pub(super) struct Tuned {
     pub unseen: Embeddings,
 }
 
-impl Compare {
-    /// Where a tuned model that wins is saved, which is beside the scorer.
-    pub fn tuned_model(&self) -> Option<PathBuf> {
-        self.out.as_ref().filter(|_| self.tune).map(|out| out.path.with_extension("model.safetensors"))
+impl Tuned {
+    /// Its file, beside the `scorer`. The name depends on the model, so it never replaces one that another scorer needs.
+    pub fn file(&self, scorer: &Output) -> Output {
+        let mut digest = Sha256::new_with_prefix(json!((self.model.settings(), self.model.pipeline())).to_string());
+        self.unseen.values().iter().for_each(|value| digest.update(value.to_le_bytes()));
+        let path = scorer.path.with_extension(format!("{}.safetensors", hex::encode(&digest.finalize()[..4])));
+        Output { path, ..scorer.clone() }
     }
+}
 
+impl Compare {
     pub(super) fn training(&self, model: &Path) -> Training {
         let (model, device, precision) =
             (Some(NetworkChoice::Pretrained(model.into())), self.running.device, self.running.precision);

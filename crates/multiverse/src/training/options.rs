@@ -17,7 +17,7 @@ pub struct Training {
     pub tune: Option<Tune>,
     /// In tuning, batch normalisation follows the batches, and does not keep to the statistics that it came with.
     pub update_norm: bool,
-    /// The best for a pretrained model or for vectors, and otherwise the last.
+    /// The best for a pretrained model, and outside a transfer for vectors; otherwise the last.
     pub keep: Option<Keep>,
     /// Passes over the training set: 20, or 3 in tuning; up to ten times as many for a small set.
     pub epochs: Option<usize>,

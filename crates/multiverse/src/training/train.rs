@@ -43,8 +43,9 @@ pub struct Trained {
 impl Train {
     /// Trains, and saves the model if there is an output.
     pub fn run(&self, data: impl Into<Data>, observer: &dyn Observer) -> Result<Trained> {
-        let Some(cluster) = &self.cluster else { return self.run_here(data.into(), observer) };
-        let mut own = Self { out: self.out.clone().filter(|_| cluster.is_leader()), ..self.clone() };
+        let mut own = Self { training: self.training.following(self.checkpoints().as_ref()), ..self.clone() };
+        let Some(cluster) = &self.cluster else { return own.run_here(data.into(), observer) };
+        own.out.take_if(|_| !cluster.is_leader());
         own.training.network.device = cluster.device(self.training.network.device);
         // The others have nothing to say that the leader does not.
         let observer = if cluster.is_leader() { observer } else { &Muted(observer) };
@@ -53,8 +54,7 @@ impl Train {
     }
 
     fn run_here(&self, data: Data, observer: &dyn Observer) -> Result<Trained> {
-        let checkpoints = self.checkpoint().map(|path| Checkpoints::new(path, self.start));
-        let training = self.training.following(checkpoints.as_ref());
+        let (training, checkpoints) = (&self.training, self.checkpoints());
         let heads = self.heads.unwrap_or(training.default_heads());
         let (mut settings, mut backend) = (training.settings(&data, heads)?, training.network.backend()?);
         backend.team = self.cluster.as_ref().map(|cluster| cluster.team(&backend.device)).transpose()?;
@@ -84,6 +84,10 @@ impl Train {
     /// Where the run's state is kept after every epoch, and when it is cancelled.
     pub fn checkpoint(&self) -> Option<PathBuf> {
         self.out.as_ref().map(|out| out.path.with_added_extension("checkpoint"))
+    }
+
+    fn checkpoints(&self) -> Option<Checkpoints> {
+        self.checkpoint().map(|path| Checkpoints::new(path, self.start))
     }
 }
 

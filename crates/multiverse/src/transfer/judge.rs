@@ -28,7 +28,7 @@ pub(super) struct Judged {
 
 pub(super) fn judge(all: &Runs<'_>) -> Result<Judged> {
     let (transfer, prepared, pairs, observer) = (all.transfer, all.prepared, &all.prepared.pairs, all.observer);
-    let (mut runs, mut details, mut validation_rows) = (Vec::<(Run, Scored)>::new(), Vec::new(), Vec::new());
+    let (mut runs, mut details, mut untrained_rows) = (Vec::<(Run, Scored)>::new(), Vec::new(), Vec::new());
     for variant in &all.variants {
         let (trained, folder) = all.trained(variant)?;
         let scored = trained.embedded.score(pairs, observer).about(all.name_of(variant))?;
@@ -39,7 +39,7 @@ pub(super) fn judge(all: &Runs<'_>) -> Result<Judged> {
         }
         runs.push((run, scored));
         details.push(shown);
-        validation_rows = trained.report.validation_rows;
+        untrained_rows = prepared.untrained_rows(&trained.model, &trained.report);
     }
     let ensemble = transfer.ensemble.map(|members| {
         let embedded =
@@ -48,7 +48,7 @@ pub(super) fn judge(all: &Runs<'_>) -> Result<Judged> {
     });
     let ensemble = ensemble.transpose().about("the ensemble")?;
     let input = (transfer.pixel_baseline || prepared.backbone.is_some()).then(|| {
-        let source = prepared.scorer_samples(&validation_rows, observer);
+        let source = prepared.scorer_samples(&untrained_rows, observer);
         let Some(base) = &prepared.base else {
             return Embedded::score_input(&source, &prepared.target.samples, pairs, observer);
         };
@@ -95,6 +95,7 @@ fn describe(
         effective_rank: spectra.effective_rank,
         fisher_sum: spectra.fisher_sum(),
         rank_cut: rank_cut.transpose()?,
+        kept_epoch: report.held_out.map(|held_out| held_out.kept_epoch),
         seconds: *seconds,
         folder: folder.into(),
     };

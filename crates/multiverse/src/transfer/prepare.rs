@@ -7,7 +7,7 @@ use mv_data::{ImageSet, check_names};
 use mv_eval::{PairSet, sample_pairs};
 use mv_linalg::Labels;
 use mv_report::transfer::DataSummary;
-use mv_train::{Base, Samples, TrainSettings};
+use mv_train::{Base, Model, Samples, TrainReport, TrainSettings};
 use rand::seq::SliceRandom;
 
 use super::options::{Target, Transfer};
@@ -66,13 +66,22 @@ impl Prepared {
         overlaps.map(|(shared, all, what)| Warning::TargetInSource { shared, all, what }).collect()
     }
 
+    /// The source's rows that a model did not learn from: those for validation, and those of any classes that it held out.
+    pub fn untrained_rows(&self, model: &Model, report: &TrainReport) -> Vec<usize> {
+        let (learned, labels) =
+            (HashSet::<_>::from_iter(model.class_names().iter().map(String::as_str)), &self.source.labels);
+        let is_untrained =
+            |row: &usize| !learned.contains(labels.name_of(*row)) || report.validation_rows.binary_search(row).is_ok();
+        (0..labels.len()).filter(is_untrained).collect()
+    }
+
     /// What Joint Bayesian is fitted on.
-    pub fn scorer_samples(&self, validation_rows: &[usize], observer: &dyn Observer) -> Samples {
+    pub fn scorer_samples(&self, untrained_rows: &[usize], observer: &dyn Observer) -> Samples {
         // A few epochs of tuning leave the classes that they saw about as spread as new ones.
         if self.base.is_some() && self.held_out.is_none() {
             return self.source.samples.clone();
         }
-        let unseen = self.held_out.clone().unwrap_or_else(|| self.source.samples.select(validation_rows));
+        let unseen = self.held_out.clone().unwrap_or_else(|| self.source.samples.select(untrained_rows));
         if unseen.labels().is_some_and(|labels| labels.class_count() >= 2 && labels.len() > labels.class_count()) {
             return unseen;
         }
@@ -87,7 +96,10 @@ impl Transfer {
         self.check()?;
         self.head_counts().iter().try_for_each(|&heads| self.training.settings(data, heads).map(drop))?;
         self.training.network.backend()?;
-        self.training.settings(data, self.head_counts().iter().copied().max().unwrap_or(1))
+        let mut settings = self.training.settings(data, self.head_counts().iter().copied().max().unwrap_or(1))?;
+        // Here the target shows whether training on vectors helps.
+        settings.keep_best &= data.holds_images() || self.training.keep.is_some();
+        Ok(settings)
     }
 
     pub(super) fn prepare(

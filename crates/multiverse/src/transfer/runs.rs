@@ -96,7 +96,7 @@ impl<'a> Runs<'a> {
             Some(base) => base.embed(Some(&model), samples, observer),
             None => model.embed(samples, observer),
         };
-        let source = embed(&prepared.scorer_samples(&report.validation_rows, observer))?;
+        let source = embed(&prepared.scorer_samples(&prepared.untrained_rows(&model, &report), observer))?;
         let embedded = Embedded { source, target: embed(&prepared.target.samples)? };
         Ok(TrainedRun { model, report, seconds: start.elapsed().as_secs_f64(), embedded })
     }

@@ -17,7 +17,7 @@ pub struct TrainingArgs {
     #[arg(long)]
     update_norm: bool,
     /// The epoch that does best on held-out classes, or none if no training does better; or the last, after training on all
-    /// classes [default: best for a pretrained model or vectors]
+    /// classes [default: best for a pretrained model, and in `train` for vectors]
     #[arg(long, value_name = "EPOCH", value_parser = one_of(Keep::ALL, Keep::name))]
     keep: Option<Keep>,
     /// Passes over the training set [default: 20, or 3 in tuning; up to ten times as many for a small set]

@@ -30,7 +30,7 @@ pub struct Compare {
     /// hf:facebook/dinov2-small, or SFace with --faces]
     #[arg(long, value_name = "MODEL")]
     model: Option<PathBuf>,
-    /// Let that model compete in a tuned form too; if that wins, it is saved beside the scorer, as NAME.model.safetensors
+    /// Let that model compete in a tuned form too; if that wins, it is saved beside the scorer
     #[arg(long)]
     tune: bool,
     /// Keep the images' embeddings in this .npz, .safetensors or .parquet file

@@ -60,7 +60,8 @@ impl Node<'_> {
 
     fn window(&self, size: usize) -> Option<Window> {
         let (stride, padding) = (self.uniform("strides", 1)?, self.uniform("pads", 0)?);
-        let is_plain = self.uniform("dilations", 1)? == 1 && self.text("auto_pad").is_none_or(|it| it == "NOTSET");
+        let is_plain = self.uniform("dilations", 1)? == 1
+            && self.text("auto_pad").is_none_or(|it| ["NOTSET", "VALID"].contains(&it));
         (is_plain && stride > 0 && padding < size).then_some(Window { size, stride, padding })
     }
 

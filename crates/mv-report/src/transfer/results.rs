@@ -54,6 +54,9 @@ pub struct Run {
     pub fisher_sum: Option<f64>,
     /// What is left when only the source's main directions are kept.
     pub rank_cut: Option<RankCut>,
+    /// If classes were held out to judge the epochs, the one that was kept; 0 stands for no training at all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept_epoch: Option<usize>,
     /// The time that it took to train and to embed.
     pub seconds: f64,
     /// Where its model and embeddings are, within the output folder.
@@ -109,7 +112,8 @@ impl Transfer {
     }
 
     pub(super) fn name_of(&self, run: &Run) -> String {
-        if self.has_several_seeds() { run.kind.name_with_seed(run.seed) } else { run.kind.to_string() }
+        let name = if self.has_several_seeds() { run.kind.name_with_seed(run.seed) } else { run.kind.to_string() };
+        if run.kept_epoch == Some(0) { name + " (untouched)" } else { name }
     }
 
     /// All that was judged, by name: the runs, then any ensemble and baseline.

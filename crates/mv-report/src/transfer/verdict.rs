@@ -24,6 +24,12 @@ impl Transfer {
             let seeds = if found.seeds > 1 { format!(" over {} seeds", found.seeds) } else { String::new() };
             sentences.push(compared(&found.difference, &format!("{rival}{seeds}"), evidence));
         }
+        if let untouched @ 1.. = self.runs.iter().filter(|run| run.kept_epoch == Some(0)).count() {
+            sentences.push(format!(
+                "In {untouched} of the {} runs no epoch was kept, so their figures are the untouched input's, and say nothing of heads.",
+                self.runs.len()
+            ));
+        }
         sentences
     }
 }

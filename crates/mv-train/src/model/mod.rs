@@ -98,7 +98,7 @@ impl Model {
 
     /// After training, with any `tuned` backbone.
     pub(crate) fn finished(mut self, tuned: Option<Backbone>, rank_cut: Projection, is_untouched: bool) -> Self {
-        self.rank_cut = Some(rank_cut).filter(|_| tuned.is_some() || !is_untouched);
+        self.rank_cut = Some(rank_cut);
         if is_untouched {
             (self.description.untouched, self.description.classes) = (true, Vec::new());
             (self.body, self.objective) = (Body::Untouched, None);

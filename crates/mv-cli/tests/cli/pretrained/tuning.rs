@@ -97,12 +97,17 @@ fn training_that_does_harm_leaves_the_backbone_or_the_vectors_as_they_are() {
         );
         assert!(rows(&sandbox, &format!("model {data}")) == untouched && tensors(&sandbox, "model").is_empty());
         assert_export_agrees(&sandbox, "model", "images");
+        assert!(number(&sandbox.json(&format!("embed model {data} --cut-rank --out cut.npz"))["dimensions"]) < 24.0);
         assert_eq!(
             sandbox.json(&format!("train {data} {flags} {HARD} --keep last --out model"))["held_out"],
             Value::Null
         );
         assert_ne!(rows(&sandbox, &format!("model {data}")), untouched);
     }
+    let transfer = format!("transfer vectors.npz --target other.npz --heads 1 {HARD} --keep best --out out");
+    std::fs::copy(sandbox.path("vectors.npz"), sandbox.path("other.npz")).unwrap();
+    let (said, _) = sandbox.text(&transfer);
+    assert!(said.contains("1 head (untouched)") && said.contains("say nothing of heads"), "{said}");
     assert!(sandbox.text(&format!("train vectors.npz {HARD} --dimensions 2 --out model")).1.contains("for its size"));
     assert_eq!(sandbox.json("inspect model")["dimensions"], 2);
     assert!(
@@ -227,7 +232,7 @@ fn in_a_comparison_a_tuned_model_is_saved_only_if_it_wins() {
     let (tuned, model) = (&compared["tuned"], compared["model"].as_str().unwrap());
     let wins = number(&tuned["difference"]["low"]) > 0.0;
     assert_eq!(json!([tuned["classes"], tuned["wins"]]), json!([8, wins]));
-    assert_eq!([sandbox.path("best.model.safetensors").exists(), model.ends_with("best.model.safetensors")], [wins; 2]);
+    assert_eq!(sandbox.json(&format!("inspect {model}"))["kind"], if wins { "network" } else { "backbone" });
     assert!(sandbox.json("same best.safetensors a.png b.png")["score"].is_f64());
     assert!(prepared(7).text("compare images --model tiny --tune --out best").1.contains("no tuned model competes"));
 }
