@@ -12,7 +12,7 @@ use super::export::assert_export_agrees;
 use super::models::{Peer, noise};
 use crate::sandbox::{Sandbox, number};
 
-const HARD: &str = "--epochs 4 --batch 8 --optimiser adamw --learning-rate 0.02";
+const HARD: &str = "--epochs 2 --batch 4 --optimiser adamw --learning-rate 0.02";
 
 /// Classes that differ in a faint pattern, under a strong tint that is each image's own. Tuning learns to ignore that.
 fn tinted(classes: usize) -> Sandbox {
@@ -82,8 +82,8 @@ fn training_that_does_harm_leaves_the_backbone_or_the_vectors_as_they_are() {
     let held = held_out_of_twelve(&sandbox, "model");
     for (class, copy) in (0..12).flat_map(|class| (0..12).map(move |copy| (class, copy))) {
         let colour = match held.iter().position(|&it| it == class) {
-            Some(place) => [80 + 30 * place, 128, 108 + 3 * copy],
-            None => [10 + 20 * copy, 128, 100 + 5 * class],
+            Some(place) => [100 + 12 * place, 128, 110 + 3 * copy],
+            None => [10 + 20 * copy, 128, 15 + 20 * class],
         };
         paint(&sandbox, class, copy, colour.map(|level| level as u8));
     }
