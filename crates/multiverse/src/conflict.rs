@@ -20,6 +20,10 @@ pub enum Conflict {
     NotForTuning,
     #[error("applies only to tuning a pretrained model; leave it out")]
     ForTuning,
+    #[error("is needed, as the scorer has no calibration; or give one from fitting or comparing labelled samples")]
+    NoCalibration,
+    #[error("needs a model that finds faces")]
+    NeedsFaces,
     #[error("needs a pretrained model")]
     NeedsPretrained,
     #[error("does not apply to this loss; leave it out")]
@@ -93,6 +97,8 @@ impl Conflict {
         let name = match self {
             Self::NoModelToMove | Self::NeedsPretrained => "model",
             Self::NotForAdapter | Self::NotForTuning => "tune",
+            Self::NoCalibration => "scorer",
+            Self::NeedsFaces => "faces",
             Self::NotForLoss => "loss",
             Self::ForFlatGeometry => return vec![Setting::with_value("geometry", "flat")],
             Self::ForCuda => return vec![Setting::with_value("device", "cuda")],

@@ -148,6 +148,10 @@ pub enum Error {
     OtherEmbeddings { data: String, model: String, other: String, wanted: String },
     #[error("{scorer} takes {expected} dimensions, but {model} gives {found}; give the model that it was fitted for")]
     OtherDimensions { scorer: String, expected: usize, model: String, found: usize },
+    #[error("{data} does not say whose its samples are; give them one name, or a folder or a label for each class")]
+    NoClass { data: String },
+    #[error("{path} is empty; enrol something first")]
+    EmptyGallery { path: PathBuf },
     #[error("{model} does not record its rank, so it cannot be cut to it")]
     NoRank { model: PathBuf },
     #[error("{cause}. The last good epoch is kept in {checkpoint}, but new settings need a new run")]
@@ -173,6 +177,8 @@ pub enum Error {
     #[error(transparent)]
     Scoring(mv_metric::Error),
     #[error(transparent)]
+    Gallery(mv_gallery::Error),
+    #[error(transparent)]
     Protocol(mv_eval::Error),
     #[error(transparent)]
     Training(Box<mv_train::Error>),
@@ -192,6 +198,7 @@ mv_core::wrap_errors!(Error {
     Data(mv_data::Error),
     Embeddings(mv_linalg::Error),
     Scoring(mv_metric::Error),
+    Gallery(mv_gallery::Error),
     Protocol(mv_eval::Error),
     Training(mv_train::Error),
     Backbone(mv_pretrained::Error),
@@ -255,6 +262,8 @@ impl Error {
                 vec![Setting::with_value("device", "cpu")]
             }
             Self::Data(error) => error.settings(),
+            Self::Scoring(mv_metric::Error::NoTransform { .. }) => named(&["as"]),
+            Self::NoClass { .. } => named(&["as", "label_column", "labels", "class_pattern"]),
             Self::Scoring(error) => error.settings(),
             Self::Protocol(error) => error.settings(),
             Self::Range(error) => range_settings(&**error),
@@ -274,6 +283,7 @@ impl Error {
     fn names_its_file(&self) -> bool {
         match self {
             Self::Data(_) | Self::File(_) => true,
+            Self::Gallery(error) => !matches!(error, mv_gallery::Error::Scoring(_) | mv_gallery::Error::Embeddings(_)),
             Self::Embeddings(error) => error.names_its_file(),
             Self::Scoring(error) => error.names_its_file(),
             Self::Protocol(error) => error.names_its_file(),

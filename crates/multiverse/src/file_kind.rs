@@ -20,6 +20,8 @@ pub enum FileKind {
     Embeddings,
     /// An ONNX model that was exported here.
     Onnx,
+    /// A gallery.
+    Gallery,
     /// An HTML report.
     Report,
     /// An SVG plot.
@@ -40,6 +42,7 @@ impl FileKind {
             Ok("scorer") => Self::Scorer,
             Ok("checkpoint") => Self::Checkpoint,
             Ok(_) => Self::Foreign,
+            _ if mv_gallery::Store::is_at(path) => Self::Gallery,
             _ if mv_data::holds_embeddings(path) => Self::Embeddings,
             _ if mv_pretrained::Backbone::is_onnx_at(path) && mv_onnx::is_written_here(path) => Self::Onnx,
             _ if Text::Report.is_at(path) => Self::Report,
@@ -58,6 +61,7 @@ impl fmt::Display for FileKind {
             Self::Checkpoint => "a checkpoint",
             Self::Embeddings => "a file of embeddings",
             Self::Onnx => "an exported model",
+            Self::Gallery => "a gallery",
             Self::Report => "a report",
             Self::Plot => "a plot",
             Self::Results => "a transfer's results",

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use mv_core::{ModelFile, Observer};
+use mv_gallery::Store;
 use mv_linalg::Labels;
 use mv_metric::SavedScorer;
 use mv_pretrained::Backbone;
@@ -21,10 +22,22 @@ const EXAMPLES: usize = 5;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Inspection(Vec<(&'static str, Value)>);
 
-/// Describes images, vectors, a network, a scorer, a checkpoint or a pretrained model.
+/// Describes images, vectors, a network, a scorer, a checkpoint, a gallery or a pretrained model.
 pub fn inspect(file: impl Into<Data>, observer: &dyn Observer) -> Result<Inspection> {
     let data = file.into();
     let Some(path) = data.path() else { return of_data(&data, observer) };
+    if Store::is_at(path) {
+        let store = Store::open(path)?;
+        let (counts, scorer) = (store.counts()?, store.scorer());
+        return Ok(Inspection(vec![
+            ("kind", json!("gallery")),
+            ("rows", json!(counts.rows)),
+            ("classes", json!(counts.classes)),
+            ("dimensions", json!(scorer.dimensions)),
+            ("scorer", json!(scorer.scorer.kind())),
+            ("origin", json!(scorer.pipeline)),
+        ]));
+    }
     let has = |name| path.join(name).is_file();
     if Backbone::is_named_by(path) && (!path.is_dir() || has("model.safetensors") && has("config.json")) {
         return match Backbone::open(path, &Device::Cpu.open()?, observer) {

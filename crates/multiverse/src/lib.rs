@@ -11,11 +11,13 @@
 //! |---|---|
 //! | Find the best scorer for your data, and calibrate it | [`Compare`] |
 //! | Say whether two images show the same thing | [`Verifier`] |
+//! | Say who or what a sample is, or that it is unknown | [`Enrol`], [`Identify`], [`Gallery`] |
+//! | Group unlabelled samples, or find wrong labels | [`Clustering`], [`Audit`] |
 //! | Embed images or vectors | [`Embedder`], [`Embed`]; for a model of your own, [`ImageModel`] |
 //! | Work on photos of people | [`Verifier::for_faces`], [`ModelOptions::faces`], [`CropFaces`] |
 //! | Write a model as ONNX | [`export()`] |
 //! | Fit a scorer of one kind | [`Fit`] |
-//! | Score listed pairs, or find the nearest rows | [`Score`], [`Search`] |
+//! | Score listed pairs, or find the nearest rows | [`Score`], [`Search`], [`Classify`]; for a vector database, [`Project`] |
 //! | Measure accuracy, with intervals and a report | [`evaluate`] |
 //! | Train a network or tune a pretrained one, or test how well it carries over to new classes | [`Train`], [`Transfer`] |
 //! | Check a GPU, or share work among several processes | [`Device::check`], [`Cluster`] |
@@ -55,6 +57,7 @@ mod embedding;
 mod error;
 mod faces;
 mod file_kind;
+mod gallery;
 mod inspect;
 mod output;
 mod reporting;
@@ -72,13 +75,16 @@ pub use embedding::{Embed, Embedder, Exported, ImageModel, ModelOptions, export}
 pub use error::{Error, Result};
 pub use faces::{CropFaces, FaceCrops, FaceModels, FaceOptions, PublishedModel};
 pub use file_kind::FileKind;
+pub use gallery::{
+    Assignment, Audit, Clustered, Clustering, Enrol, Enrolled, Gallery, Identified, Identify, Identity, Listing,
+};
 pub use inspect::{Inspection, inspect};
 pub use output::Output;
 pub use reporting::{Report, draw_geometries};
 pub use sample_data::write_sample_data;
 pub use scoring::{
-    Answer, Cohort, Compare, Compared, DEFAULT_MODEL, Deciding, Fit, Fitted, Judgement, Match, Matches, Recipe, Score,
-    ScoredPair, ScorerSource, Scores, Search, Verifier,
+    Answer, Classified, Classify, Cohort, Compare, Compared, DEFAULT_MODEL, Deciding, Fit, Fitted, Judgement, Match,
+    Matches, Project, Recipe, Score, ScoredPair, ScorerSource, Scores, Search, Verifier,
 };
 pub use training::{Bench, Keep, LogitsKind, LossKind, NetworkChoice, NetworkOptions, Train, Trained, Training, Tune};
 pub use transfer::{Shard, Target, Transfer};
@@ -90,16 +96,17 @@ pub use mv_core::{
     Warnings, WhichFace,
 };
 pub use mv_data::{ClassDepth, ImageSet, ImageSource, ImageSpec};
+pub use mv_gallery::{Counts, Selection};
 pub use mv_linalg::{Embeddings, Labels};
-pub use mv_metric::{Among, Geometry, SavedScorer, ScoreVectors, Scorer, ScorerKind};
+pub use mv_metric::{Among, Geometry, SavedScorer, ScoreVectors, Scorer, ScorerKind, Side};
 pub use mv_report::Purpose;
 pub use mv_train::{Architecture, Covariance, Optimiser, Orthogonality, Precision, Start};
 // The crates below, whole, so that one dependency is enough.
 #[cfg(feature = "ndarray")]
 pub use mv_linalg::ndarray;
 pub use {
-    image, mv_core, mv_data, mv_eval, mv_faces, mv_linalg, mv_loss, mv_metric, mv_models, mv_onnx, mv_pretrained,
-    mv_report, mv_train,
+    image, mv_core, mv_data, mv_eval, mv_faces, mv_gallery, mv_linalg, mv_loss, mv_metric, mv_models, mv_onnx,
+    mv_pretrained, mv_report, mv_train,
 };
 
 /// The README's example compiles.

@@ -81,6 +81,22 @@ pub enum Warning {
     AdapterNotTried,
     #[error("no tuned model competes: it takes {least} classes of two samples or more, and there are {found}")]
     TooFewClassesToTune { found: usize, least: usize },
+    #[error(
+        "the gallery is too small to promise {asked} false matches, which takes {needed} classes: it can promise {promised:.3}, \
+         with its highest threshold{}", if *has_other { ", or the scorer's own where that is higher" } else { "" }
+    )]
+    SmallGallery { asked: f64, promised: f64, needed: usize, has_other: bool },
+    #[error(
+        "a gallery of one class is too small to tell how strangers score, so nobody is named; enrol others, or make a gallery \
+         with a calibrated scorer"
+    )]
+    NoThreshold,
+    #[error("{count} of {queries} are enrolled themselves, and are left out")]
+    EnrolledQueries { count: usize, queries: String },
+    #[error(
+        "{count} sample(s) are skipped, as they are enrolled under another name, such as {given} under {enrolled}; rename or remove those"
+    )]
+    EnrolledOtherwise { count: usize, given: String, enrolled: String },
     #[error("{scorer} is left out: {cause}")]
     ScorerLeftOut { scorer: ScorerKind, cause: String },
     #[error("{scorer} could not be calibrated, so cosine is saved; give more samples")]

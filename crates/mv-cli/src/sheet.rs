@@ -13,6 +13,14 @@ impl Sheet {
         Self(csv::Writer::from_writer(io::stdout()))
     }
 
+    /// Prints a whole table.
+    pub fn print(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
+        let mut sheet = Self::new();
+        sheet.write(header)?;
+        rows.into_iter().try_for_each(|row| sheet.write(&Vec::from_iter(row.iter().map(String::as_str))))?;
+        sheet.finish()
+    }
+
     pub fn write(&mut self, cells: &[&str]) -> Result<()> {
         let cells = cells.iter().map(|cell| as_text(cell)).collect::<Vec<_>>();
         self.0.write_record(cells.iter().map(|cell| cell.as_bytes())).map_err(|error| match error.kind() {

@@ -13,7 +13,8 @@ use crate::{Detector, Face, align, template};
 #[derive(Clone, Debug)]
 pub struct FaceFinder {
     detector: Arc<Detector>,
-    which: WhichFace,
+    /// Without a choice, all.
+    which: Option<WhichFace>,
     landmarks: Option<Landmarks>,
     trusts_crops: bool,
 }
@@ -21,7 +22,7 @@ pub struct FaceFinder {
 impl FaceFinder {
     /// Without `landmarks`, faces go onto [the usual template](template).
     pub fn new(detector: Arc<Detector>, which: WhichFace, landmarks: Option<Landmarks>) -> Self {
-        Self { detector, which, landmarks, trusts_crops: false }
+        Self { detector, which: Some(which), landmarks, trusts_crops: false }
     }
 
     /// The same, taking an image of 112x112 for a face that lies on the usual template already, as InsightFace's do.
@@ -30,10 +31,16 @@ impl FaceFinder {
         Self { trusts_crops: true, ..self }
     }
 
+    /// The same, giving every face, from left to right.
+    #[must_use]
+    pub fn for_all(self) -> Self {
+        Self { which: None, ..self }
+    }
+
     /// The lowest is chosen.
     fn rank(&self, face: &Face, photo: [u32; 2]) -> f32 {
         let [across, down] = [0, 1].map(|axis| face.centre[axis] - photo[axis] as f32 / 2.0);
-        if self.which == WhichFace::Largest { -face.area() } else { across.hypot(down) }
+        if self.which == Some(WhichFace::Largest) { -face.area() } else { across.hypot(down) }
     }
 }
 
@@ -49,11 +56,13 @@ impl FindRegions for FaceFinder {
             return Ok(vec![Region::new([0, 0, sides[0], sides[1]]).with_landmarks(landmarks.into())]);
         }
         let photo = in_colour(upright)?;
-        let faces = self.detector.detect(&photo)?;
-        let chosen = faces.iter().min_by(|a, b| self.rank(a, sides).total_cmp(&self.rank(b, sides)));
-        let face = chosen.map(|&face| self.detector.refine(&photo, face)).transpose()?;
-        let region = |face: Face| Region::new(face.bounds(1.0, sides)).with_landmarks(face.landmarks.into());
-        Ok(Vec::from_iter(face.map(|face| region(face).with_rivals(faces.len() - 1))))
+        let mut faces = self.detector.detect(&photo)?;
+        let rivals = self.which.map_or(0, |_| faces.len().saturating_sub(1));
+        let place = |face: &Face| self.which.map_or(face.centre[0], |_| self.rank(face, sides));
+        faces.sort_by(|a, b| place(a).total_cmp(&place(b)));
+        let region =
+            |face: Face| Region::new(face.bounds(1.0, sides)).with_landmarks(face.landmarks.into()).with_rivals(rivals);
+        faces[..faces.len() - rivals].iter().map(|&face| self.detector.refine(&photo, face).map(region)).collect()
     }
 
     fn cut(&self, upright: &DynamicImage, region: &Region, spec: &ImageSpec) -> Result<DynamicImage, RegionError> {

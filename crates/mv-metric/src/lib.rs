@@ -29,6 +29,7 @@ pub mod geometry;
 // Shared with mv-eval, but no part of the stable interface.
 #[doc(hidden)]
 pub mod held_out;
+mod inner_product;
 mod joint_bayesian;
 mod learned;
 mod lmnn;
@@ -41,6 +42,7 @@ mod saved;
 mod score_vectors;
 mod scorer;
 mod scorer_kind;
+mod templates;
 mod tensors;
 mod warning;
 
@@ -54,6 +56,7 @@ pub use cosine::Cosine;
 pub use error::{Error, Result};
 pub use familiarity::Familiarity;
 pub use fitted_rows::FittedRows;
+pub use inner_product::Side;
 pub use joint_bayesian::{JointBayesian, JointBayesianSettings};
 pub use learned::LearnedMetric;
 pub use lmnn::{Geometry, LmnnSettings, Optimiser, Start};
@@ -62,7 +65,7 @@ pub use mv_core::{self, Cancelled, Event, ModelFile, Muted, Observer, Pipeline, 
 #[cfg(feature = "ndarray")]
 pub use mv_linalg::ndarray;
 pub use mv_linalg::{self, Embeddings, Labels, Mat, MatRef, Projection, RowSource};
-pub use neighbours::{Classification, Gallery, KnnClassifier, Neighbour, Ranks, Relevance, Search};
+pub use neighbours::{Classification, Index, KnnClassifier, Neighbour, Ranks, Relevance, Search};
 pub use prepared::{Prepared, PreparedBlock, PreparedRow};
 pub use preprocessing::{PreprocessingSettings, Standardise};
 pub use report::{FitReport, StopReason};
@@ -70,4 +73,5 @@ pub use saved::SavedScorer;
 pub use score_vectors::ScoreVectors;
 pub use scorer::Scorer;
 pub use scorer_kind::ScorerKind;
+pub use templates::Templates;
 pub use warning::Warning;

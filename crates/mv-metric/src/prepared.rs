@@ -43,6 +43,14 @@ impl Prepared {
         PreparedBlock { values: &self.table.values()[rows.start.min(end) * width..end * width], width }
     }
 
+    pub(crate) fn of(table: Embeddings) -> Self {
+        Self { table }
+    }
+
+    pub(crate) fn into_table(self) -> Embeddings {
+        self.table
+    }
+
     pub(crate) fn mean(&self) -> Vec<f64> {
         self.table.mean()
     }

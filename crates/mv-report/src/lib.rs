@@ -33,6 +33,7 @@ pub mod plot;
 pub mod text;
 pub mod transfer;
 
+mod audit;
 mod device_check;
 mod error;
 mod files;
@@ -43,6 +44,7 @@ mod scores;
 mod speed;
 mod verified;
 
+pub use audit::{Audited, NearDuplicate, SuspectLabel, TwinClasses};
 pub use device_check::{Agreement, DeviceCheck, PrecisionCheck};
 pub use error::{Error, Result};
 pub use files::{FileKind, Files};

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use mv_core::{ModelFile, Silent};
 use mv_data::{Crop, ImageSource, ImageSpec, StreamedVectors, VectorOptions};
 use mv_linalg::{Embeddings, RowSource};
-use mv_metric::{Gallery, SavedScorer, Scorer};
+use mv_metric::{Index, SavedScorer, Scorer};
 
 use super::seeds;
 
@@ -241,7 +241,7 @@ fn scorer(folder: &Path, bytes: &[u8]) -> Outcome {
     let saved = SavedScorer::open(put(folder, "scorer", bytes))?;
     let dimensions = saved.dimensions.min(16);
     let rows = Embeddings::new((0..3 * dimensions).map(|at| (at % 5) as f64 / 2.0 - 1.0).collect(), dimensions)?;
-    let search = Gallery::new(&saved, &rows).and_then(|gallery| gallery.search(&rows, 2, &Silent)?.collect());
+    let search = Index::new(&saved, &rows).and_then(|gallery| gallery.search(&rows, 2, &Silent)?.collect());
     let nearest: Vec<Vec<_>> = search.unwrap_or_default();
     assert!(nearest.iter().flatten().all(|neighbour| neighbour.score.is_finite()));
     let prepared = saved.prepare(&rows)?;

@@ -14,7 +14,7 @@ use super::pattern::by_pattern;
 use super::reading::Reading;
 use super::screen::Screen;
 use crate::embedding::Opener;
-use crate::{Conflict, Error, Result};
+use crate::{Conflict, Embedder, Error, Result};
 
 /// Images or vectors. Paths, [`Embeddings`] and an [`ImageSource`] convert to it.
 ///
@@ -131,17 +131,20 @@ impl Data {
     }
 
     fn embedded(&self, labelled: Labelled, features: Option<&Features>, observer: &dyn Observer) -> Result<Embeddings> {
-        let (fitted, Reading { model, running, .. }) = (features.and_then(Features::origin), &self.reading);
         let images = if labelled == Labelled::Always { self.labelled_images(observer)?.0 } else { self.images()? };
-        let opener = Opener::new(running, observer)?;
-        let model = model.as_deref().or(running.default_model().filter(|_| fitted.is_none()));
-        let embedder = match (model, fitted) {
-            (None, Some((pipeline, owner))) => opener.remembered(pipeline, Path::new(owner))?,
-            (Some(model), _) => opener.embedder_like(model, fitted)?,
-            (None, None) => return Err(Error::NeedsVectors { data: self.to_string() }),
-        };
-        let rows = embedder.embed_listed(self, &images, observer)?;
+        let rows = self.embedder(features, observer)?.embed_listed(self, &images, observer)?;
         if labelled == Labelled::IfNamed { self.grouped(rows, None) } else { Ok(rows) }
+    }
+
+    /// What embeds its images: the model that is named, or else the one that `features` remember.
+    pub(crate) fn embedder(&self, features: Option<&Features>, observer: &dyn Observer) -> Result<Embedder> {
+        let (fitted, Reading { model, running, .. }) = (features.and_then(Features::origin), &self.reading);
+        let opener = Opener::new(running, observer)?;
+        match (model.as_deref().or(running.default_model().filter(|_| fitted.is_none())), fitted) {
+            (None, Some((pipeline, owner))) => opener.remembered(pipeline, Path::new(owner)),
+            (Some(model), _) => opener.embedder_like(model, fitted),
+            (None, None) => Err(Error::NeedsVectors { data: self.to_string() }),
+        }
     }
 
     /// Lists the images, without decoding any.

@@ -108,11 +108,16 @@ impl Embedder {
         self
     }
 
+    /// The same, for every face of a photo. `None` if it looks for none.
+    pub(crate) fn for_all_faces(self) -> Option<Self> {
+        Some(Self { faces: Some(self.faces?.for_all()), ..self })
+    }
+
     pub(crate) fn files(&self) -> Vec<&Path> {
         self.files.iter().map(PathBuf::as_path).collect()
     }
 
-    pub(super) fn embed_loaded(&self, images: &ImageSet, observer: &dyn Observer) -> Result<Embeddings> {
+    pub(crate) fn embed_loaded(&self, images: &ImageSet, observer: &dyn Observer) -> Result<Embeddings> {
         Ok(images.annotate(self.model.embed(images, observer)?.with_pipeline(self.pipeline.clone()))?)
     }
 }

@@ -1,7 +1,8 @@
-//! Measuring how good embeddings and scorers are. Each protocol can also write a report.
+//! Measuring how good embeddings and scorers are.
 
 mod choice;
 mod diagnose;
+mod identification;
 mod items;
 mod knn;
 mod retrieval;
@@ -12,6 +13,7 @@ mod verify;
 
 pub use choice::ScorerChoice;
 pub use diagnose::{Diagnose, Diagnosis};
+pub use identification::{Identification, IdentificationRates, OperatingPoint};
 pub use knn::Knn;
 pub use retrieval::Retrieval;
 pub use scores::Scores;

@@ -67,6 +67,10 @@ impl FaceOptions {
 }
 
 impl FaceStage {
+    pub fn for_all(self) -> Self {
+        Self { finder: self.finder.for_all(), ..self }
+    }
+
     /// The aligned faces of these `photos`. `load` decodes them.
     pub fn load(
         &self,

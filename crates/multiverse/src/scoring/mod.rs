@@ -2,12 +2,14 @@
 
 mod adapter;
 mod candidate;
+mod classify;
 mod cohort;
 mod compare;
 mod contest;
 mod deciding;
 mod fit;
 mod judgement;
+mod project;
 mod recipe;
 mod score;
 mod search;
@@ -16,11 +18,13 @@ mod survey;
 mod tuned;
 mod verifier;
 
+pub use classify::{Classified, Classify};
 pub use cohort::Cohort;
 pub use compare::{Compare, Compared, DEFAULT_MODEL};
 pub use deciding::Deciding;
 pub use fit::{Fit, Fitted};
 pub use judgement::Judgement;
+pub use project::Project;
 pub use recipe::Recipe;
 pub use score::{Score, ScoredPair, Scores};
 pub use search::{Match, Matches, Search};

@@ -2,7 +2,7 @@
 
 use mv_core::Observer;
 use mv_linalg::Embeddings;
-use mv_metric::{Gallery, Neighbour};
+use mv_metric::{Index, Neighbour};
 use serde::Serialize;
 
 use super::source::ScorerSource;
@@ -68,7 +68,7 @@ impl Search {
         let (known, screen) =
             (only(known, &kept), Screen::of(&wanted, &queries, &queries.reading, observer).not_blank(&wanted, kind));
         let unlabelled = known.labels().map(|labels| gallery.reading.unlabelled_names(labels)).unwrap_or_default();
-        let prepared = Gallery::new(&scorer, &known).about(&gallery)?;
+        let prepared = Index::new(&scorer, &known).about(&gallery)?;
         let search = prepared.search(&wanted, self.k, observer).about(&queries)?;
         let outside_domain = search.outside_domain();
         warn_outside_domain(prepared.outside_domain(), "gallery rows", observer);

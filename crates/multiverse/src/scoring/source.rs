@@ -10,7 +10,7 @@ use mv_metric::{SavedScorer, ScorerKind};
 
 use crate::data::{Features, Labelled, is_blank};
 use crate::error::About;
-use crate::{Data, Recipe, Result};
+use crate::{Data, FileKind, Recipe, Result};
 
 /// A fitted scorer. Paths and a [`SavedScorer`] convert to it. So do the words `cosine` and `euclidean`, unless a file
 /// has that name.
@@ -45,14 +45,24 @@ impl ScorerSource {
 
     /// The scorer, the features that it takes, and `data` in those.
     pub(crate) fn open_for(&self, data: &Data, observer: &dyn Observer) -> Result<(SavedScorer, Features, Embeddings)> {
+        self.open_with(data, Labelled::IfNamed, observer)
+    }
+
+    /// The same, for data that may need labels.
+    pub(crate) fn open_with(
+        &self,
+        data: &Data,
+        labelled: Labelled,
+        observer: &dyn Observer,
+    ) -> Result<(SavedScorer, Features, Embeddings)> {
         match self.open()? {
             Opened::Saved(scorer) => {
                 let mut features = Features::of_scorer(self, &scorer);
-                let rows = features.read(data, Labelled::IfNamed, observer)?;
+                let rows = features.read(data, labelled, observer)?;
                 Ok((*scorer, features, rows))
             }
             Opened::Plain(kind) => {
-                let rows = data.vectors(Labelled::IfNamed, None, observer)?;
+                let rows = data.vectors(labelled, None, observer)?;
                 let (features, (rows, _)) = (Features::of_rows(data, &rows), rows.into_parts());
                 let real = Subset::new(&rows, |row| data.reading.keep_zeros || !is_blank(rows.row(row), Some(kind)));
                 let (scorer, _) =
@@ -60,6 +70,12 @@ impl ScorerSource {
                 Ok((SavedScorer::new(scorer, rows.dimensions()), features, rows))
             }
         }
+    }
+
+    /// `given`, or else that of a verifier which is named as the model of `data`.
+    pub(crate) fn or_of_model(given: Option<&Self>, data: &Data) -> Option<Self> {
+        let verifier = || data.reading.model.clone().filter(|model| FileKind::of(model) == Some(FileKind::Scorer));
+        given.cloned().or_else(|| verifier().map(Self::File))
     }
 
     pub(crate) fn path(&self) -> Option<&Path> {

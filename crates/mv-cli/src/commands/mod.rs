@@ -1,18 +1,25 @@
 //! One command per file: its flags, the workflow that they set up, and what it prints.
 
+mod audit;
 mod bench;
 mod check_device;
+mod classify;
+mod cluster;
 mod compare;
 mod completions;
 mod demo;
 mod diagnose;
 mod draw;
 mod embed;
+mod enrol;
 mod eval;
 mod export;
 mod faces;
 mod fit;
+mod gallery;
+mod identify;
 mod inspect;
+mod project;
 mod same;
 mod sample_data;
 mod score;
@@ -30,6 +37,13 @@ pub enum Command {
     Demo(demo::Demo),
     Compare(compare::Compare),
     Same(same::Same),
+    #[command(visible_alias = "enroll")]
+    Enrol(enrol::Enrol),
+    Identify(identify::Identify),
+    #[command(subcommand)]
+    Gallery(gallery::Gallery),
+    Cluster(cluster::Cluster),
+    Audit(audit::Audit),
     Transfer(Box<transfer::Transfer>),
     Train(train::Train),
     Embed(embed::Embed),
@@ -38,6 +52,8 @@ pub enum Command {
     Fit(fit::Fit),
     Score(score::Score),
     Search(search::Search),
+    Classify(classify::Classify),
+    Project(project::Project),
     #[command(subcommand)]
     Eval(eval::Eval),
     Spectrum(spectrum::Spectrum),
@@ -57,6 +73,11 @@ impl Command {
             Self::Demo(command) => command.run(context),
             Self::Compare(command) => command.run(context),
             Self::Same(command) => command.run(context),
+            Self::Enrol(command) => command.run(context),
+            Self::Identify(command) => command.run(context),
+            Self::Gallery(command) => command.run(context),
+            Self::Cluster(command) => command.run(context),
+            Self::Audit(command) => command.run(context),
             Self::Transfer(command) => command.run(context),
             Self::Train(command) => command.run(context),
             Self::Embed(command) => command.run(context),
@@ -65,6 +86,8 @@ impl Command {
             Self::Fit(command) => command.run(context),
             Self::Score(command) => command.run(context),
             Self::Search(command) => command.run(context),
+            Self::Classify(command) => command.run(context),
+            Self::Project(command) => command.run(context),
             Self::Eval(command) => command.run(context),
             Self::Spectrum(command) => command.run(context),
             Self::Diagnose(command) => command.run(context),

@@ -46,6 +46,12 @@ impl ModelFile {
         Ok(Self { manifest: reader.manifest()?, tensors: reader.tensors()?, source: Some(path.as_ref().to_owned()) })
     }
 
+    /// As [`open`](Self::open), for [content](Self::to_bytes) that was kept within the file at `path`.
+    pub fn from_bytes(bytes: &[u8], path: &Path) -> Result<Self> {
+        let reader = Reader::new(path, Box::new(bytes), bytes.len() as u64)?;
+        Ok(Self { manifest: reader.manifest()?, tensors: reader.tensors()?, source: Some(path.to_owned()) })
+    }
+
     /// The kind of a saved model, from its header alone. It refuses what [`open`](Self::open) does.
     pub fn kind_of(path: impl AsRef<Path>) -> Result<String> {
         Ok(Reader::open(path.as_ref())?.manifest()?.kind)
@@ -175,7 +181,8 @@ impl ModelFile {
         }
     }
 
-    fn to_bytes(&self) -> std::io::Result<Vec<u8>> {
+    /// What [`save`](Self::save) writes.
+    pub fn to_bytes(&self) -> std::io::Result<Vec<u8>> {
         let metadata = HashMap::from([(METADATA_KEY.to_owned(), serde_json::to_string(&self.manifest)?)]);
         self.tensors
             .iter()

@@ -14,21 +14,26 @@ use crate::{Error, Result};
 /// A file whose header has been read, and whose tensors come next.
 pub(super) struct Reader<'a> {
     path: &'a Path,
-    file: File,
+    file: Box<dyn Read + 'a>,
     header: TensorHeader,
 }
 
 impl<'a> Reader<'a> {
     pub fn open(path: &'a Path) -> Result<Self> {
-        let foreign = |reason| Error::Foreign { path: path.to_owned(), reason };
         if path.is_dir() {
-            return Err(foreign("it is a folder"));
+            return Err(Error::Foreign { path: path.to_owned(), reason: "it is a folder" });
         }
         let failed = |cause| Error::Read { path: path.to_owned(), cause };
         let file = File::open(path).map_err(failed)?;
         let length = file.metadata().map_err(failed)?.len();
-        let header = TensorHeader::read(&file, length).map_err(|fault| match fault {
-            HeaderFault::Read(cause) => failed(cause),
+        Self::new(path, Box::new(file), length)
+    }
+
+    /// For content of this `length` that came from `path`.
+    pub fn new(path: &'a Path, mut file: Box<dyn Read + 'a>, length: u64) -> Result<Self> {
+        let foreign = |reason| Error::Foreign { path: path.to_owned(), reason };
+        let header = TensorHeader::read(&mut file, length).map_err(|fault| match fault {
+            HeaderFault::Read(cause) => Error::Read { path: path.to_owned(), cause },
             HeaderFault::NotSafetensors => foreign("it is not a safetensors file"),
             HeaderFault::LfsPointer => foreign("it is only a Git LFS pointer"),
             HeaderFault::Truncated { expected, found } => Error::Truncated { path: path.to_owned(), expected, found },

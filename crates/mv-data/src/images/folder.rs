@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use super::decode::decode;
@@ -52,6 +53,13 @@ pub(super) fn of_files(files: Vec<PathBuf>) -> Opened {
 }
 
 impl Store for Folder {
+    fn digest(&self, entry: usize) -> Option<[u8; 32]> {
+        let file = &self.files[entry];
+        // A larger one is refused when it is decoded.
+        file.metadata().ok().filter(|facts| facts.len() <= 1 << 30)?;
+        Some(Sha256::digest(std::fs::read(file).ok()?).into())
+    }
+
     fn decode(&self, entry: usize) -> Result<Decoded, String> {
         if let Some(advice) = super::conversion(&self.files[entry]) {
             return Err(format!("its format cannot be read; {advice}"));

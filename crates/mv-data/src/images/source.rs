@@ -154,6 +154,12 @@ impl ImageSource {
         Self { listing: Arc::new(self.listing.select(rows)), ..self.clone() }
     }
 
+    /// For each image that can be read, a checksum by which it is known again: that of its file, or in an archive of its
+    /// pixels.
+    pub fn digests(&self) -> Vec<Option<[u8; 32]>> {
+        self.listing.entries.par_iter().map(|&entry| self.stages.store.digest(entry)).collect()
+    }
+
     /// Whether no image shows colour, judged by the pixels and not the format. The first colour ends the search.
     ///
     /// Images that do not decode are passed over, for loading to report.

@@ -2,6 +2,7 @@
 
 use image::DynamicImage;
 use image::metadata::Orientation;
+use sha2::{Digest, Sha256};
 
 use super::listing::Listing;
 use crate::Warning;
@@ -10,6 +11,12 @@ use crate::Warning;
 pub(super) trait Store: Send + Sync {
     /// Decodes one entry at its own size. The error is a cause, to be shown after the image's id.
     fn decode(&self, entry: usize) -> Result<Decoded, String>;
+
+    /// See [`ImageSource::digests`](super::ImageSource::digests).
+    fn digest(&self, entry: usize) -> Option<[u8; 32]> {
+        let image = self.decode(entry).ok()?.into_upright();
+        Some(Sha256::new_with_prefix(image.width().to_le_bytes()).chain_update(image.as_bytes()).finalize().into())
+    }
 
     /// See [`ImageSource::is_record_file`](super::ImageSource::is_record_file).
     fn is_record_file(&self) -> bool {

@@ -5,7 +5,7 @@
 
 use mv_core::{Event, Muted, Observer, stream};
 use mv_linalg::Embeddings;
-use mv_metric::{Gallery, Ranks, Scorer};
+use mv_metric::{Index, Ranks, Scorer};
 use rand::seq::SliceRandom;
 
 use super::relevance::Classmates;
@@ -93,7 +93,7 @@ fn search(
     queries: Option<&Embeddings>,
     observer: &dyn Observer,
 ) -> Result<Outcome> {
-    let (classmates, gallery) = (Classmates::new(gallery, queries)?, Gallery::new(scorer, gallery)?);
+    let (classmates, gallery) = (Classmates::new(gallery, queries)?, Index::new(scorer, gallery)?);
     let summarise = |query, Ranks { relevant, nearest, .. }| {
         (Nearest { query, row: nearest.row, score: nearest.score }, QueryFigures::of(&relevant))
     };

@@ -58,7 +58,20 @@ impl JointBayesian {
         &self.between_variances
     }
 
-    fn diagonal(&self, embeddings: &Embeddings) -> Result<Embeddings> {
+    /// What makes the score of `z` against a class with this `mean` of `count` rows an inner product with `(z, z^2, 1)`.
+    pub(crate) fn template(&self, mean: &[f64], count: f64) -> Vec<f64> {
+        let (rank, mut template) = (mean.len(), vec![0.0; 2 * mean.len() + 1]);
+        for (k, (&g, mean)) in self.between_variances.iter().zip(mean).enumerate() {
+            let (sum, [alone, without, with]) =
+                (count * mean, [1.0, count, count + 1.0].map(|rows| g / (1.0 + rows * g)));
+            (template[k], template[rank + k]) = (with * sum, (with - alone) / 2.0);
+            let volumes = g.ln_1p() + (count * g).ln_1p() - ((count + 1.0) * g).ln_1p();
+            template[2 * rank] += ((with - without) * sum * sum + volumes) / 2.0;
+        }
+        template
+    }
+
+    pub(crate) fn diagonal(&self, embeddings: &Embeddings) -> Result<Embeddings> {
         same_dimensions(self.dimensions(), embeddings.dimensions())?;
         let preprocessed = Embeddings::new(self.preprocessing.apply(embeddings)?, self.diagonaliser.mean().len());
         // The embeddings were finite, so only an overflow can make these not so.

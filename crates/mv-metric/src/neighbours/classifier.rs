@@ -6,13 +6,13 @@ use mv_core::Observer;
 use mv_linalg::{Embeddings, Labels};
 
 use super::search::check_neighbour_count;
-use super::{Gallery, Neighbour};
+use super::{Index, Neighbour};
 use crate::{Error, Result, Scorer};
 
 /// Gives each query the most frequent class among its `k` nearest training rows. A tied vote goes to the tied class
 /// with the nearest member.
 pub struct KnnClassifier<'a> {
-    gallery: Gallery<'a>,
+    gallery: Index<'a>,
     labels: Labels,
     k: usize,
 }
@@ -25,6 +25,8 @@ pub struct Classification {
     pub labels: Labels,
     /// For each query, the nearest of the training rows that voted for that class.
     pub nearest_voters: Vec<Neighbour>,
+    /// For each query, how many of them did.
+    pub votes: Vec<usize>,
     /// How many queries had to be moved into a hyperbolic metric's domain.
     pub outside_domain: usize,
 }
@@ -33,7 +35,7 @@ impl<'a> KnnClassifier<'a> {
     /// Prepares labelled training rows, of which there must be at least `k`.
     pub fn new(scorer: &'a dyn Scorer, training: &Embeddings, k: usize) -> Result<Self> {
         check_neighbour_count(k)?;
-        let (labels, gallery) = (training.require_labels()?.clone(), Gallery::new(scorer, training)?);
+        let (labels, gallery) = (training.require_labels()?.clone(), Index::new(scorer, training)?);
         if k > labels.len() {
             return Err(Error::TooFewVoters { k, rows: labels.len() });
         }
@@ -45,16 +47,17 @@ impl<'a> KnnClassifier<'a> {
         let search = self.gallery.search(queries, self.k, observer)?;
         let outside_domain = search.outside_domain();
         let class_of = |voter: &Neighbour| self.labels.indices()[voter.row];
-        let mut nearest_voters = Vec::with_capacity(queries.rows());
+        let (mut nearest_voters, mut votes) = (Vec::with_capacity(queries.rows()), Vec::new());
         for voters in search {
             let voters = voters?;
             let winner = majority(&voters.iter().map(class_of).collect::<Vec<_>>());
+            votes.push(voters.iter().filter(|voter| Some(class_of(voter)) == winner).count());
             let nearest = voters.into_iter().find(|voter| Some(class_of(voter)) == winner);
             nearest_voters.push(nearest.ok_or(mv_linalg::Error::NoRows)?);
         }
         let classes = nearest_voters.iter().map(class_of).collect();
         let labels = Labels::from_indices(classes, self.labels.class_names().to_vec())?;
-        Ok(Classification { labels, nearest_voters, outside_domain })
+        Ok(Classification { labels, nearest_voters, votes, outside_domain })
     }
 }
 

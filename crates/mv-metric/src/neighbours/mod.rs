@@ -9,4 +9,4 @@ pub(crate) use classifier::majority;
 pub use classifier::{Classification, KnnClassifier};
 pub use ranks::{Ranks, Relevance};
 pub use scan::Neighbour;
-pub use search::{Gallery, Search};
+pub use search::{Index, Search};

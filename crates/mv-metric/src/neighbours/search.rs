@@ -20,17 +20,17 @@ const RANKED_BLOCK: usize = 32;
 /// Rows prepared for exact neighbour search. Tied scores go to the lower row.
 ///
 /// ```
-/// use mv_metric::{Cosine, Embeddings, Gallery, Silent};
+/// use mv_metric::{Cosine, Embeddings, Index, Silent};
 ///
 /// let cosine = Cosine::default();
-/// let gallery = Gallery::new(&cosine, &Embeddings::new(vec![1.0, 0.0, 0.0, 1.0, -1.0, 0.0], 2)?)?;
+/// let gallery = Index::new(&cosine, &Embeddings::new(vec![1.0, 0.0, 0.0, 1.0, -1.0, 0.0], 2)?)?;
 /// for neighbours in gallery.search(&Embeddings::new(vec![-0.2, 0.9], 2)?, 2, &Silent)? {
 ///     let rows: Vec<usize> = neighbours?.iter().map(|neighbour| neighbour.row).collect();
 ///     assert_eq!(rows, [1, 2]);
 /// }
 /// # Ok::<(), mv_metric::Error>(())
 /// ```
-pub struct Gallery<'a> {
+pub struct Index<'a> {
     scorer: &'a dyn Scorer,
     rows: Prepared,
     block_lengths: Vec<f64>,
@@ -38,7 +38,7 @@ pub struct Gallery<'a> {
     outside_domain: usize,
 }
 
-impl<'a> Gallery<'a> {
+impl<'a> Index<'a> {
     /// Prepares at least one row.
     pub fn new(scorer: &'a dyn Scorer, embeddings: &Embeddings) -> Result<Self> {
         if embeddings.rows() == 0 {
@@ -115,7 +115,7 @@ impl<'a> Gallery<'a> {
 /// They are found in parallel batches as they are asked for, so memory stays bounded unless they are collected.
 #[must_use = "nothing is searched until this is iterated"]
 pub struct Search<'a> {
-    gallery: &'a Gallery<'a>,
+    gallery: &'a Index<'a>,
     /// Borrowed when the queries are the gallery's own rows.
     queries: Cow<'a, Prepared>,
     outside_domain: usize,
@@ -127,7 +127,7 @@ pub struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn start(
-        gallery: &'a Gallery<'a>,
+        gallery: &'a Index<'a>,
         queries: Cow<'a, Prepared>,
         outside_domain: usize,
         k: usize,

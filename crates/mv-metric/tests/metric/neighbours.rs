@@ -1,7 +1,7 @@
 //! Search and classification against sorting every score.
 
 use mv_metric::{
-    AnyScorer, Cosine, Embeddings, Error, Gallery, Geometry, JointBayesianSettings, KnnClassifier, LearnedMetric,
+    AnyScorer, Cosine, Embeddings, Error, Geometry, Index, JointBayesianSettings, KnnClassifier, LearnedMetric,
     LmnnSettings, Scorer, Search, Silent,
 };
 
@@ -40,7 +40,7 @@ fn ranked(scorer: &dyn Scorer, gallery: &Embeddings, queries: &Embeddings) -> Ve
 
 #[track_caller]
 fn assert_exact(scorer: &AnyScorer, rows: &Embeddings, queries: &Embeddings) {
-    let gallery = Gallery::new(scorer, rows).unwrap();
+    let gallery = Index::new(scorer, rows).unwrap();
     let (all, mut others) = (ranked(scorer, rows, queries), ranked(scorer, rows, rows));
     others.iter_mut().enumerate().for_each(|(own, all)| all.retain(|&(row, _)| row != own));
     for k in [1, 3, 40, usize::MAX] {
@@ -70,7 +70,7 @@ fn search_is_exact_where_rounding_swamps_the_matrix_product() {
 fn queries_keep_their_order_across_batches() {
     let (rows, queries) = (sample(4, &[3; 3], &[1.0; 3]), sample(5, &[3000; 3], &[1.0; 3]));
     let cosine = Cosine::default();
-    let gallery = Gallery::new(&cosine, &rows).unwrap();
+    let gallery = Index::new(&cosine, &rows).unwrap();
     assert!(found(gallery.search(&queries, 9, &Silent).unwrap()) == ranked(&cosine, &rows, &queries));
 }
 
@@ -100,11 +100,11 @@ fn queries_outside_the_hyperbolic_domain_are_classified_and_counted() {
 #[test]
 fn searches_that_cannot_run_say_why() {
     let (cosine, rows) = (Cosine::default(), sample(7, &[2; 2], &[1.0; 3]));
-    let gallery = Gallery::new(&cosine, &rows).unwrap();
+    let gallery = Index::new(&cosine, &rows).unwrap();
     let message = |search: Result<Search<'_>, Error>| search.err().unwrap().to_string();
     assert!(message(gallery.leave_one_out(0, &Silent)).contains("at least 1"));
     assert!(message(gallery.search(&sample(7, &[2], &[1.0; 2]), 1, &Silent)).contains("expected 3 dimensions"));
-    assert!(Gallery::new(&cosine, &rows.select(&[])).is_err());
+    assert!(Index::new(&cosine, &rows.select(&[])).is_err());
     assert!(matches!(
         gallery.leave_one_out(1, &Cancelling).unwrap().collect::<Vec<_>>()[..],
         [Err(Error::Cancelled(_))]

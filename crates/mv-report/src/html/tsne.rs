@@ -3,7 +3,7 @@
 use bhtsne::{Neighbor, tSNE};
 use mv_core::Silent;
 use mv_linalg::Embeddings;
-use mv_metric::{Gallery, Scorer};
+use mv_metric::{Index, Scorer};
 use rand::Rng;
 
 use crate::{Error, Result};
@@ -19,7 +19,7 @@ pub const LEAST_ROWS: usize = 7;
 pub fn tsne(rows: &Embeddings, scorer: &dyn Scorer) -> Result<Vec<[f64; 2]>> {
     let perplexity = PERPLEXITY.min((rows.rows() - 1) / 3);
     // bhtsne's own search breaks ties at random.
-    let gallery = Gallery::new(scorer, rows)?;
+    let gallery = Index::new(scorer, rows)?;
     let mut neighbours = Vec::with_capacity(rows.rows());
     for found in gallery.leave_one_out(3 * perplexity, &Silent)? {
         // Each row's kernel is scaled to the perplexity, so scores may be shifted and stretched into squared distances.

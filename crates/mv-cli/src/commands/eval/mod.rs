@@ -1,5 +1,6 @@
 //! One protocol per file.
 
+mod identify;
 mod knn;
 mod retrieval;
 mod scores;
@@ -17,6 +18,7 @@ pub enum Eval {
     Scores(scores::Scores),
     Knn(knn::Knn),
     Retrieval(retrieval::Retrieval),
+    Identify(identify::Identify),
 }
 
 impl Eval {
@@ -26,6 +28,7 @@ impl Eval {
             Self::Scores(protocol) => protocol.run(context),
             Self::Knn(protocol) => protocol.run(context),
             Self::Retrieval(protocol) => protocol.run(context),
+            Self::Identify(protocol) => protocol.run(context),
         }
     }
 }

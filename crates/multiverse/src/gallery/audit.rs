@@ -1,0 +1,76 @@
+//! Finding the faults of a labelled set.
+
+use mv_core::Observer;
+use mv_gallery::{Duplicate, Findings, Suspect, Twins, audit};
+use mv_metric::Scorer;
+use mv_report::{Audited, NearDuplicate, SuspectLabel, TwinClasses};
+
+use crate::data::{Labelled, Screen, only};
+use crate::error::About;
+use crate::reporting::{Pictures, Publication};
+use crate::{Data, Report, Result, ScorerSource};
+
+/// Finds labels that are likely wrong, near duplicates, and one class under two names.
+#[derive(Clone, Debug, Default)]
+pub struct Audit {
+    /// By default cosine, or that of a verifier which is named as the model.
+    pub scorer: Option<ScorerSource>,
+    /// A report to write. It shows the photos, if the data are images.
+    pub report: Option<Report>,
+    /// For vectors, the images that their ids name, for the report to show.
+    pub images: Option<Data>,
+}
+
+impl Audit {
+    /// Audits labelled images or vectors.
+    pub fn run(&self, data: impl Into<Data>, observer: &dyn Observer) -> Result<Audited> {
+        let data = data.into();
+        let source = ScorerSource::or_of_model(self.scorer.as_ref(), &data).unwrap_or(ScorerSource::Cosine);
+        let mut publication = Publication::claim(self.report.as_ref(), None, data.files().chain(source.path()))?;
+        let (scorer, _, rows) = source.open_with(&data, Labelled::Always, observer)?;
+        let screen = Screen::of(&rows, &data, &data.reading, observer).labelled(rows.labels())?;
+        let kept = screen.not_blank(&rows, Some(scorer.scorer.kind())).unless_empty()?.kept();
+        let rows = only(rows, &kept);
+        let Findings { suspects, duplicates, twins, .. } = audit(&scorer.scorer, &rows, observer).about(&data)?;
+
+        let (labels, ids, (prepared, _)) =
+            (rows.require_labels()?, rows.ids().unwrap_or_default(), scorer.prepare_for_search(&rows)?);
+        let (classes, name) = (labels.rows_by_class(), |row: usize| labels.name_of(row).to_owned());
+        let suspect = |Suspect { row, suggested, score, own_score }| {
+            let other = classes[suggested][0];
+            SuspectLabel {
+                id: ids[row].clone(),
+                label: name(row),
+                suggested: name(other),
+                score,
+                own_score,
+                rows: [row, other],
+            }
+        };
+        let scores =
+            scorer.score_pairs(&prepared, &prepared, &Vec::from_iter(duplicates.iter().map(|it| it.rows.into())))?;
+        let duplicate = |(Duplicate { rows, .. }, score)| NearDuplicate {
+            ids: rows.map(|row| ids[row].clone()),
+            labels: rows.map(name),
+            score,
+            rows,
+        };
+        let twin = |Twins { classes: both, score }| {
+            let rows = both.map(|class| classes[class][0]);
+            TwinClasses { labels: rows.map(name), score, rows }
+        };
+        let audited = Audited {
+            suspects: suspects.into_iter().map(suspect).collect(),
+            duplicates: duplicates.into_iter().zip(scores).map(duplicate).collect(),
+            twin_classes: twins.into_iter().map(twin).collect(),
+        };
+        publication.add_page(|command| {
+            let images = self.images.as_ref().or(data.holds_images().then_some(&data));
+            let pictures =
+                images.map(|images| Pictures::named_by(&rows, images, observer)).transpose()?.map(Pictures::into_pngs);
+            Ok(audited.page(&data.short_name(), &rows, pictures.as_deref(), command))
+        })?;
+        publication.write(observer)?;
+        Ok(audited)
+    }
+}

@@ -1,0 +1,60 @@
+//! A scorer's own vectors, for other programs to search.
+
+use mv_core::Observer;
+use mv_data::{check_embeddings_path, write_embeddings};
+use mv_linalg::Embeddings;
+use mv_metric::{ScorerKind, Side};
+
+use super::source::ScorerSource;
+use crate::data::Screen;
+use crate::error::About;
+use crate::{Conflict, Data, Error, FileKind, Output, Result};
+
+/// Turns samples into vectors that give a scorer's scores without it.
+#[derive(Clone, Debug, Default)]
+pub struct Project {
+    /// With a side, [vectors for an inner product](mv_metric::AnyScorer::inner_product_vectors). Without,
+    /// [the transformed features](mv_metric::AnyScorer::transformed).
+    pub side: Option<Side>,
+    /// An `.npz`, `.safetensors` or `.parquet` file to write.
+    pub out: Option<Output>,
+}
+
+impl Project {
+    /// The vectors, with the data's ids and any labels.
+    pub fn run(
+        &self,
+        scorer: impl Into<ScorerSource>,
+        data: impl Into<Data>,
+        observer: &dyn Observer,
+    ) -> Result<Embeddings> {
+        let (source, data) = (scorer.into(), data.into());
+        self.out.iter().try_for_each(|out| check_embeddings_path(&out.path)).map_err(Error::range)?;
+        let inputs = Vec::from_iter(data.files().chain(source.path()));
+        let _claim = self.out.as_ref().map(|out| out.claim(FileKind::Embeddings, &inputs)).transpose()?;
+        let (scorer, _, rows) = source.open_for(&data, observer)?;
+        let (scorer, is_fitted_here) =
+            (scorer.scorer, matches!(source, ScorerSource::Cosine | ScorerSource::Euclidean));
+        if self.side.is_some() && is_fitted_here && scorer.has_learned() {
+            return Err(Conflict::OutOfRange(
+                "given with a fitted scorer, so that queries and gallery are standardised alike",
+            )
+            .of("as"));
+        }
+        if self.side.is_some() && matches!(scorer.kind(), ScorerKind::Euclidean | ScorerKind::Lmnn(_)) {
+            observer.note("for a distance, the inner products are in the order of the scores, and are not the scores");
+        }
+        let screen = Screen::of(&rows, &data, &data.reading, observer).not_blank(&rows, Some(scorer.kind()));
+        let vectors =
+            self.side.map_or_else(|| scorer.transformed(&rows), |side| scorer.inner_product_vectors(&rows, side));
+        let mut vectors = vectors
+            .about(&source)?
+            .with_zeros(|row| !screen.keeps(row))
+            .with_ids(rows.ids().unwrap_or_default().into())?;
+        if let Some(labels) = rows.labels() {
+            vectors = vectors.with_labels(labels.clone())?;
+        }
+        self.out.iter().try_for_each(|out| write_embeddings(&out.path, &vectors))?;
+        Ok(vectors)
+    }
+}

@@ -1,0 +1,43 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use multiverse::{Clustering, Observer};
+
+use crate::args::EmbeddedArgs;
+use crate::context::Context;
+use crate::sheet::Sheet;
+
+/// Group samples that have no labels, as CSV
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  multiverse cluster album --scorer verifier.safetensors > groups.csv
+  multiverse cluster album.npz --threshold 0.6")]
+pub struct Cluster {
+    /// Images or vectors
+    data: PathBuf,
+    /// A scorer from `fit` or `compare` [default: cosine, or that of a --model from `compare`]
+    #[arg(long, value_name = "FILE")]
+    scorer: Option<PathBuf>,
+    /// Groups are joined while their mean score is above this [default: from the scorer's calibration]
+    #[arg(long, value_name = "T", allow_negative_numbers = true)]
+    threshold: Option<f64>,
+    #[command(flatten)]
+    input: EmbeddedArgs,
+}
+
+impl Cluster {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let clustering = Clustering { scorer: self.scorer.map(Into::into), threshold: self.threshold };
+        let found = clustering.run(self.input.for_files([&self.data]).data(self.data), &context.progress)?;
+        if context.is_json {
+            return context.print_either(&found, "");
+        }
+        let observer: &dyn Observer = &context.progress;
+        observer.note(&format!("{} clusters, at a threshold of {:.4}", found.clusters, found.threshold));
+        let rows = found
+            .assignments
+            .into_iter()
+            .map(|it| vec![it.id, it.cluster.map(|number| number.to_string()).unwrap_or_default()]);
+        Sheet::print(&["id", "cluster"], rows)
+    }
+}

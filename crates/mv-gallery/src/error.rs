@@ -1,0 +1,41 @@
+use std::path::PathBuf;
+
+use mv_core::Cancelled;
+
+/// The result of this crate's fallible functions.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Each message is complete without its sources.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message shows what its fields mean")]
+pub enum Error {
+    #[error("there is no gallery {path}; enrol something to make one")]
+    Missing { path: PathBuf },
+    #[error("{path} is no gallery, and is left alone; the gallery comes first, and then the data")]
+    Foreign { path: PathBuf },
+    #[error(
+        "{path} was saved by a newer multiverse (format {found}; this one reads up to {supported}); upgrade to open it"
+    )]
+    Newer { path: PathBuf, found: i32, supported: i32 },
+    #[error("{path} is damaged: {reason}; copy it again, or enrol into a new gallery")]
+    Damaged { path: PathBuf, reason: String },
+    #[error("{path} has another scorer or model; enrol into a new gallery")]
+    OtherScorer { path: PathBuf },
+    #[error("{path} has no {what} {name:?}")]
+    NotThere { path: PathBuf, what: &'static str, name: String },
+    #[error("cannot use {path}, which is as it was: {cause}")]
+    File { path: PathBuf, cause: Box<dyn std::error::Error + Send + Sync> },
+    /// Only within this crate, which gives it a path before passing it on.
+    #[doc(hidden)]
+    #[error(transparent)]
+    Database(#[from] rusqlite::Error),
+    #[error("cancelled")]
+    Cancelled(#[from] Cancelled),
+    #[error(transparent)]
+    Scoring(mv_metric::Error),
+    #[error(transparent)]
+    Embeddings(mv_linalg::Error),
+}
+
+mv_core::wrap_errors!(Error { Scoring(mv_metric::Error), Embeddings(mv_linalg::Error) });
