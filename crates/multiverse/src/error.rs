@@ -142,6 +142,11 @@ pub enum Error {
     )]
     OtherModel { scorer: String, fitted_to: String, model: String },
     #[error(
+        "{data} has another crop, alignment, framing, scaling or mirroring than {gallery}, whose vectors must all be made \
+         alike; enrol the photos themselves with the gallery's settings, or allow this"
+    )]
+    OtherView { data: String, gallery: String },
+    #[error(
         "{data} was embedded by another model ({model}) than {other} is for ({wanted}), so the scores would mean nothing; \
          embed it with that one, or allow this"
     )]
@@ -255,7 +260,7 @@ impl Error {
             Self::Backbone(error) => error.settings(),
             Self::UnlabelledImages { .. } | Self::NoClassInName { .. } => named(&["class_pattern"]),
             Self::NeedsVectors { .. } => named(&["model"]),
-            Self::OtherModel { .. } | Self::OtherEmbeddings { .. } => named(&["allow_other_model"]),
+            Self::OtherModel { .. } | Self::OtherView { .. } | Self::OtherEmbeddings { .. } => named(&["allow_other_model"]),
             Self::NoRank { .. } => named(&["cut_rank"]),
             Self::Diverged { cause, .. } => [cause.settings(), named(&["restart"])].concat(),
             Self::NotBuilt { feature: "cuda" | "metal" } | Self::DeviceUnavailable { .. } => {

@@ -147,6 +147,13 @@ impl Reading<'_> {
         let batch =
             if Intake::has_images(data) { self.new_images(data)? } else { Some((self.vectors(data)?, Vec::new())) };
         let Some((rows, sources)) = batch.filter(|(rows, _)| rows.rows() > 0) else { return Ok(None) };
+        // A warning would be seen once, and the rows would stay.
+        if let Some(((ours, gallery), theirs)) = self.intake.features.as_ref().and_then(Features::origin).zip(rows.pipeline())
+            && ours.mismatch(theirs).is_some()
+            && !data.reading.running.allow_other_model
+        {
+            return Err(Error::OtherView { data: data.to_string(), gallery: gallery.into() });
+        }
         let screen = Screen::of(&rows, data, &data.reading, self.observer)
             .labelled(rows.labels().filter(|_| self.name.is_none()))?;
         let kept = screen.not_blank(&rows, self.store.map(|store| store.scorer().scorer.kind())).unless_empty()?.kept();

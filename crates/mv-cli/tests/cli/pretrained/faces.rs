@@ -224,3 +224,31 @@ fn default_models_are_downloaded_once_and_decide_by_their_threshold() {
         }
     }
 }
+
+#[test]
+fn a_gallery_remembers_its_models_and_names_every_face() {
+    let sandbox = with_people(Sandbox::new());
+    assert_eq!(sandbox.json(&format!("enrol g people --model {RECOGNISER} {DETECTOR}"))["classes"], 4);
+    let mut party = RgbImage::new(400, 120);
+    replace(&mut party, &face(2, 5), 0, 0);
+    replace(&mut party, &face(1, 5), 160, 8);
+    save(&sandbox, "party.png", &party);
+    let found = sandbox.json("identify g party.png --all-faces");
+    let faces = found["queries"].as_array().unwrap();
+    assert_eq!(Vec::from_iter(faces.iter().map(|face| &face["label"])), ["p2", "p1"]);
+    assert_eq!(faces[1]["box"][0].as_u64().unwrap() - faces[0]["box"][0].as_u64().unwrap(), 160);
+
+    save(&sandbox, "new.png", &photo(5, 0));
+    assert_eq!(sandbox.json("enrol g new.png --as Eve"), json!({ "added": 1, "skipped": 0, "rows": 17, "classes": 5 }));
+    sandbox.json(&format!("embed sface.onnx --input-mean 9 --input-std 2 people {DETECTOR} --out other.npz"));
+    sandbox.fails("enrol g other.npz", 1, &["other.npz has another", "--allow-other-model"]);
+    // An ONNX file may end in a field that no reader knows.
+    sandbox.write("twin.onnx", [recogniser(), vec![0xF8, 0x01, 0x00]].concat());
+    sandbox.json(&format!("embed twin.onnx --input-mean 0 --input-std 1 people {DETECTOR} --out twin.npz"));
+    for command in ["enrol", "identify"] {
+        sandbox.fails(&format!("{command} g twin.npz"), 1, &["another model", "--allow-other-model"]);
+    }
+    // Photos that are there need no model.
+    std::fs::remove_file(sandbox.path("sface.onnx")).unwrap();
+    assert_eq!(sandbox.json("enrol g people")["skipped"], 16);
+}

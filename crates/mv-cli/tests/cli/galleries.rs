@@ -1,0 +1,119 @@
+//! Enrolling, identifying, and managing a gallery.
+
+use std::fs;
+use std::process::Stdio;
+
+use mv_data::read_embeddings;
+use serde_json::{Value, json};
+
+use crate::samples::{CLEAR, Design, assert_warns, assert_within, csv, sandbox};
+use crate::sandbox::number;
+
+const APART: Design = Design { signal: 5.0, features: 16, ..CLEAR };
+
+fn labels(found: &Value) -> Vec<Option<&str>> {
+    found["queries"].as_array().unwrap().iter().map(|query| query["label"].as_str()).collect()
+}
+
+/// With 600 classes enrolled, and 0.1 asked for.
+fn share_of_strangers_named(seed: u64) -> f64 {
+    let all = Design { seed, classes: 2000, shots: 3, signal: 2.5, ..APART }.samples();
+    let (known, asked): (Vec<_>, Vec<_>) = all.into_iter().enumerate().partition(|(row, _)| *row < 1800 && row % 3 > 0);
+    let [known, asked] = [known, asked].map(|rows| Vec::from_iter(rows.into_iter().map(|(_, sample)| sample)));
+    let sandbox = sandbox(&[("known.csv", csv(&known)), ("asked.csv", csv(&asked))]);
+    assert_eq!(sandbox.json("enroll g known.csv"), json!({ "added": 1200, "skipped": 0, "rows": 1200, "classes": 600 }));
+
+    let found = sandbox.json("identify g asked.csv --false-matches 0.1");
+    let (names, rates) = (labels(&found), sandbox.json("eval identify g asked.csv --false-matches 0.1"));
+    let right = names.iter().zip(&asked).filter(|(name, sample)| **name == Some(&sample.label)).count();
+    assert_within(&rates["found"], 0.9..1.01);
+    assert!((number(&rates["found"]) - right as f64 / 600.0).abs() < 1e-12);
+    let named = names[600..].iter().flatten().count() as f64 / 4200.0;
+    assert!((number(&rates["false_matches"]) - named).abs() < 1e-12);
+    named
+}
+
+#[test]
+fn the_share_of_strangers_that_is_named_is_on_average_the_one_asked_for() {
+    // One gallery's share has a deviation of about 0.015.
+    let mean = (0..10).map(share_of_strangers_named).sum::<f64>() / 10.0;
+    assert!((mean - 0.1).abs() < 0.015, "{mean}");
+}
+
+#[test]
+fn a_small_gallery_says_what_it_can_promise() {
+    let all = APART.samples();
+    let sandbox = sandbox(&[("one.csv", csv(&all[..6])), ("nine.csv", csv(&all[..54]))]);
+    sandbox.json("enrol g one.csv");
+    assert_eq!(labels(&sandbox.json("identify g one.csv")), [None; 6]);
+    assert_eq!(sandbox.json("enrol g nine.csv"), json!({ "added": 48, "skipped": 6, "rows": 54, "classes": 9 }));
+    assert_warns(&sandbox, "identify g one.csv", &["too small", "99"]);
+    let found = sandbox.json("identify g one.csv");
+    assert_eq!((number(&found["promised_false_matches"]), labels(&found)), (0.1, vec![Some("c0"); 6]));
+}
+
+#[test]
+fn what_is_removed_leaves_no_trace_and_the_rest_is_exported_whole() {
+    let all = APART.samples();
+    let sandbox = sandbox(&[("all.csv", csv(&all))]);
+    sandbox.json("enrol g all.csv");
+    let holds = |bytes: &[u8]| fs::read(sandbox.path("g")).unwrap().windows(bytes.len()).any(|part| part == bytes);
+    assert_eq!(sandbox.json("gallery rename g --class c0 --to Annabel';--"), json!({ "rows": 180, "classes": 30 }));
+    let traces = [&all[0].values[3].to_le_bytes()[..], b"Annabel", b"c0_day0"];
+    assert_eq!(traces.map(holds), [true; 3]);
+    assert_eq!(
+        sandbox.json("gallery remove g --class Annabel';-- --id c1_day0_0"),
+        json!({ "rows": 173, "classes": 29 })
+    );
+    assert_eq!(traces.map(holds), [false; 3]);
+
+    sandbox.fails("gallery remove g --class c2 --class nobody", 1, &["no class \"nobody\""]);
+    sandbox.fails("gallery remove g", 2, &["--class"]);
+    assert_eq!(sandbox.json("gallery rename g --class c2 --to c3")["classes"], 28);
+    sandbox.json("gallery export g --out left.npz");
+    let left = read_embeddings(sandbox.path("left.npz")).unwrap();
+    assert_eq!(left.ids().unwrap(), Vec::from_iter(all[7..].iter().map(|sample| sample.id.clone())));
+    let given = all[7..].iter().flat_map(|sample| &sample.values);
+    assert!(left.values().iter().zip(given).all(|(left, given)| (left - given).abs() < 1e-6));
+}
+
+#[test]
+fn other_files_and_other_vectors_are_refused_and_nothing_changes() {
+    let sandbox = sandbox(&[("all.csv", csv(&APART.samples())), ("narrow.csv", csv(&CLEAR.samples()))]);
+    sandbox.json("enrol g all.csv");
+    sandbox.json("fit joint-bayesian all.csv --no-calibrate --out other");
+    sandbox.fails("enrol all.csv g", 1, &["all.csv is no gallery"]);
+    sandbox.fails("enrol g narrow.csv", 1, &["narrow.csv"]);
+    sandbox.fails("enrol g all.csv --scorer other", 1, &["another scorer"]);
+    sandbox.fails("identify g all.csv --false-matches 5", 2, &["--false-matches", "between 0 and 1"]);
+    sandbox.fails("identify none all.csv", 1, &["no gallery none"]);
+    sandbox.fails("fit cosine all.csv --out g", 2, &["gallery", "--force"]);
+
+    let mut bytes = fs::read(sandbox.path("g")).unwrap();
+    sandbox.write("cut", &bytes[..bytes.len() / 2]);
+    sandbox.fails("identify cut all.csv", 1, &["damaged"]);
+    // The last byte of SQLite's user version.
+    bytes[63] = 2;
+    sandbox.write("newer", bytes);
+    sandbox.fails("enrol newer all.csv", 1, &["newer multiverse"]);
+}
+
+#[test]
+fn writers_take_turns_and_a_killed_one_loses_nothing() {
+    let all = Design { classes: 4000, ..APART }.samples();
+    let sandbox =
+        sandbox(&[("a.csv", csv(&all[..600])), ("b.csv", csv(&all[600..1200])), ("c.csv", csv(&all[1200..]))]);
+    let start = |file: &str| sandbox.command(&format!("enrol g {file} --quiet")).stdout(Stdio::null()).spawn().unwrap();
+    assert!(["a.csv", "b.csv", "a.csv"].map(start).iter_mut().all(|writer| writer.wait().unwrap().success()));
+    let before = sandbox.json("identify g a.csv");
+    assert_eq!(sandbox.json("gallery list g")["rows"], 1200);
+
+    let mut writer = start("c.csv");
+    while !sandbox.path("g-journal").exists() && writer.try_wait().unwrap().is_none() {
+        std::thread::yield_now();
+    }
+    writer.kill().unwrap();
+    writer.wait().unwrap();
+    assert!(sandbox.json("identify g a.csv") == before || sandbox.json("gallery list g")["rows"] == all.len());
+    assert_eq!(sandbox.json("enrol g c.csv")["rows"], all.len());
+}
