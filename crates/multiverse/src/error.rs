@@ -260,7 +260,9 @@ impl Error {
             Self::Backbone(error) => error.settings(),
             Self::UnlabelledImages { .. } | Self::NoClassInName { .. } => named(&["class_pattern"]),
             Self::NeedsVectors { .. } => named(&["model"]),
-            Self::OtherModel { .. } | Self::OtherView { .. } | Self::OtherEmbeddings { .. } => named(&["allow_other_model"]),
+            Self::OtherModel { .. } | Self::OtherView { .. } | Self::OtherEmbeddings { .. } => {
+                named(&["allow_other_model"])
+            }
             Self::NoRank { .. } => named(&["cut_rank"]),
             Self::Diverged { cause, .. } => [cause.settings(), named(&["restart"])].concat(),
             Self::NotBuilt { feature: "cuda" | "metal" } | Self::DeviceUnavailable { .. } => {

@@ -82,10 +82,14 @@ pub enum Warning {
     #[error("no tuned model competes: it takes {least} classes of two samples or more, and there are {found}")]
     TooFewClassesToTune { found: usize, least: usize },
     #[error(
-        "the gallery is too small to promise {asked} false matches, which takes {needed} classes: it can promise {promised:.3}, \
-         with its highest threshold{}", if *has_other { ", or the scorer's own where that is higher" } else { "" }
+        "the gallery is too small to promise {asked} false matches, which takes about {needed} classes; it can promise \
+         {promised:.3}. Its most alike classes, {} and {}, set the threshold, so join them if they are one", alike[0], alike[1]
     )]
-    SmallGallery { asked: f64, promised: f64, needed: usize, has_other: bool },
+    SmallGallery { asked: f64, promised: f64, needed: usize, alike: [String; 2] },
+    #[error(
+        "a gallery of one class is too small to promise a share of false matches, so it uses the threshold for pairs"
+    )]
+    PairThreshold,
     #[error(
         "a gallery of one class is too small to tell how strangers score, so nobody is named; enrol others, or make a gallery \
          with a calibrated scorer"

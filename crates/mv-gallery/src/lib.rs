@@ -11,7 +11,7 @@
 //! store.add(&[(&known, &[])], &Silent)?;
 //!
 //! let (strangers, found) = store.search(&Embeddings::new(vec![0.9, -0.1], 2)?, 1, &Silent)?;
-//! let threshold = strangers.threshold(0.5).and_then(|it| it.score);
+//! let threshold = strangers.threshold(0.01).and_then(|it| it.score);
 //! assert!(found[0][0].label == "ann" && threshold.is_some_and(|least| found[0][0].score > least));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```

@@ -54,8 +54,8 @@ fn the_threshold_is_a_rank_among_the_best_wrong_classes_after_every_change() {
     let folder = tempfile::tempdir().unwrap();
     let mut store = Store::create(folder.path().join("gallery"), scorer.clone()).unwrap();
     store.add(&[(&known, &[])], &Silent).unwrap();
-    // With n classes of two rows, 2 ((n + 1) / 5 - 1) rows may be above the threshold.
-    for (left, above) in [(24, 8), (19, 6)] {
+    // With n classes of two rows, 2 (n + 1) / 5 - 3 rows may be above the threshold.
+    for (left, above) in [(24, 7), (19, 5)] {
         let gone = Selection { classes: (left..24).map(|class| format!("c{class}")).collect(), ids: Vec::new() };
         if !gone.is_empty() {
             store.remove(&gone, &Silent).unwrap();

@@ -1,7 +1,7 @@
 //! Finding the faults of a labelled set.
 
 use mv_core::Observer;
-use mv_gallery::{Duplicate, Findings, Suspect, Twins, audit};
+use mv_gallery::{Duplicate, Findings, Selection, Store, Suspect, Twins, audit};
 use mv_metric::Scorer;
 use mv_report::{Audited, NearDuplicate, SuspectLabel, TwinClasses};
 
@@ -22,9 +22,16 @@ pub struct Audit {
 }
 
 impl Audit {
-    /// Audits labelled images or vectors.
+    /// Audits labelled images or vectors, or a gallery.
     pub fn run(&self, data: impl Into<Data>, observer: &dyn Observer) -> Result<Audited> {
         let data = data.into();
+        if let Some(path) = data.path().filter(|path| Store::is_at(path)) {
+            let store = Store::open(path)?;
+            let scorer = self.scorer.clone().or_else(|| Some(store.scorer().clone().into()));
+            // A report may not replace the gallery, even by force.
+            Publication::claim(self.report.as_ref(), None, [path])?;
+            return Self { scorer, ..self.clone() }.run(store.samples(&Selection::default())?, observer);
+        }
         let source = ScorerSource::or_of_model(self.scorer.as_ref(), &data).unwrap_or(ScorerSource::Cosine);
         let mut publication = Publication::claim(self.report.as_ref(), None, data.files().chain(source.path()))?;
         let (scorer, _, rows) = source.open_with(&data, Labelled::Always, observer)?;

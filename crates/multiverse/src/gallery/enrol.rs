@@ -7,16 +7,15 @@ use std::path::Path;
 use mv_core::Observer;
 use mv_gallery::{Counts, Store};
 use mv_linalg::{Embeddings, Labels};
-use mv_metric::{Cosine, SavedScorer};
+use mv_metric::{Cosine, SavedScorer, ScorerKind};
 use mv_report::text::facts;
 use serde::Serialize;
 
 use super::class_name;
 use super::intake::Intake;
-use crate::data::{Features, Labelled, Screen, name_of_all, stacked};
-use crate::error::About;
+use crate::data::{Features, Labelled, Screen, name_of_all};
 use crate::scoring::Opened;
-use crate::{Data, Error, Recipe, Result, ScorerSource, Warning};
+use crate::{Conflict, Data, Error, Result, ScorerSource, Warning};
 
 /// Adds labelled images or vectors to a gallery, which it makes if there is none.
 ///
@@ -92,9 +91,12 @@ impl Enrol {
             all.iter().filter_map(|data| reading.read(data).transpose()).collect::<Result<_>>()?;
         let (mut skipped, names) = (reading.skipped, reading.intake.features.and_then(Features::into_names));
         let mut store = match store {
-            Some(store) => store,
+            Some(mut store) => {
+                batches.iter().filter_map(|(rows, _)| rows.pipeline()).for_each(|pipeline| store.adopt(pipeline));
+                store
+            }
             None => {
-                let mut scorer = new_scorer(given, &batches, all, observer)?;
+                let mut scorer = new_scorer(given, &batches, all)?;
                 scorer.feature_names = names;
                 Store::create(path, scorer)?
             }
@@ -124,17 +126,15 @@ fn is_that_of(given: &Opened, store: &Store) -> bool {
     }
 }
 
-fn new_scorer(given: Option<Opened>, batches: &[Batch], all: &[Data], observer: &dyn Observer) -> Result<SavedScorer> {
+fn new_scorer(given: Option<Opened>, batches: &[Batch], all: &[Data]) -> Result<SavedScorer> {
     let (first, _) = batches.first().ok_or_else(|| Error::NoFaceAtAll { data: name_of_all(all) })?;
     let mut scorer = match given {
         Some(Opened::Saved(scorer)) => *scorer,
-        Some(Opened::Plain(kind)) => {
-            let rows = stacked(batches.iter().map(|(rows, _)| rows.clone()).collect(), all)?;
-            let (scorer, _) =
-                Recipe::from(kind).for_rows_of(first.pipeline()).fit(&rows, 0, observer).about(name_of_all(all))?;
-            SavedScorer::new(scorer, first.dimensions())
+        // Standardising would be settled by the first samples, and keep their mean after they are removed.
+        Some(Opened::Plain(kind)) if kind != ScorerKind::Cosine => {
+            return Err(Conflict::OutOfRange("cosine, or the file of a fitted scorer").of("scorer"));
         }
-        None => SavedScorer::new(Cosine::default(), first.dimensions()),
+        _ => SavedScorer::new(Cosine::default(), first.dimensions()),
     };
     // Images have just shown where their model lies, and a file of embeddings knows only its name.
     let (fitted, seen) = (scorer.pipeline.take(), first.pipeline().cloned());
@@ -148,7 +148,8 @@ impl Reading<'_> {
             if Intake::has_images(data) { self.new_images(data)? } else { Some((self.vectors(data)?, Vec::new())) };
         let Some((rows, sources)) = batch.filter(|(rows, _)| rows.rows() > 0) else { return Ok(None) };
         // A warning would be seen once, and the rows would stay.
-        if let Some(((ours, gallery), theirs)) = self.intake.features.as_ref().and_then(Features::origin).zip(rows.pipeline())
+        if let Some(((ours, gallery), theirs)) =
+            self.intake.features.as_ref().and_then(Features::origin).zip(rows.pipeline())
             && ours.mismatch(theirs).is_some()
             && !data.reading.running.allow_other_model
         {
@@ -182,8 +183,12 @@ impl Reading<'_> {
             })?,
         };
         let labels = self.labels(images.len()).or(images.labels().cloned()).ok_or(mv_linalg::Error::Unlabelled)?;
+        // Another face of a photo is another sample.
+        let usual = self.store.and_then(|store| Some(store.scorer().pipeline.as_ref()?.faces.as_ref()?.which));
+        let asked = data.reading.running.faces.as_ref().and_then(|faces| faces.which);
+        let salt = u64::from(usual.zip(asked).is_some_and(|(usual, asked)| usual != asked));
         let sources = Vec::from_iter(
-            images.digests().into_iter().map(|digest| Some(u64::from_le_bytes(*digest?.first_chunk()?))),
+            images.digests().into_iter().map(|digest| Some(u64::from_le_bytes(*digest?.first_chunk()?) ^ salt)),
         );
         let known = self.store.map_or(Ok(vec![None; images.len()]), |store| store.classes_of_sources(&sources))?;
         let new = Vec::from_iter((0..images.len()).filter(|&row| known[row].is_none()));

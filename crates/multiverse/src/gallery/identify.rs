@@ -152,16 +152,16 @@ impl Searched {
         if promised <= asked {
             return (score, promised);
         }
-        // A few classes may all be unlike each other, and a match should at least pass for the same as a pair.
-        let (score, has_other) =
-            (score.into_iter().chain(self.pair_threshold).reduce(f64::max), self.pair_threshold.is_some());
-        let needed = (asked.recip().ceil() as usize).saturating_sub(1);
-        observer.warn(score.map_or(Warning::NoThreshold, |_| Warning::SmallGallery {
-            asked,
-            promised,
-            needed,
-            has_other,
-        }));
+        // A match should at least pass for the same as a pair.
+        let score = score.into_iter().chain(self.pair_threshold).reduce(f64::max);
+        observer.warn(match (score, self.strangers.most_alike.clone()) {
+            (None, _) => Warning::NoThreshold,
+            (_, None) => Warning::PairThreshold,
+            (_, Some(alike)) => {
+                let draws = (self.store.counts().map_or(0, |counts| counts.classes) + 1) as f64 * promised / asked;
+                Warning::SmallGallery { asked, promised, needed: (draws.round() as usize).saturating_sub(1), alike }
+            }
+        });
         (score, if score.is_some() { promised } else { 0.0 })
     }
 }

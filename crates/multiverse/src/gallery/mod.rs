@@ -28,6 +28,9 @@ fn pair_threshold(scorer: &SavedScorer, models: &FaceModels) -> Option<f64> {
 /// A name as it is typed, without the spaces around it.
 fn class_name<'a>(name: &'a str, setting: &'static str) -> Result<&'a str> {
     Some(name.trim())
-        .filter(|name| (1..=1024).contains(&name.len()))
-        .ok_or_else(|| Conflict::OutOfRange("a name of 1 to 1,024 bytes").of(setting))
+        .filter(|name| (1..=1024).contains(&name.len()) && mv_data::unlabelled_names(&[(*name).into()]).is_empty())
+        .ok_or_else(|| {
+            Conflict::OutOfRange("a name of 1 to 1,024 bytes, and no word for a missing one, such as unknown")
+                .of(setting)
+        })
 }

@@ -9,7 +9,7 @@ use crate::context::Context;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  multiverse audit people --faces --report audit.html")]
 pub struct Audit {
-    /// Labelled images or vectors. The report shows the images, so anyone who gets it has them
+    /// Labelled images or vectors, or a gallery. The report shows the images, so anyone who gets it has them
     data: PathBuf,
     /// A scorer from `fit` or `compare` [default: cosine, or that of a --model from `compare`]
     #[arg(long, value_name = "FILE")]

@@ -41,7 +41,8 @@ impl Identify {
         let header = ["Query", "Answer", "Candidates", "Left, top, width, height"];
         let columns = if self.all_faces { 4 } else { 3 };
         let rows = table(&header[..columns], found.queries.iter().map(|query| cells(query)[..columns].into()));
-        context.print_either(&found, format_args!("{rows}\nA name needs a score above {}.", figure(found.threshold)))
+        let rule = found.threshold.map(|least| format!("\nA name needs a score above {}.", figure(least)));
+        context.print_either(&found, rows + &rule.unwrap_or_default())
     }
 }
 

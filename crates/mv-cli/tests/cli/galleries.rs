@@ -21,7 +21,10 @@ fn share_of_strangers_named(seed: u64) -> f64 {
     let (known, asked): (Vec<_>, Vec<_>) = all.into_iter().enumerate().partition(|(row, _)| *row < 1800 && row % 3 > 0);
     let [known, asked] = [known, asked].map(|rows| Vec::from_iter(rows.into_iter().map(|(_, sample)| sample)));
     let sandbox = sandbox(&[("known.csv", csv(&known)), ("asked.csv", csv(&asked))]);
-    assert_eq!(sandbox.json("enroll g known.csv"), json!({ "added": 1200, "skipped": 0, "rows": 1200, "classes": 600 }));
+    assert_eq!(
+        sandbox.json("enroll g known.csv"),
+        json!({ "added": 1200, "skipped": 0, "rows": 1200, "classes": 600 })
+    );
 
     let found = sandbox.json("identify g asked.csv --false-matches 0.1");
     let (names, rates) = (labels(&found), sandbox.json("eval identify g asked.csv --false-matches 0.1"));
@@ -47,9 +50,25 @@ fn a_small_gallery_says_what_it_can_promise() {
     sandbox.json("enrol g one.csv");
     assert_eq!(labels(&sandbox.json("identify g one.csv")), [None; 6]);
     assert_eq!(sandbox.json("enrol g nine.csv"), json!({ "added": 48, "skipped": 6, "rows": 54, "classes": 9 }));
-    assert_warns(&sandbox, "identify g one.csv", &["too small", "99"]);
+    assert_warns(&sandbox, "identify g one.csv", &["too small", "116 classes", "most alike"]);
     let found = sandbox.json("identify g one.csv");
-    assert_eq!((number(&found["promised_false_matches"]), labels(&found)), (0.1, vec![Some("c0"); 6]));
+    assert_within(&found["promised_false_matches"], 0.116..0.117);
+    assert_eq!(labels(&found), [Some("c0"); 6]);
+}
+
+#[test]
+fn copies_are_enrolled_once_and_a_class_under_two_names_is_found() {
+    let mut all = APART.samples();
+    all[..3].iter_mut().for_each(|sample| sample.label = "twin".into());
+    let sandbox = sandbox(&[("all.csv", csv(&all))]);
+    assert_eq!(
+        sandbox.json("enrol g all.csv all.csv"),
+        json!({ "added": 180, "skipped": 180, "rows": 180, "classes": 31 })
+    );
+    assert_warns(&sandbox, "identify g all.csv", &["twin", "c0"]);
+    assert_eq!(sandbox.json("audit g")["twin_classes"][0]["labels"].as_array().unwrap().len(), 2);
+    sandbox.fails("enrol g all.csv --as Unknown", 2, &["--as"]);
+    sandbox.fails("enrol new all.csv --scorer euclidean", 2, &["fitted scorer"]);
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn a_gallery_of_format_1_answers_as_it_did_and_takes_changes() {
     let sandbox = with_fixture("gallery-v1");
     let found = sandbox.json("identify known.gallery known.csv --false-matches 0.3");
     let first = &found["queries"][0];
-    assert!((number(&found["threshold"]) + 9.482321353002437).abs() < 1e-6, "{found}");
+    assert!((number(&found["threshold"]) + 8.559602156750596).abs() < 1e-6, "{found}");
     assert!(first["label"] == "c0" && (number(&first["score"]) - 4.210454725446347).abs() < 1e-6, "{first}");
     assert_eq!(sandbox.json("gallery remove known.gallery --class c0")["rows"], 15);
     assert_eq!(sandbox.json("enrol known.gallery known.csv")["added"], 3);

@@ -1,13 +1,13 @@
 //! Adding, removing and renaming, and renewing what follows from the samples.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use mv_core::Observer;
 use mv_linalg::{Embeddings, row_digest};
 use rusqlite::params;
 
 use super::{Counts, Selection, Store, located, vector};
-use crate::best::{BLOCK, sum_of};
+use crate::best::{BLOCK, PROBES, sum_of};
 use crate::{Result, Strangers};
 
 /// The samples that stand in for strangers: as many as make this many scores, within these limits.
@@ -30,18 +30,22 @@ pub struct Added {
 
 impl Store {
     /// Adds sets of labelled rows, each with a checksum for each row's image, or with none. A row is skipped if its very
-    /// vector was there before.
+    /// vector is there already, or in an earlier row.
     pub fn add(&mut self, sets: &[(&Embeddings, &[Option<u64>])], observer: &dyn Observer) -> Result<Added> {
         self.write(|| {
             let (mut outcome, mut changed, mut new) = (Added::default(), BTreeSet::new(), Vec::new());
+            let mut met = HashMap::<u64, &str>::new();
             for &(rows, sources) in sets {
                 self.coordinates(&rows.select(&Vec::from_iter(0..rows.rows().min(1))))?;
                 let labels = rows.require_labels()?;
                 for row in 0..rows.rows() {
                     let (name, digest) = (labels.name_of(row), row_digest(rows.row(row)));
-                    match self.class_by("digest", Some(digest))? {
+                    match self.class_by("digest", Some(digest))?.or_else(|| met.get(&digest).map(|&class| class.into())) {
                         Some(class) => outcome.skipped.push([name.into(), class]),
-                        None => new.push((rows, row, name, digest, sources.get(row).copied().flatten())),
+                        None => {
+                            met.insert(digest, name);
+                            new.push((rows, row, name, digest, sources.get(row).copied().flatten()));
+                        }
                     }
                 }
             }
@@ -126,20 +130,33 @@ impl Store {
             }
         }
         let counts = self.count()?;
-        let scores = self.strangers(counts, observer)?.scores;
-        let bytes = Vec::from_iter(scores.as_flattened().iter().flat_map(|value| value.to_le_bytes()));
-        self.connection.execute("UPDATE gallery SET strangers = ?", [bytes])?;
+        self.renew_strangers(counts, observer)?;
         Ok(counts)
     }
 
-    fn strangers(&self, counts: Counts, observer: &dyn Observer) -> Result<Strangers> {
+    fn renew_strangers(&self, counts: Counts, observer: &dyn Observer) -> Result<()> {
         let (most, mut values) =
             ((STRANGER_SCORES / counts.classes.max(1)).clamp(STRANGERS[0], STRANGERS[1]), Vec::new());
         // Digests are in a random order, which does not depend on that of enrolment.
         let own = self.vectors("ORDER BY digest LIMIT ?", most as i64, &mut values)?;
-        let probes = self.templates().probes(&self.coordinates(&Embeddings::new(values, self.scorer.dimensions)?)?)?;
-        let best = own.iter().zip(self.best(&probes, &own, 1, observer)?);
-        Ok(Strangers::new(&Vec::from_iter(best.filter_map(|(&class, best)| Some((class, best.0.first()?.1))))))
+        let rows = self.coordinates(&Embeddings::new(values, self.scorer.dimensions)?)?;
+        let best = |rows: &Embeddings, own: &[i64]| {
+            let all = self.best(&self.templates().probes(rows)?, own, 1, observer)?;
+            Result::<_>::Ok(Vec::from_iter(all.iter().filter_map(|best| best.0.first().copied())))
+        };
+        let (wrong, mut right) =
+            (best(&rows, &own)?, best(&rows.select(&Vec::from_iter(0..own.len().min(PROBES))), &[])?);
+        right.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let enrolled = right.get(right.len() / 2).map_or(0.0, |median| median.1);
+        let scores = Vec::from_iter(own.iter().zip(&wrong).map(|(&class, &(_, score))| (class, score)));
+        let Strangers { scores, enrolled, .. } = Strangers::new(&scores, enrolled);
+        let bytes = Vec::from_iter(scores.as_flattened().iter().flat_map(|value| value.to_le_bytes()));
+        let highest = own.iter().zip(&wrong).max_by(|a, b| a.1.1.total_cmp(&b.1.1));
+        let (alike, to) = highest.map(|(own, (other, _))| (own, other)).unzip();
+        let sql = "UPDATE gallery SET strangers = ?, enrolled = ?,
+            alike = (SELECT name FROM classes WHERE number = ?), alike_to = (SELECT name FROM classes WHERE number = ?)";
+        self.connection.execute(sql, params![bytes, enrolled, alike, to])?;
+        Ok(())
     }
 
     /// Appends the vectors that a `clause` with one `value` picks, and gives their classes.

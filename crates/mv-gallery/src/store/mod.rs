@@ -7,7 +7,7 @@ mod vector;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use mv_core::ModelFile;
+use mv_core::{ModelFile, Pipeline};
 use mv_metric::{SavedScorer, Templates};
 use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
 
@@ -23,7 +23,9 @@ const PATIENCE: Duration = Duration::from_secs(3600);
 
 /// `digest` is of a sample's vector, and `source` of the image that it was made from.
 const SCHEMA: &str = "
-    CREATE TABLE gallery (scorer BLOB NOT NULL, strangers BLOB NOT NULL) STRICT;
+    CREATE TABLE gallery (
+        scorer BLOB NOT NULL, strangers BLOB NOT NULL, enrolled REAL NOT NULL, alike TEXT, alike_to TEXT
+    ) STRICT;
     CREATE TABLE classes (number INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, template BLOB NOT NULL) STRICT;
     CREATE TABLE samples (
         number INTEGER PRIMARY KEY, class INTEGER NOT NULL, id TEXT NOT NULL UNIQUE,
@@ -84,6 +86,11 @@ impl Store {
         &self.scorer
     }
 
+    /// If it knows no model, it remembers this one with its next change.
+    pub fn adopt(&mut self, pipeline: &Pipeline) {
+        self.scorer.pipeline.get_or_insert_with(|| pipeline.clone());
+    }
+
     /// Whether `other` is its scorer, whichever model that remembers.
     pub fn has_scorer(&self, other: &SavedScorer) -> bool {
         let mut other = without_samples(other.clone());
@@ -114,7 +121,10 @@ impl Store {
                     transaction.execute_batch(SCHEMA)?;
                     transaction.pragma_update(None, "application_id", APPLICATION)?;
                     transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
-                    transaction.execute("INSERT INTO gallery VALUES (?, x'')", [self.bytes_of(&self.scorer)?])?;
+                    transaction.execute(
+                        "INSERT INTO gallery VALUES (?, x'', 0, NULL, NULL)",
+                        [self.bytes_of(&self.scorer)?],
+                    )?;
                 }
                 Some(bytes) => {
                     let saved = SavedScorer::from_file(
@@ -125,6 +135,9 @@ impl Store {
                         && pipelines.is_none_or(|(a, b)| a.mismatch(b).is_none());
                     if !is_alike || !self.has_scorer(&saved) {
                         return Err(Error::OtherScorer { path: self.path.clone() });
+                    }
+                    if saved.pipeline.is_none() && self.scorer.pipeline.is_some() {
+                        transaction.execute("UPDATE gallery SET scorer = ?", [self.bytes_of(&self.scorer)?])?;
                     }
                 }
             }

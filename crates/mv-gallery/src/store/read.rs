@@ -105,7 +105,9 @@ impl Store {
     ) -> Result<(Strangers, Vec<Vec<Candidate>>)> {
         let probes = self.templates().probes(&self.coordinates(queries)?)?;
         self.read(|| {
-            let bytes: Vec<u8> = self.connection.query_row("SELECT strangers FROM gallery", [], |row| row.get(0))?;
+            let sql = "SELECT strangers, enrolled, alike, alike_to FROM gallery";
+            let (bytes, enrolled, alike, to): (Vec<u8>, f64, Option<String>, Option<String>) =
+                self.connection.query_row(sql, [], |row| row.try_into())?;
             let numbers = Vec::from_iter(bytes.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes)));
             let mut name = self.connection.prepare("SELECT name FROM classes WHERE number = ?")?;
             let mut named = |(class, score)| Ok(Candidate { label: name.query_row([class], |row| row.get(0))?, score });
@@ -113,7 +115,10 @@ impl Store {
                 .best(&probes, &[], k, observer)?
                 .into_iter()
                 .map(|best| best.0.into_iter().map(&mut named).collect());
-            Ok((Strangers { scores: numbers.as_chunks().0.into() }, found.collect::<Result<_>>()?))
+            Ok((
+                Strangers { scores: numbers.as_chunks().0.into(), enrolled, most_alike: alike.zip(to).map(Into::into) },
+                found.collect::<Result<_>>()?,
+            ))
         })
     }
 

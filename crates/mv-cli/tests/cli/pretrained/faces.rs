@@ -248,6 +248,12 @@ fn a_gallery_remembers_its_models_and_names_every_face() {
     for command in ["enrol", "identify"] {
         sandbox.fails(&format!("{command} g twin.npz"), 1, &["another model", "--allow-other-model"]);
     }
+    // A gallery of bare vectors learns its model from the first photo.
+    let bare = read_embeddings(sandbox.path("twin.npz")).unwrap().with_pipeline(None);
+    mv_data::write_embeddings(sandbox.path("bare.npz"), &bare).unwrap();
+    sandbox.json("enrol bare bare.npz");
+    sandbox.json(&format!("enrol bare new.png --as Eve --model {RECOGNISER} {DETECTOR}"));
+    assert_eq!(sandbox.json("identify bare new.png")["queries"][0]["candidates"][0]["label"], "Eve");
     // Photos that are there need no model.
     std::fs::remove_file(sandbox.path("sface.onnx")).unwrap();
     assert_eq!(sandbox.json("enrol g people")["skipped"], 16);
