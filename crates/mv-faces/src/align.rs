@@ -11,6 +11,9 @@ pub(crate) const TEMPLATE_SIDE: u32 = 112;
 /// Samples that lie further apart than this many pixels would alias.
 const WIDEST_STEP: f64 = 1.5;
 const MOST_SAMPLES_A_SIDE: u32 = 4096;
+/// Places are in fixed point, which is faster. Two shares and a colour fill 32 bits.
+const PLACE_BITS: u32 = 32;
+const SHARE_BITS: u32 = 12;
 
 /// The usual template, scaled to the height of an input with these sides, and in the middle of its width.
 pub fn template([width, height]: [u32; 2]) -> Points {
@@ -34,10 +37,18 @@ pub fn align(photo: &RgbImage, landmarks: Points, template: Points, sides: [u32;
     let times = ((cosine.hypot(sine) / WIDEST_STEP).ceil() as u32).min(most_times).max(1);
     let step = f64::from(times).recip();
     let offset = |place: u32, middle: f64| (f64::from(place) + 0.5) * step - 0.5 - middle;
-    RgbImage::from_fn(sides[0] * times, sides[1] * times, |column, row| {
-        let (u, v) = (offset(column, template_x), offset(row, template_y));
-        bilinear(photo, photo_x + cosine * u - sine * v, photo_y + sine * u + cosine * v)
-    })
+    let fixed = |place: f64| (place * (1u64 << PLACE_BITS) as f64).round() as i64;
+    let (mut aligned, [right, down]) =
+        (RgbImage::new(sides[0] * times, sides[1] * times), [cosine, sine].map(|it| fixed(it * step)));
+    for (row, pixels) in (0..).zip(aligned.rows_mut()) {
+        let (u, v) = (offset(0, template_x), offset(row, template_y));
+        let (mut x, mut y) = (fixed(photo_x + cosine * u - sine * v), fixed(photo_y + sine * u + cosine * v));
+        for pixel in pixels {
+            *pixel = bilinear(photo, x, y);
+            (x, y) = (x.wrapping_add(right), y.wrapping_add(down));
+        }
+    }
+    aligned
 }
 
 fn centre(points: Points) -> [f64; 2] {
@@ -45,23 +56,30 @@ fn centre(points: Points) -> [f64; 2] {
 }
 
 #[inline]
-fn bilinear(photo: &RgbImage, x: f64, y: f64) -> Rgb<u8> {
-    // From one pixel further out, so that cutting off the fraction rounds down.
-    let (x, y) = (x + 1.0, y + 1.0);
-    if !(x >= 0.0 && y >= 0.0) {
-        return Rgb([0; 3]);
-    }
-    let (right, bottom) = (x as u32, y as u32);
-    let (across, down) = ((x - f64::from(right)) as f32, (y - f64::from(bottom)) as f32);
-    let at = |column, row| {
-        photo.get_pixel_checked(column, row).map_or([0.0; 4], |&Rgb([r, g, b])| [r, g, b, 0].map(f32::from))
+fn bilinear(photo: &RgbImage, x: i64, y: i64) -> Rgb<u8> {
+    const WHOLE: u32 = 1 << SHARE_BITS;
+    let split = |place: i64| {
+        let rounded = ((place >> (PLACE_BITS - SHARE_BITS - 1)) + 1) >> 1;
+        (rounded >> SHARE_BITS, rounded as u32 % WHOLE)
     };
-    // A fourth channel lets the compiler use one vector for a pixel.
-    let blend =
-        |from: [f32; 4], to: [f32; 4], share: f32| std::array::from_fn(|it| from[it] + share * (to[it] - from[it]));
-    let along = |row| blend(at(right.wrapping_sub(1), row), at(right, row), across);
-    let [red, green, blue, _] = blend(along(bottom.wrapping_sub(1)), along(bottom), down);
-    Rgb([red, green, blue].map(|value| (value + 0.5) as u8))
+    let ((left, across), (top, down), (width, height)) = (split(x), split(y), photo.dimensions());
+    let two_pixels = |row: i64| -> [u8; 6] {
+        if !(0..height.into()).contains(&row) {
+            return [0; 6];
+        }
+        let start = |column: i64| 3 * (row * i64::from(width) + column) as usize;
+        if (0..i64::from(width) - 1).contains(&left) {
+            return photo.as_raw()[start(left)..].first_chunk().copied().unwrap_or_default();
+        }
+        let is_inside = |at: usize| (0..width.into()).contains(&(left + at as i64 / 3));
+        std::array::from_fn(|at| if is_inside(at) { photo.as_raw()[start(left + at as i64 / 3) + at % 3] } else { 0 })
+    };
+    let rows = [two_pixels(top), two_pixels(top + 1)];
+    Rgb(std::array::from_fn(|channel| {
+        let [upper, lower] =
+            rows.map(|row| u32::from(row[channel]) * (WHOLE - across) + u32::from(row[3 + channel]) * across);
+        ((upper * (WHOLE - down) + lower * down + WHOLE * WHOLE / 2) >> (2 * SHARE_BITS)) as u8
+    }))
 }
 
 #[cfg(test)]
