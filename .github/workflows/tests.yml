@@ -18,6 +18,9 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
         shell: bash -el {0}
+        env:
+          # PyTorch without CUDA.
+          PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
 
   # The other jobs use rust-toolchain.toml. This one uses the oldest Rust that Cargo.toml promises.
   rust-version:

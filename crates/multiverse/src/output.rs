@@ -41,7 +41,7 @@ impl Output {
     }
 
     /// The right to write a file of this kind here.
-    pub(crate) fn claim(&self, kind: FileKind, inputs: &[&Path]) -> Result<Claim> {
+    pub fn claim(&self, kind: FileKind, inputs: &[&Path]) -> Result<Claim> {
         self.check(kind, inputs)?;
         Ok(Claim::new(&self.path)?)
     }

@@ -39,17 +39,19 @@ pub struct Context {
     pub seed: u64,
     pub progress: Progress,
     force: bool,
+    arguments: Vec<String>,
 }
 
 impl Global {
-    pub fn into_context(self, flags: Flags) -> Result<Context> {
+    pub fn into_context(self, flags: Flags, arguments: &[std::ffi::OsString]) -> Result<Context> {
         let threads = self.threads.map_or(0, NonZeroUsize::get);
         rayon::ThreadPoolBuilder::new()
             .num_threads(threads)
             .build_global()
             .context("cannot start the worker threads")?;
         let progress = Progress::new(self.quiet, flags)?;
-        Ok(Context { is_json: self.json, seed: self.seed, progress, force: self.force })
+        let arguments = arguments.iter().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+        Ok(Context { is_json: self.json, seed: self.seed, progress, force: self.force, arguments })
     }
 }
 
@@ -60,7 +62,7 @@ impl Context {
 
     /// The arguments as they were typed, for a report to show.
     pub fn command(&self) -> Option<Vec<String>> {
-        Some(std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect())
+        Some(self.arguments.clone())
     }
 
     /// Prints a result as JSON or as its own text.

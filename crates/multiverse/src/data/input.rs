@@ -30,7 +30,8 @@ pub struct Data {
 #[derive(Clone, Debug)]
 enum Content {
     Path(PathBuf),
-    Vectors(Arc<Embeddings>),
+    /// With any names of their columns.
+    Vectors(Arc<Embeddings>, Option<Vec<String>>),
     Images(ImageSource),
 }
 
@@ -51,6 +52,14 @@ pub(crate) enum Rows {
 }
 
 impl Data {
+    /// Rows with a name for each column, by which they are matched like those of a table.
+    pub fn from_columns(rows: Embeddings, names: Vec<String>) -> Result<Self> {
+        if names.len() != rows.dimensions() {
+            return Err(mv_linalg::Error::DimensionMismatch { expected: names.len(), found: rows.dimensions() }.into());
+        }
+        Ok(Self::of(Content::Vectors(rows.into(), Some(names))))
+    }
+
     /// The same data, read in another way.
     #[must_use]
     pub fn with(self, reading: Reading) -> Self {
@@ -61,7 +70,7 @@ impl Data {
     pub fn holds_images(&self) -> bool {
         match &self.content {
             Content::Path(path) => holds_images(path),
-            Content::Vectors(_) => false,
+            Content::Vectors(..) => false,
             Content::Images(_) => true,
         }
     }
@@ -117,14 +126,18 @@ impl Data {
                 }
                 Ok(Rows::Read(vectors))
             }
-            Content::Vectors(rows) => {
+            Content::Vectors(rows, names) => {
                 if let Some(setting) = self.reading.table_setting() {
                     return Err(Conflict::OutOfRange("left out for vectors that are in memory").of(setting));
                 }
                 needs_labels.then(|| rows.require_labels()).transpose()?;
                 let (rows, numbers) = (Embeddings::clone(rows), (0..rows.rows()).map(|row| row.to_string()));
                 let rows = if rows.ids().is_some() { rows } else { rows.with_ids(numbers.collect())? };
-                Ok(Rows::Given(self.grouped(rows, None)?))
+                let rows = self.grouped(rows, None)?;
+                Ok(match names {
+                    Some(names) => Rows::Read(Vectors::named(rows, names.clone())),
+                    None => Rows::Given(rows),
+                })
             }
             Content::Images(_) => Err(Error::NeedsVectors { data: self.to_string() }),
         }
@@ -155,7 +168,7 @@ impl Data {
         let images = match &self.content {
             Content::Path(path) => ImageSource::open(path)?,
             Content::Images(images) => images.clone(),
-            Content::Vectors(_) => return Err(Error::NeedsImages { data: self.to_string() }),
+            Content::Vectors(..) => return Err(Error::NeedsImages { data: self.to_string() }),
         };
         let Some(pattern) = &self.reading.class_pattern else {
             return Ok(self.reading.class_depth.into_iter().fold(images, ImageSource::with_class_depth));
@@ -231,7 +244,7 @@ impl fmt::Display for Data {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.content {
             Content::Path(path) => path.display().fmt(formatter),
-            Content::Vectors(_) | Content::Images(_) => formatter.write_str("the data"),
+            Content::Vectors(..) | Content::Images(_) => formatter.write_str("the data"),
         }
     }
 }
@@ -256,7 +269,7 @@ impl From<String> for Data {
 
 impl From<Embeddings> for Data {
     fn from(rows: Embeddings) -> Self {
-        Self::of(Content::Vectors(rows.into()))
+        Self::of(Content::Vectors(rows.into(), None))
     }
 }
 

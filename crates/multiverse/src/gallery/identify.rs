@@ -1,10 +1,12 @@
 //! Naming each query, or saying that it is unknown.
 
+use std::fmt;
 use std::path::Path;
 
 use mv_core::Observer;
 use mv_gallery::{Candidate, Store, Strangers};
 use mv_linalg::Embeddings;
+use mv_report::text::{figure, table};
 use serde::Serialize;
 
 use super::intake::Intake;
@@ -84,7 +86,24 @@ impl Identify {
     }
 }
 
+impl fmt::Display for Identified {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let header = ["Query", "Answer", "Candidates", "Left, top, width, height"];
+        let columns = 3 + usize::from(self.queries.iter().any(|query| query.bounds.is_some()));
+        formatter
+            .write_str(&table(&header[..columns], self.queries.iter().map(|query| query.cells()[..columns].into())))?;
+        self.threshold.map_or(Ok(()), |least| write!(formatter, "\nA name needs a score above {}.", figure(least)))
+    }
+}
+
 impl Identity {
+    fn cells(&self) -> [String; 4] {
+        let candidates = Vec::from_iter(self.candidates.iter().map(|it| format!("{} {}", it.label, figure(it.score))));
+        let bounds = self.bounds.map(|bounds| bounds.map(|length| length.to_string()).join(", "));
+        let answer = self.label.clone().unwrap_or("(unknown)".into());
+        [self.query.clone(), answer, candidates.join(", "), bounds.unwrap_or_default()]
+    }
+
     pub(crate) fn name_at(&self, threshold: Option<f64>) -> Option<&str> {
         self.candidates
             .first()

@@ -91,7 +91,7 @@ impl Compare {
         let mut rows = only(rows, &kept);
 
         let mut ranking = Contest { rows: &rows, seed: self.seed, observer }.run(self.purpose).about(&name)?;
-        if let Some((pretrained, out)) = pretrained.zip(self.out.as_ref())
+        if let Some((pretrained, out)) = pretrained.filter(|_| self.tune).zip(self.out.as_ref())
             && let Some(tuned) = self.tuned(first, &pretrained, &rows, ranking.winner, observer).about(&name)?
         {
             let (file, Tuned { rival, model, unseen }) = (tuned.file(out), tuned);

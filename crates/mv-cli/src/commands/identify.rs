@@ -2,8 +2,6 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use multiverse::Identity;
-use multiverse::mv_report::text::{figure, table};
 
 use crate::args::EmbeddedArgs;
 use crate::context::Context;
@@ -37,17 +35,6 @@ impl Identify {
         let identify =
             multiverse::Identify { false_matches: self.false_matches, k: self.k.get(), all_faces: self.all_faces };
         let all = self.input.for_files(&self.data).all_data(self.data);
-        let found = identify.run_on_all(self.gallery, &all, &context.progress)?;
-        let header = ["Query", "Answer", "Candidates", "Left, top, width, height"];
-        let columns = if self.all_faces { 4 } else { 3 };
-        let rows = table(&header[..columns], found.queries.iter().map(|query| cells(query)[..columns].into()));
-        let rule = found.threshold.map(|least| format!("\nA name needs a score above {}.", figure(least)));
-        context.print_either(&found, rows + &rule.unwrap_or_default())
+        context.print(&identify.run_on_all(self.gallery, &all, &context.progress)?)
     }
-}
-
-fn cells(Identity { query, label, candidates, bounds, .. }: &Identity) -> [String; 4] {
-    let candidates = Vec::from_iter(candidates.iter().map(|it| format!("{} {}", it.label, figure(it.score))));
-    let bounds = bounds.map(|bounds| bounds.map(|length| length.to_string()).join(", "));
-    [query.clone(), label.clone().unwrap_or("(unknown)".into()), candidates.join(", "), bounds.unwrap_or_default()]
 }

@@ -64,3 +64,12 @@ fn too_few_classes_leave_cosine_and_one_is_an_error() {
     assert!(printed.contains("winner is cosine") && warnings.contains("only cosine is tried"));
     table(1, 8, 0.01).fails("compare table.csv --out best", 1, &["table.csv", "class"]);
 }
+
+#[test]
+fn nothing_is_tuned_unless_that_is_asked_for() {
+    let sandbox = Sandbox::new();
+    sandbox.glyphs("photos", 0, 30, 4);
+    sandbox.json(&format!("train photos {} --out model", crate::sandbox::QUICK));
+    let (found, said) = sandbox.text("compare photos --model model --out verifier --json");
+    assert!(!found.contains("tuned") && !said.contains("tuned") && !said.contains("epoch"), "{found} {said}");
+}

@@ -34,6 +34,12 @@ pub struct Vectors {
 }
 
 impl Vectors {
+    /// Rows that are in memory, with a name for each column.
+    pub fn named(embeddings: Embeddings, names: Vec<String>) -> Self {
+        let (notes, warnings) = Default::default();
+        Self { embeddings, groups: None, feature_names: Some(names), notes, warnings, path: "the data".into() }
+    }
+
     /// Warns `observer` of what may not be as the user meant.
     pub fn report_to(&self, observer: &dyn Observer) {
         warning::report(&self.warnings, observer);

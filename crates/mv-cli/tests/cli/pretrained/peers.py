@@ -104,7 +104,7 @@ def of_timm(name: str, interpolation: str, side: int, **arguments: Any) -> dict[
     steps = {"input_size": [3, side, side], "interpolation": interpolation, "crop_pct": 0.9}
     steps |= {"mean": MEAN, "std": DEVIATION}
     config = {"architecture": name, "pretrained_cfg": steps} | ({"model_args": arguments} if arguments else {})
-    found = {"files": {"config.json": config}, "tensors": filled(network.state_dict())}
+    found: dict[str, Any] = {"files": {"config.json": config}, "tensors": filled(network.state_dict())}
     found |= answers(network, timm.data.create_transform(**steps), side)
     for case, first in TUNED.get(name, {}).items():
         copy = deepcopy(network)

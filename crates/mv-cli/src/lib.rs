@@ -1,0 +1,59 @@
+//! The `multiverse` command: flags, progress and printing. The work is the `multiverse` crate's.
+
+mod args;
+mod commands;
+mod context;
+mod distributed;
+mod interrupt;
+mod messages;
+mod progress;
+mod sheet;
+
+use std::ffi::OsString;
+use std::io::ErrorKind;
+
+use clap::{CommandFactory, FromArgMatches, Parser};
+use multiverse::mv_core::is_steering;
+
+use crate::commands::Command;
+use crate::context::Global;
+use crate::messages::{Flags, say};
+
+/// Learn embeddings and similarity measures that hold up on classes never seen in training.
+#[derive(Parser)]
+#[command(name = "multiverse", version, after_help = "Start with:\n  multiverse demo")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+/// Runs the command, and gives its exit code. It takes over the process: its signals, its threads, and for help or a
+/// mistake its exit. The first of the `arguments` is the program's name.
+pub fn run(arguments: Vec<OsString>) -> u8 {
+    let mut definition = Cli::command();
+    let matches = definition.try_get_matches_from_mut(&arguments).unwrap_or_else(|error| exit_with(&error, &arguments));
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let flags = Flags::of(&definition, &matches);
+    let Err(error) =
+        cli.global.into_context(flags.clone(), &arguments).and_then(|context| cli.command.run(&context, Cli::command))
+    else {
+        return 0;
+    };
+    // The reader of our output has all that it wants, as with `| head`.
+    if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+        return 0;
+    }
+    say(&format!("error: {}", flags.describe(&error)));
+    if messages::is_usage(&error) { 2 } else { 1 }
+}
+
+/// clap quotes arguments as they are, and a shell's pattern can bring in any file's name.
+fn exit_with(error: &clap::Error, arguments: &[OsString]) -> ! {
+    if error.use_stderr() && arguments.iter().any(|word| word.to_string_lossy().contains(is_steering)) {
+        say(error.to_string().trim_end());
+        std::process::exit(error.exit_code());
+    }
+    error.exit()
+}

@@ -1,0 +1,108 @@
+"""Embedding, comparing, training and measuring."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _inputs, _native
+from ._inputs import Labels, Path, settings, source
+from ._result import Result
+
+
+class Embedded(NamedTuple):
+    """A row for each image, with its id and any label."""
+
+    embeddings: NDArray[np.float32]
+    ids: list[str]
+    labels: list[str] | None
+
+
+class Embedder:
+    """An image model: a file from `train` or `compare`, an ONNX file, or `hf:OWNER/NAME`.
+
+    With `faces=True` it finds and aligns faces, and needs no model. Other `options` are flags of `multiverse embed`.
+    """
+
+    def __init__(self, model: Path | None = None, **options: Any) -> None:
+        self._model = _native.Embedder(settings({"model": model, **options}))
+
+    def embed(self, images: Any) -> NDArray[np.float32]:
+        """A row for each image, in order: paths, PIL images, or RGB arrays of uint8; one, several, or a folder."""
+        return self.embed_with_labels(images).embeddings
+
+    def embed_with_labels(self, images: Any, **options: Any) -> Embedded:
+        """Also gives the ids, and a folder's classes. `options` say how to read it, as `skip_faceless=True` does."""
+        rows, ids, labels = self._model.embed(source(images, expects_images=True), settings(options))
+        return Embedded(rows.astype(np.float32), ids, labels)
+
+
+class Verifier:
+    """Says whether two images show the same thing.
+
+    `model` is a file from `compare`, or any model with a `scorer` for it, and may be left out with `faces=True`. Other
+    `options` are flags of `multiverse same`.
+    """
+
+    def __init__(self, model: Path | None = None, scorer: Any = None, **options: Any) -> None:
+        self._verifier = _native.Verifier(_inputs.scorer(scorer), settings({"model": model, **options}))
+
+    def same(self, a: Any, b: Any) -> Result:
+        """The `score`, and if calibrated the `probability` and `same`, which is `None` when unsure.
+
+        The result is true only if the answer is yes. Each image is a path, a PIL image or an array.
+        """
+        return Result(*self._verifier.same(*_inputs.images([a, b])))
+
+
+def compare(
+    data: Any, labels: Labels = None, *, groups: Labels = None, out: Path | None = None, **options: Any
+) -> Result:
+    """Ranks the scorers on held-out classes, and saves the winner as `out`, for `Verifier` or `load`.
+
+    `data` is a path, or images or vectors with `labels`. `options` are flags of `multiverse compare`, with `task` for
+    `--for`.
+    """
+    return Result(*_native.compare(source(data, labels, groups), settings({"out": out, **options})))
+
+
+def train(data: Any, labels: Labels = None, *, out: Path, groups: Labels = None, **options: Any) -> Result:
+    """Trains a network, or tunes the pretrained `model`, and saves it as `out`.
+
+    `data` is a path, or images or vectors with `labels`. `options` are flags of `multiverse train`. Ctrl-C keeps a
+    checkpoint, from which `resume=True` goes on.
+    """
+    return Result(*_native.train(source(data, labels, groups), settings({"out": out, **options})))
+
+
+def verification(
+    data: Any, labels: Labels = None, *, groups: Labels = None, scorer: Any = None, **options: Any
+) -> Result:
+    """The same/not-same `accuracy`, `auc` and `eer`, with their `intervals`.
+
+    It scores by cosine, by a fitted `scorer`, or by one that `fit="joint-bayesian"` fits within each fold. Other
+    `options` are flags of `multiverse eval verify`.
+    """
+    return Result(*_native.verification(source(data, labels, groups), _inputs.scorer(scorer), settings(options)))
+
+
+def retrieval(
+    gallery: Any,
+    labels: Labels = None,
+    queries: Any = None,
+    query_labels: Labels = None,
+    *,
+    groups: Labels = None,
+    query_groups: Labels = None,
+    scorer: Any = None,
+    **options: Any,
+) -> Result:
+    """`recall_at_1`, `map` and more, for `queries` in the `gallery`, or else for each of its rows among the others.
+
+    `scorer` and `fit` are as for `verification`. Other `options` are flags of `multiverse eval retrieval`.
+    """
+    known, asked = (
+        source(gallery, labels, groups),
+        None if queries is None else source(queries, query_labels, query_groups),
+    )
+    return Result(*_native.retrieval(known, asked, _inputs.scorer(scorer), settings(options)))

@@ -1,0 +1,32 @@
+//! `multiverse._native`: the workflows for Python. The package in `python/` gives them their public form.
+
+mod call;
+mod data;
+mod galleries;
+mod loss;
+mod scorer;
+mod settings;
+mod workflows;
+
+use pyo3::prelude::*;
+
+/// Runs the command line, and gives its exit code.
+#[pyfunction]
+fn command(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
+    py.detach(|| mv_cli::run(arguments))
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{
+        command,
+        data::Source,
+        galleries::{enrol, identify, manage},
+        loss::reference_loss,
+        scorer::Scorer,
+        workflows::{Embedder, Verifier, compare, retrieval, train, verification},
+    };
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,162 @@
+//! Embedding, comparing, training and measuring.
+
+use std::path::PathBuf;
+
+use multiverse::evaluate::{Retrieval, ScorerChoice, Verify};
+use multiverse::{Compare, Purpose, ScorerSource, Start, Train};
+use pyo3::prelude::*;
+
+use crate::call::{Shown, call, error, shown};
+use crate::data::{Image, Matrix, Source, matrix};
+use crate::scorer::Scorer;
+use crate::settings::Settings;
+
+#[derive(FromPyObject)]
+pub enum GivenScorer<'py> {
+    Fitted(PyRef<'py, Scorer>),
+    File(PathBuf),
+}
+
+impl From<GivenScorer<'_>> for ScorerSource {
+    fn from(given: GivenScorer<'_>) -> Self {
+        match given {
+            GivenScorer::Fitted(scorer) => scorer.0.clone().into(),
+            GivenScorer::File(path) => path.into(),
+        }
+    }
+}
+
+#[pyclass(frozen, module = "multiverse._native")]
+pub struct Embedder(multiverse::Embedder);
+
+/// Vectors, their ids, and any labels.
+type Embedded<'py> = (Matrix<'py>, Vec<String>, Option<Vec<String>>);
+
+#[pymethods]
+impl Embedder {
+    #[new]
+    fn new(py: Python<'_>, mut settings: Settings) -> PyResult<Self> {
+        let running = settings.running()?;
+        let model = settings.model_for(&running)?;
+        settings.finish()?;
+        call(py, |observer| multiverse::Embedder::open(model, &running, observer)).map(Self)
+    }
+
+    fn embed<'py>(&self, py: Python<'py>, data: &Source, mut settings: Settings) -> PyResult<Embedded<'py>> {
+        let data = data.read_with(settings.reading()?);
+        settings.finish()?;
+        let rows = call(py, |observer| self.0.embed(data, observer))?;
+        let labels = rows.labels().map(|labels| (0..rows.rows()).map(|row| labels.name_of(row).into()).collect());
+        Ok((matrix(py, &rows)?, rows.ids().unwrap_or_default().into(), labels))
+    }
+}
+
+#[pyclass(frozen, module = "multiverse._native")]
+pub struct Verifier(multiverse::Verifier);
+
+#[pymethods]
+impl Verifier {
+    #[new]
+    fn new(py: Python<'_>, scorer: Option<GivenScorer<'_>>, mut settings: Settings) -> PyResult<Self> {
+        let (running, always_decides) = (settings.running()?, settings.or_default("always_decide")?);
+        let (model, scorer) = (settings.model_for(&running)?, scorer.map(Into::into));
+        settings.finish()?;
+        let verifier = call(py, |observer| multiverse::Verifier::open_with(model, scorer, &running, observer))?;
+        Ok(Self(if always_decides { verifier.always_deciding() } else { verifier }))
+    }
+
+    fn same(&self, py: Python<'_>, a: Image<'_>, b: Image<'_>) -> PyResult<Shown> {
+        shown(&match a.file().zip(b.file()) {
+            Some((a, b)) => call(py, |observer| self.0.same(a, b, observer))?,
+            None => {
+                let (a, b) = (a.pixels()?, b.pixels()?);
+                call(py, |observer| self.0.same_images(a, b, observer))?
+            }
+        })
+    }
+}
+
+#[pyfunction]
+pub fn compare(py: Python<'_>, data: &Source, mut settings: Settings) -> PyResult<Shown> {
+    let [out, embeddings, report] = settings.outputs(["out", "embeddings", "report"])?;
+    let compare = Compare {
+        purpose: settings.one_of("task", &Purpose::ALL, Purpose::name)?.unwrap_or_default(),
+        model: settings.take("model")?,
+        running: settings.running()?,
+        tune: settings.or_default("tune")?,
+        deciding: settings.deciding()?,
+        seed: settings.or_default("seed")?,
+        out,
+        embeddings,
+        report: Settings::report(report),
+    };
+    let data = data.read_with(settings.reading()?);
+    settings.finish()?;
+    let compared = call(py, |observer| compare.run(data, observer))?;
+    shown(&compared.ranking)
+}
+
+#[pyfunction]
+pub fn train(py: Python<'_>, data: &Source, mut settings: Settings) -> PyResult<Shown> {
+    let start = match (settings.or_default("resume")?, settings.or_default("restart")?) {
+        (true, true) => return Err(error("give resume or restart, and not both")),
+        (true, _) => Start::Resume,
+        (_, true) => Start::Restart,
+        _ => Start::Fresh,
+    };
+    let [out] = settings.outputs(["out"])?;
+    let (training, heads) = (settings.training()?, settings.take("heads")?);
+    let data = data.read_with(settings.reading()?);
+    settings.finish()?;
+    call(py, |observer| Ok(shown(&Train { training, heads, out, start, cluster: None }.run(data, observer)?)))?
+}
+
+#[pyfunction]
+pub fn verification(
+    py: Python<'_>,
+    data: &Source,
+    scorer: Option<GivenScorer<'_>>,
+    mut settings: Settings,
+) -> PyResult<Shown> {
+    let ([report, plots], usual) = (settings.outputs(["report", "plots"])?, Verify::default());
+    let verify = Verify {
+        scorer: choice(scorer, &mut settings)?,
+        pairs: settings.take("pairs")?,
+        skip_missing: settings.or_default("skip_missing")?,
+        pair_count: settings.take("pair_count")?.unwrap_or(usual.pair_count),
+        seed: settings.or_default("seed")?,
+        report: Settings::report(report),
+        plots,
+        ..usual
+    };
+    let data = data.read_with(settings.embedding()?);
+    settings.finish()?;
+    shown(&call(py, |observer| verify.run(data, observer))?)
+}
+
+#[pyfunction]
+pub fn retrieval(
+    py: Python<'_>,
+    gallery: &Source,
+    queries: Option<&Source>,
+    scorer: Option<GivenScorer<'_>>,
+    mut settings: Settings,
+) -> PyResult<Shown> {
+    let ([report], scorer) = (settings.outputs(["report"])?, choice(scorer, &mut settings)?);
+    let retrieval =
+        Retrieval { scorer, seed: settings.or_default("seed")?, report: Settings::report(report), images: None };
+    let reading = settings.embedding()?;
+    settings.finish()?;
+    let (gallery, queries) = (gallery.read_with(reading.clone()), queries.map(|queries| queries.read_with(reading)));
+    shown(&call(py, |observer| match queries {
+        Some(queries) => retrieval.run_in(gallery, queries, observer),
+        None => retrieval.run(gallery, observer),
+    })?)
+}
+
+fn choice(scorer: Option<GivenScorer<'_>>, settings: &mut Settings) -> PyResult<Option<ScorerChoice>> {
+    match (scorer, settings.recipe("fit")?) {
+        (Some(_), Some(_)) => Err(error("give scorer or fit, and not both")),
+        (scorer, recipe) => Ok(scorer.map(|given| ScorerChoice::Saved(given.into())).or(recipe.map(ScorerChoice::Fit))),
+    }
+}

@@ -1,0 +1,70 @@
+import re
+from pathlib import Path
+
+import multiverse as mv
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+pytestmark = pytest.mark.filterwarnings("ignore::multiverse.MultiverseWarning")
+RANDOM = np.random.default_rng(0)
+LABELS = np.repeat(np.arange(20), 6)
+VECTORS = 3 * RANDOM.normal(size=(20, 16))[LABELS] + RANDOM.normal(size=(120, 16))
+PHOTOS = (RANDOM.integers(200, size=(20, 16, 16, 3))[LABELS] + RANDOM.integers(50, size=(120, 16, 16, 3))).astype("u1")
+QUICK = {"size": 16, "epochs": 2, "batch": 20, "width": 0.25}
+
+
+def test_figures_are_the_commands(command):
+    np.savez("rows.npz", embeddings=VECTORS, labels=LABELS)
+    found = mv.verification(VECTORS, LABELS, fit="joint-bayesian", seed=3)
+    expected = command("eval verify rows.npz --fit joint-bayesian --seed 3")
+    assert all(found[key] == expected[key] for key in ("scorer", "accuracy", "auc", "eer", "intervals"))
+    assert mv.retrieval(VECTORS, LABELS) == mv.retrieval("rows.npz") == command("eval retrieval rows.npz")
+    assert mv.compare(VECTORS, LABELS, out="ours").ranking == command("compare rows.npz --out theirs")["ranking"]
+    assert f"{found.accuracy:.4f}" in str(found) and "<th>accuracy</th>" in found._repr_html_()
+    with pytest.raises(TypeError, match="sed"):
+        mv.verification(VECTORS, LABELS, sed=3)
+
+
+def test_an_image_is_the_same_as_a_file_from_pillow_or_as_an_array(command):
+    files = [Path(f"photos/c{label:02}/{row:03}.png") for row, label in enumerate(LABELS)]
+    for file, photo in zip(files, PHOTOS, strict=True):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(photo).save(file)
+    assert mv.train(PHOTOS, LABELS, out="model", lambda_=0.01, **QUICK).max_head_cosine < 1
+    command("embed model photos --out rows.npz")
+    embedder, expected = mv.Embedder("model"), np.load("rows.npz")["embeddings"]
+    for images in ("photos", files, PHOTOS, map(Image.open, files), [files[0], *PHOTOS[1:]]):
+        np.testing.assert_array_equal(embedder.embed(images), expected)
+    turned = Image.fromarray(np.rot90(PHOTOS[0]))
+    turned.getexif()[274] = 6
+    np.testing.assert_allclose(embedder.embed(turned), expected[:1], atol=1e-5)
+    assert embedder.embed_with_labels("photos").labels[6] == "c01"
+    for wrong in (PHOTOS / 255, PHOTOS.transpose(0, 3, 1, 2), PHOTOS[:, :0], [], ["nowhere.png"]):
+        with pytest.raises(mv.Error):
+            embedder.embed(wrong)
+
+    mv.compare("photos", model="model", out="verifier", always_decide=True)
+    verifier = mv.Verifier("verifier")
+    assert verifier.same(PHOTOS[0], files[1]) == command(f"same verifier {files[0]} {files[1]}")
+    assert verifier.same(files[0], files[1]) and not verifier.same(files[0], files[50])
+
+
+def test_a_gallery_matches_columns_by_name_and_keeps_text_as_text(command):
+    table, gallery = pd.DataFrame(VECTORS).add_prefix("x"), mv.Gallery("g")
+    assert gallery.enrol(table[::2], LABELS[::2]).classes == 20
+    gallery.rename(0, to="<b>Ann")
+    found = gallery.identify(table.iloc[[1, 7], ::-1], false_matches=0.2)
+    assert [query["label"] for query in found.queries] == ["<b>Ann", "1"]
+    assert "&lt;b&gt;Ann" in found._repr_html_() and "<b>Ann" in str(found)
+    assert gallery.remove(["<b>Ann", 2]).rows == 54 and gallery.list() == command("gallery list g")
+    assert gallery.export("left.npz", classes=1).rows == 3
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/tasks/python.md"])
+def test_the_examples_of_the_docs_run(command, page):
+    examples = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[3] / page).read_text(), re.DOTALL)
+    command("sample-data --out sample")
+    assert examples
+    exec("\n".join(examples), {})
