@@ -25,7 +25,7 @@ mod _native {
         galleries::{enrol, identify, manage},
         loss::reference_loss,
         scorer::Scorer,
-        workflows::{Embedder, Verifier, compare, retrieval, train, verification},
+        workflows::{Embedder, Verifier, compare, embed, retrieval, train, verification},
     };
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use multiverse::evaluate::{Retrieval, ScorerChoice, Verify};
-use multiverse::{Compare, Purpose, ScorerSource, Start, Train};
+use multiverse::{Compare, Embed, Embeddings, Purpose, ScorerSource, Start, Train};
 use pyo3::prelude::*;
 
 use crate::call::{Shown, call, error, shown};
@@ -45,10 +45,22 @@ impl Embedder {
     fn embed<'py>(&self, py: Python<'py>, data: &Source, mut settings: Settings) -> PyResult<Embedded<'py>> {
         let data = data.read_with(settings.reading()?);
         settings.finish()?;
-        let rows = call(py, |observer| self.0.embed(data, observer))?;
-        let labels = rows.labels().map(|labels| (0..rows.rows()).map(|row| labels.name_of(row).into()).collect());
-        Ok((matrix(py, &rows)?, rows.ids().unwrap_or_default().into(), labels))
+        embedded(py, &call(py, |observer| self.0.embed(data, observer))?)
     }
+}
+
+#[pyfunction]
+pub fn embed<'py>(py: Python<'py>, data: &Source, mut settings: Settings) -> PyResult<Embedded<'py>> {
+    let ([out], running) = (settings.outputs(["out"])?, settings.running()?);
+    let (model, cut_rank) = (settings.model_for(&running)?, settings.or_default("cut_rank")?);
+    let data = data.read_with(settings.reading()?);
+    settings.finish()?;
+    embedded(py, &call(py, |observer| Embed { running, cut_rank, out, cluster: None }.run(model, data, observer))?)
+}
+
+fn embedded<'py>(py: Python<'py>, rows: &Embeddings) -> PyResult<Embedded<'py>> {
+    let labels = rows.labels().map(|labels| (0..rows.rows()).map(|row| labels.name_of(row).into()).collect());
+    Ok((matrix(py, rows)?, rows.ids().unwrap_or_default().into(), labels))
 }
 
 #[pyclass(frozen, module = "multiverse._native")]

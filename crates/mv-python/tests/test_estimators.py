@@ -86,6 +86,10 @@ def test_bad_input_is_an_exception_and_doubt_a_warning():
     ]:
         with pytest.raises(mv.Error, match=words):
             wrong()
+    refitted = mv.LMNN().fit(X, Y)
+    with pytest.raises(mv.Error):
+        refitted.fit(X, Y[:3])
+    assert not hasattr(refitted, "scorer_")
     with pytest.warns(mv.MultiverseWarning) as caught:
         assert mv.LMNN().fit(X, [None, *Y[1:]]).report_.rows == 177
     assert caught[0].filename == __file__

@@ -1,3 +1,4 @@
+import pickle
 import re
 from pathlib import Path
 
@@ -21,6 +22,8 @@ def test_figures_are_the_commands(command):
     expected = command("eval verify rows.npz --fit joint-bayesian --seed 3")
     assert all(found[key] == expected[key] for key in ("scorer", "accuracy", "auc", "eer", "intervals"))
     assert mv.retrieval(VECTORS, LABELS) == mv.retrieval("rows.npz") == command("eval retrieval rows.npz")
+    noisy = mv.retrieval(VECTORS[:, :3], LABELS)
+    assert noisy.intervals["map"]["low"] < noisy.map < noisy.intervals["map"]["high"]
     assert mv.compare(VECTORS, LABELS, out="ours").ranking == command("compare rows.npz --out theirs")["ranking"]
     assert f"{found.accuracy:.4f}" in str(found) and "<th>accuracy</th>" in found._repr_html_()
     with pytest.raises(TypeError, match="sed"):
@@ -34,14 +37,14 @@ def test_an_image_is_the_same_as_a_file_from_pillow_or_as_an_array(command):
         Image.fromarray(photo).save(file)
     assert mv.train(PHOTOS, LABELS, out="model", lambda_=0.01, **QUICK).max_head_cosine < 1
     command("embed model photos --out rows.npz")
-    embedder, expected = mv.Embedder("model"), np.load("rows.npz")["embeddings"]
+    embedder, expected = pickle.loads(pickle.dumps(mv.Embedder("model"))), np.load("rows.npz")["embeddings"]
     for images in ("photos", files, PHOTOS, map(Image.open, files), [files[0], *PHOTOS[1:]]):
         np.testing.assert_array_equal(embedder.embed(images), expected)
     turned = Image.fromarray(np.rot90(PHOTOS[0]))
     turned.getexif()[274] = 6
     np.testing.assert_allclose(embedder.embed(turned), expected[:1], atol=1e-5)
     assert embedder.embed_with_labels("photos").labels[6] == "c01"
-    for wrong in (PHOTOS / 255, PHOTOS.transpose(0, 3, 1, 2), PHOTOS[:, :0], [], ["nowhere.png"]):
+    for wrong in (PHOTOS / 255, PHOTOS.transpose(0, 3, 1, 2), PHOTOS[:, :0], PHOTOS[0, ..., :2], [], ["nowhere.png"]):
         with pytest.raises(mv.Error):
             embedder.embed(wrong)
 
@@ -49,6 +52,15 @@ def test_an_image_is_the_same_as_a_file_from_pillow_or_as_an_array(command):
     verifier = mv.Verifier("verifier")
     assert verifier.same(PHOTOS[0], files[1]) == command(f"same verifier {files[0]} {files[1]}")
     assert verifier.same(files[0], files[1]) and not verifier.same(files[0], files[50])
+    with pytest.raises(mv.Error, match="not calibrated"):
+        bool(mv.Verifier("model").same(files[0], files[0]))
+
+
+def test_a_network_for_vectors_embeds_them_as_the_command_does(command):
+    np.savez("rows.npz", embeddings=VECTORS)
+    mv.train(VECTORS, LABELS, out="model", epochs=1, keep="last")
+    command("embed model rows.npz --out theirs.npz")
+    np.testing.assert_array_equal(mv.embed("model", VECTORS).embeddings, np.load("theirs.npz")["embeddings"])
 
 
 def test_a_gallery_matches_columns_by_name_and_keeps_text_as_text(command):
@@ -58,6 +70,10 @@ def test_a_gallery_matches_columns_by_name_and_keeps_text_as_text(command):
     found = gallery.identify(table.iloc[[1, 7], ::-1], false_matches=0.2)
     assert [query["label"] for query in found.queries] == ["<b>Ann", "1"]
     assert "&lt;b&gt;Ann" in found._repr_html_() and "<b>Ann" in str(found)
+    assert gallery.identify(table.iloc[7, ::-1], false_matches=0.2).queries[0]["label"] == "1"
+    for data, keywords in [(PHOTOS[0, ..., 0], {"name": "grey"}), (VECTORS[:2], {"labels": {0: "a", 1: "b"}})]:
+        with pytest.raises(mv.Error):
+            gallery.enrol(data, **keywords)
     assert gallery.remove(["<b>Ann", 2]).rows == 54 and gallery.list() == command("gallery list g")
     assert gallery.export("left.npz", classes=1).rows == 3
 

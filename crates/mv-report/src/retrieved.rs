@@ -1,5 +1,6 @@
 //! How well each row's nearest others share its class.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use mv_eval::{Retrieval, RetrievalEstimates};
@@ -21,6 +22,8 @@ pub struct Retrieved {
     pub searched: Searched,
     /// The figures, and each query's nearest row.
     pub result: Retrieval,
+    /// The figures with their intervals.
+    pub estimates: Option<RetrievalEstimates>,
 }
 
 /// Where a query is searched for.
@@ -65,6 +68,13 @@ impl Serialize for Retrieved {
         map.serialize_entry("queries", &found.queries)?;
         map.serialize_entry("left_out", &found.left_out)?;
         map.serialize_entry("outside_domain", &found.outside_domain)?;
+        if let Some(all) = &self.estimates {
+            let recalls = all.recall_at.iter().map(|&(rank, recall)| (format!("recall_at_{rank}"), recall));
+            let others = [("r_precision", all.r_precision), ("map_at_r", all.map_at_r), ("map", all.map)];
+            let named = recalls.chain(others.map(|(name, figure)| (name.into(), figure)));
+            let ends = named.map(|(name, it)| (name, BTreeMap::from([("low", it.low), ("high", it.high)])));
+            map.serialize_entry("intervals", &BTreeMap::from_iter(ends))?;
+        }
         map.end()
     }
 }
@@ -82,6 +92,17 @@ impl fmt::Display for Retrieved {
                 format!("{}, leaving out {} with no row of their class to find", found.queries, found.left_out),
             ),
         ]);
+        if let Some(all) = &self.estimates {
+            let figures = all
+                .recall_at
+                .first()
+                .map(|(rank, recall)| (format!("Recall@{rank}"), recall))
+                .into_iter()
+                .chain([("mAP".into(), &all.map)]);
+            let spans =
+                figures.filter_map(|(name, it)| Some(format!("{name} {} to {}", rate(it.low?), rate(it.high?))));
+            lines.extend(spans.reduce(|all, next| format!("{all}; {next}")).map(|spans| ("Intervals".into(), spans)));
+        }
         lines.extend((self.searched == Searched::WithinFolds).then(|| ("Searched".into(), WITHIN_FOLDS.into())));
         f.write_str(&facts(&lines))
     }

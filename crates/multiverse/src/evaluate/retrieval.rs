@@ -53,7 +53,9 @@ impl Retrieval {
             }
             false => (mv_eval::retrieval(&scorer, &rows, &RECALL_RANKS, observer), Searched::AmongTheOthers),
         };
-        let result = Retrieved { scorer: self.name(&chosen), searched, result: result.about(&data)? };
+        let result = result.about(&data)?;
+        let estimates = Some(result.estimates(rows.require_labels()?, self.seed));
+        let result = Retrieved { scorer: self.name(&chosen), searched, result, estimates };
         self.publish(publication, &result, &scorer, [(&rows, &data); 2], [pictures.clone(), pictures], observer)?;
         Ok(result)
     }
@@ -89,7 +91,8 @@ impl Retrieval {
         let scorer = chosen.scorer_for(&known, self.seed, observer).about(&gallery)?;
         let result = mv_eval::retrieval_in(&scorer, &known, &wanted, &RECALL_RANKS, observer)
             .about(format_args!("searching for {queries} in {gallery}"))?;
-        let result = Retrieved { scorer: self.name(&chosen), searched: Searched::InAGallery, result };
+        let estimates = Some(result.estimates(wanted.require_labels()?, self.seed));
+        let result = Retrieved { scorer: self.name(&chosen), searched: Searched::InAGallery, result, estimates };
         self.publish(publication, &result, &scorer, [(&known, &gallery), (&wanted, &queries)], pictures, observer)?;
         Ok(result)
     }

@@ -11,7 +11,7 @@ from . import _native
 from ._gallery import Gallery
 from ._messages import Error, MultiverseWarning, show_progress
 from ._result import Result
-from ._workflows import Embedded, Embedder, Verifier, compare, retrieval, train, verification
+from ._workflows import Embedded, Embedder, Verifier, compare, embed, retrieval, train, verification
 
 if TYPE_CHECKING:
     from ._estimators import LMNN, Cosine, JointBayesian, NeighboursClassifier, Scorer, load
@@ -31,6 +31,7 @@ __all__ = [
     "Scorer",
     "Verifier",
     "compare",
+    "embed",
     "load",
     "retrieval",
     "show_progress",

@@ -1,5 +1,6 @@
 """The scorers as scikit-learn estimators. A parameter that is `None` has the default of `multiverse fit`."""
 
+import os
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -26,10 +27,13 @@ class Scorer(BaseEstimator):
         """Fits to rows `X` with labels `y` of any type. Rows of one of the `groups` never vouch for each other."""
         if y is None and self._needs_labels:
             raise Error(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        # Or a fit that fails would leave the old metric under the new columns.
+        self.__dict__.pop("scorer_", None)
         rows = validate_data(self, X, ensure_min_samples=2)
         data = _native.Source.vectors(matrix(rows), names(y), names(groups), None, columns(X))
         keywords = {"kind": self._kind, **self.get_params()}
-        keywords["seed"] = keywords.pop("random_state", None)
+        seed = keywords.pop("random_state", None)
+        keywords["seed"] = seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed
         self.scorer_, report = _native.Scorer.fit(data, settings(keywords))
         self.report_ = Result(*report)
         return self
@@ -49,7 +53,7 @@ class Scorer(BaseEstimator):
     def save(self, path: Path, *, force: bool = False) -> None:
         """Writes a file for `load` and for the command. Only by `force` does it replace a file of another kind."""
         check_is_fitted(self)
-        self.scorer_.save(path, force)
+        self.scorer_.save(os.path.expanduser(path), force)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "scorer_")
@@ -189,6 +193,9 @@ class NeighboursClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fits a copy of the scorer, and keeps the rows."""
+        if not isinstance(self.k, int | np.integer) or self.k < 1:
+            raise Error("k is a whole number, from 1")
+        self.__dict__.pop("fitted_", None)
         rows, y = validate_data(self, X, y)
         check_classification_targets(y)
         self.classes_, self.indices_ = np.unique(y, return_inverse=True)
@@ -198,7 +205,7 @@ class NeighboursClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's class. A tie goes to the tied class that has the nearest member."""
-        check_is_fitted(self)
+        check_is_fitted(self, "fitted_")
         queries = _native.Source.vectors(matrix(validate_data(self, X, reset=False)), None, None, None, None)
         known = _native.Source.vectors(matrix(self.rows_), names(self.indices_), None, None, None)
         return self.classes_[[int(index) for index in self.fitted_.scorer_.classify(known, queries, self.k)]]
@@ -206,7 +213,7 @@ class NeighboursClassifier(ClassifierMixin, BaseEstimator):
 
 def load(path: Path) -> Scorer:
     """Opens a scorer from `save`, `compare` or `multiverse fit`. Of its parameters, a file keeps only the geometry."""
-    native = _native.Scorer.open(path)
+    native = _native.Scorer.open(os.path.expanduser(path))
     kind, geometry, dimensions, feature_names = native.describe()
     scorer = LMNN(geometry) if geometry else {"cosine": Cosine, "joint-bayesian": JointBayesian}.get(kind, Scorer)()
     scorer.scorer_, scorer.n_features_in_ = native, dimensions

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +15,10 @@ Path: TypeAlias = str | os.PathLike[str]
 Labels: TypeAlias = Iterable[Any] | None
 
 
+def path(given: Path) -> str:
+    return os.path.expanduser(given)
+
+
 def settings(keywords: Mapping[str, Any]) -> dict[str, str]:
     """As the command's flags would spell them. `None` leaves the default, and `lambda_` is `lambda`."""
 
@@ -23,7 +27,7 @@ def settings(keywords: Mapping[str, Any]) -> dict[str, str]:
             return str(value).lower()
         if isinstance(value, list | tuple | np.ndarray):
             return ",".join(map(spelt, value))
-        return os.fsdecode(value) if isinstance(value, os.PathLike) else str(value)
+        return path(value) if is_path(value) else str(value)
 
     return {key.rstrip("_"): spelt(value) for key, value in keywords.items() if value is not None}
 
@@ -43,10 +47,11 @@ def names(labels: Labels) -> list[str] | None:
         return None
     if hasattr(labels, "__array__"):
         array = np.asarray(labels)
-        labels = (array[:, 0] if array.shape[1:] == (1,) else array).tolist()
-    if isinstance(labels, str | bytes) or any(isinstance(each, list) for each in labels if isinstance(labels, list)):
-        raise Error("labels, groups and ids are one value for each sample")
-    return [name(label) for label in labels]
+        labels = array[:, 0] if array.shape[1:] == (1,) else array
+    listed = list(labels)
+    if isinstance(labels, str | bytes | Mapping | Set) or any(isinstance(it, list | np.ndarray) for it in listed[:1]):
+        raise Error("labels, groups and ids are a sequence, with one value for each sample")
+    return [name(label) for label in listed]
 
 
 def matrix(values: Any) -> NDArray[np.float64]:
@@ -63,7 +68,8 @@ def matrix(values: Any) -> NDArray[np.float64]:
 
 
 def columns(table: Any) -> list[str] | None:
-    found = list(getattr(table, "columns", []))
+    # A row of a DataFrame has them as its index.
+    found = list(getattr(table, "columns", table.index if hasattr(table, "iloc") else []))
     return found if found and all(isinstance(column, str) for column in found) else None
 
 
@@ -80,7 +86,10 @@ def pixels(image: Any) -> NDArray[np.uint8]:
     if is_path(image) or is_pillow(image):
         from PIL import Image, ImageOps
 
-        image = ImageOps.exif_transpose(Image.open(image) if is_path(image) else image)
+        try:
+            image = ImageOps.exif_transpose(Image.open(path(image)) if is_path(image) else image)
+        except OSError as cause:
+            raise Error(f"cannot read an image: {cause}") from None
         if image.mode[0] not in "IF" and image.mode != "L":
             image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     array = np.asarray(image)
@@ -92,33 +101,38 @@ def pixels(image: Any) -> NDArray[np.uint8]:
 def images(given: Iterable[Any]) -> list[Any]:
     """All as paths, or else all as pixels."""
     given = list(given)
-    return given if all(map(is_path, given)) else [pixels(image) for image in given]
+    return list(map(path, given)) if all(map(is_path, given)) else [pixels(image) for image in given]
 
 
-def _images_in(data: Any, expects_images: bool) -> list[Any] | None:
+def _images_in(data: Any, expects_images: bool | None) -> list[Any] | None:
     if is_pillow(data):
         return [data]
     if isinstance(data, list | tuple):
         return list(data) if data and (is_path(data[0]) or is_pillow(data[0]) or np.ndim(data[0]) > 1) else None
-    if columns(data):
-        return None
     array = np.asarray(data)
     if array.ndim == 1 and array.size and is_path(array[0]):
         return list(array)
-    if (array.ndim == 3 and array.shape[2] in (1, 3, 4)) or (array.ndim == 2 and expects_images):
+    if columns(data):
+        return None
+    if array.ndim == 2 and array.dtype == np.uint8 and expects_images is None:
+        raise Error("a table of uint8 may be one grey image or vectors; give [image], or vectors as floats")
+    if (array.ndim == 3 and array.shape[2] <= 4) or (array.ndim == 2 and expects_images):
         return [array]
     return list(array) if array.ndim > 2 else None
 
 
 def source(
-    data: Any, labels: Labels = None, groups: Labels = None, ids: Labels = None, *, expects_images: bool = False
+    data: Any, labels: Labels = None, groups: Labels = None, ids: Labels = None, *, expects_images: bool | None = False
 ) -> _native.Source:
+    """`expects_images` says what a table of uint8 is; `None` if it may be either."""
     if is_path(data):
         if labels is None and groups is None and ids is None:
-            return _native.Source.path(data)
+            return _native.Source.path(path(data))
         raise Error("a folder or a file brings its own labels, groups and ids; give a list of images, or an array")
     data = list(data) if hasattr(data, "__next__") else data
     if (found := _images_in(data, expects_images)) is None:
+        if expects_images or isinstance(data, bytes):
+            raise Error("give one or more images, each a path, a PIL image or an array of uint8")
         return _native.Source.vectors(matrix(data), names(labels), names(groups), names(ids), columns(data))
     if ids is not None:
         raise Error("ids are for vectors; an image is named by its file or its position")
@@ -127,7 +141,7 @@ def source(
 
 def scorer(given: Any) -> _native.Scorer | Path | None:
     if given is None or is_path(given):
-        return given
+        return given and path(given)
     if not hasattr(given, "scorer_"):
         raise Error("a scorer is a fitted estimator of multiverse, or the path of a saved one")
     return given.scorer_

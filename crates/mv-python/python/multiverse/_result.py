@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ._messages import printable
+from ._messages import Error, printable
 
 MOST_ROWS = 100
 
@@ -39,7 +39,11 @@ class Result(Mapping[str, Any]):
 
     def __bool__(self) -> bool:
         # Or `if verifier.same(a, b)` would always hold.
-        return bool(self._figures.get("same")) if {"score", "scorer"} <= self._figures.keys() else True
+        if not {"score", "scorer"} <= self._figures.keys():
+            return True
+        if "same" not in self._figures:
+            raise Error("this verifier is not calibrated, so it has a score and no answer; `compare` makes one that is")
+        return bool(self._figures["same"])
 
     def __repr__(self) -> str:
         return printable(self._text.rstrip())

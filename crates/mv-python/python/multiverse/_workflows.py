@@ -25,7 +25,13 @@ class Embedder:
     """
 
     def __init__(self, model: Path | None = None, **options: Any) -> None:
-        self._model = _native.Embedder(settings({"model": model, **options}))
+        self.__setstate__(settings({"model": model, **options}))
+
+    def __getstate__(self) -> dict[str, str]:
+        return self._settings
+
+    def __setstate__(self, state: dict[str, str]) -> None:
+        self._settings, self._model = state, _native.Embedder(state)
 
     def embed(self, images: Any) -> NDArray[np.float32]:
         """A row for each image, in order: paths, PIL images, or RGB arrays of uint8; one, several, or a folder."""
@@ -45,7 +51,13 @@ class Verifier:
     """
 
     def __init__(self, model: Path | None = None, scorer: Any = None, **options: Any) -> None:
-        self._verifier = _native.Verifier(_inputs.scorer(scorer), settings({"model": model, **options}))
+        self.__setstate__((_inputs.scorer(scorer), settings({"model": model, **options})))
+
+    def __getstate__(self) -> tuple[Any, dict[str, str]]:
+        return self._state
+
+    def __setstate__(self, state: tuple[Any, dict[str, str]]) -> None:
+        self._state, self._verifier = state, _native.Verifier(*state)
 
     def same(self, a: Any, b: Any) -> Result:
         """The `score`, and if calibrated the `probability` and `same`, which is `None` when unsure.
@@ -53,6 +65,15 @@ class Verifier:
         The result is true only if the answer is yes. Each image is a path, a PIL image or an array.
         """
         return Result(*self._verifier.same(*_inputs.images([a, b])))
+
+
+def embed(model: Path | None, data: Any, labels: Labels = None, **options: Any) -> Embedded:
+    """Opens a `model` and embeds `data` once, be it images or, for a network that was trained on them, vectors.
+
+    `options` are flags of `multiverse embed`, such as `out`.
+    """
+    rows, ids, names = _native.embed(source(data, labels), settings({"model": model, **options}))
+    return Embedded(rows.astype(np.float32), ids, names)
 
 
 def compare(
@@ -97,7 +118,7 @@ def retrieval(
     scorer: Any = None,
     **options: Any,
 ) -> Result:
-    """`recall_at_1`, `map` and more, for `queries` in the `gallery`, or else for each of its rows among the others.
+    """`recall_at_1`, `map` and more, with `intervals`: for `queries`, or else for each row of `gallery` among the rest.
 
     `scorer` and `fit` are as for `verification`. Other `options` are flags of `multiverse eval retrieval`.
     """

@@ -53,7 +53,9 @@ fn retrieved(data: &Embeddings, pictures: Option<Pictures<'_>>) -> Page {
     let estimates = &result.estimates(data.labels().unwrap(), 0);
     let rows = (name, data, pictures);
     let details = RetrievalDetails { gallery: rows, queries: rows, scorer, estimates, seed: 0, command: None };
-    Retrieved { scorer: name.into(), searched: Searched::AmongTheOthers, result }.page(&details).unwrap()
+    Retrieved { scorer: name.into(), searched: Searched::AmongTheOthers, result, estimates: None }
+        .page(&details)
+        .unwrap()
 }
 
 fn knn_details<'a>(training: &'a Embeddings, scorer: &'a Cosine) -> KnnDetails<'a> {

@@ -94,7 +94,12 @@ fn scores_neighbours_and_retrieval() {
         for rank in [1, 2, 4, 8, 10] {
             nested["recall_at"][rank.to_string()] = json[format!("recall_at_{rank}")].clone();
         }
-        Retrieved { scorer: "cosine".into(), searched: Searched::AmongTheOthers, result: parsed(&nested) }
+        Retrieved {
+            scorer: "cosine".into(),
+            searched: Searched::AmongTheOthers,
+            result: parsed(&nested),
+            estimates: None,
+        }
     });
 }
 
