@@ -55,7 +55,7 @@ pub enum Conflict {
     ForOtherScorers { families: &'static [&'static str] },
     #[error("applies only to the flat geometry; leave it out, or choose that")]
     ForFlatGeometry,
-    #[error("bf16 needs a CUDA device, and the fastest form of the layers")]
+    #[error("bf16 needs a processor with AVX-512 BF16 or a CUDA device, and the fastest form of the layers")]
     ForCuda,
     #[error("is about a ceiling on false accepts, so it needs one")]
     ForCeiling,

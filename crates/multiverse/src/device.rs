@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use mv_cuda::Gpu;
+use mv_kernels::Cpu;
 use mv_train::{Backend, Precision};
 
 use crate::{Conflict, Error, Result};
@@ -33,11 +34,12 @@ impl Device {
         }
     }
 
-    /// The precisions that differ on it in this build, from the finest.
+    /// The precisions that differ on it in this build and on this processor, from the finest.
     pub fn precisions(self) -> &'static [Precision] {
         match self {
             Self::Cuda(_) if Gpu::HAS_CUDNN => &Precision::ALL,
             Self::Cuda(_) => &[Precision::F32, Precision::Tf32],
+            Self::Cpu if Cpu::detect().has_bf16() => &[Precision::F32, Precision::Bf16],
             Self::Cpu | Self::Metal => &[Precision::F32],
         }
     }

@@ -31,9 +31,19 @@ impl PairSet {
             Vec::from_iter((0..self.len()).filter(|&pair| !copies.are_equal(self.rows[pair].0, self.rows[pair].1)));
         let present = BTreeSet::from_iter(kept.iter().map(|&pair| (self.folds[pair], self.same[pair])));
         kept.retain(|&pair| present.contains(&(self.folds[pair], !self.same[pair])));
-        let (rows, (same, folds)) =
-            kept.iter().map(|&pair| (self.rows[pair], (self.same[pair], self.folds[pair]))).unzip();
-        Self::new(rows, same, folds).map_err(|_| Error::OnlyCopies)
+        self.select(kept.into_iter()).map_err(|_| Error::OnlyCopies)
+    }
+
+    /// The pairs of the `count` folds with the lowest numbers. It is an error unless there are more folds than that.
+    pub fn first_folds(&self, count: usize) -> Result<Self> {
+        let all = BTreeSet::from_iter(self.folds.iter().copied());
+        let next = all.iter().nth(count).ok_or(Error::TooFew { name: "folds", found: all.len(), least: count + 1 })?;
+        self.select((0..self.len()).filter(|&pair| self.folds[pair] < *next))
+    }
+
+    fn select(&self, pairs: impl Iterator<Item = usize>) -> Result<Self> {
+        let (rows, (same, folds)) = pairs.map(|pair| (self.rows[pair], (self.same[pair], self.folds[pair]))).unzip();
+        Self::new(rows, same, folds)
     }
 
     /// The number of pairs, of both kinds together.

@@ -56,6 +56,7 @@ pub struct Protocol<'a> {
     system: System<'a>,
     threshold: Threshold,
     cohort: Option<(&'a Embeddings, usize)>,
+    tested_folds: usize,
     observer: &'a dyn Observer,
 }
 
@@ -85,7 +86,7 @@ pub fn verify_fitted<S: Scorer>(
 impl<'a> Protocol<'a> {
     /// One scorer for all folds, which may share classes.
     pub fn fixed(scorer: &'a dyn Scorer, threshold: Threshold) -> Self {
-        Self { system: System::Fixed(scorer), threshold, cohort: None, observer: &Silent }
+        Self { system: System::Fixed(scorer), threshold, cohort: None, tested_folds: usize::MAX, observer: &Silent }
     }
 
     /// A scorer that `fit` makes anew for each fold.
@@ -102,12 +103,17 @@ impl<'a> Protocol<'a> {
             Ok(scorer) => Ok(Box::new(scorer)),
             Err(error) => Err(error.into()),
         });
-        Self { system: System::Fitted(boxed), threshold, cohort: None, observer: &Silent }
+        Self { system: System::Fitted(boxed), threshold, cohort: None, tested_folds: usize::MAX, observer: &Silent }
     }
 
     /// Normalises the scores by [`AsNorm`], with each side's `top` highest scores against `cohort`.
     pub fn normalised(self, cohort: &'a Embeddings, top: usize) -> Self {
         Self { cohort: Some((cohort, top)), ..self }
+    }
+
+    /// Tests only the pairs of the [first folds](PairSet::first_folds), at least two, each as it would be among all.
+    pub fn on_first_folds(self, count: usize) -> Self {
+        Self { tested_folds: count.max(2), ..self }
     }
 
     /// Sends progress and warnings to an observer, which may cancel.
@@ -124,7 +130,10 @@ impl<'a> Protocol<'a> {
         if self.threshold == Threshold::Calibrated && folds.len() < LEAST_FOLDS_TO_FIT_AND_CALIBRATE {
             return Err(Error::TooFewFoldsToFit { folds: folds.len() });
         }
-        self.observer.on_event(Event::Started { task: "Fitting for each fold", total: folds.len() as u64 });
+        self.observer.on_event(Event::Started {
+            task: "Fitting for each fold",
+            total: folds.len().min(self.tested_folds) as u64,
+        });
         let outcome = self.test_folds(embeddings, pairs, &folds, &fold_of_row);
         self.observer.on_event(Event::Finished);
         outcome
@@ -141,7 +150,7 @@ impl<'a> Protocol<'a> {
         let within_fold = WithinFold::new(self.observer);
         let (mut held_out, mut thresholds, mut outside_domain) = (vec![0.0; pairs.len()], Vec::new(), 0);
         let mut kept: Option<Scored> = None;
-        for (&fold, &next) in folds.iter().zip(folds.iter().cycle().skip(1)) {
+        for (&fold, &next) in folds.iter().zip(folds.iter().cycle().skip(1)).take(self.tested_folds) {
             self.observer.check()?;
             // The one fold that is kept from the fit, to calibrate on.
             let mut reserved = None;
@@ -168,6 +177,10 @@ impl<'a> Protocol<'a> {
             outside_domain = outside_domain.max(scored.outside_domain);
             kept = matches!(self.system, System::Fixed(_)).then_some(scored);
         }
+        let first = (thresholds.len() < folds.len()).then(|| pairs.first_folds(thresholds.len())).transpose()?;
+        let (folds, mut own_folds) = (&folds[..thresholds.len()], pairs.folds().iter());
+        held_out.retain(|_| own_folds.next() <= folds.last());
+        let pairs = first.as_ref().unwrap_or(pairs);
         Ok(Verification { outside_domain, ..tested(held_out, pairs.same(), pairs.folds(), folds, &thresholds) })
     }
 }

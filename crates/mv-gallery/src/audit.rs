@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use mv_core::Observer;
 use mv_linalg::Embeddings;
-use mv_metric::{AnyScorer, Index, LearnedMetric, Scorer, Templates};
+use mv_metric::{AnyScorer, Index, LearnedMetric, Scan, Scorer, Templates};
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::best::{BLOCK, Best, sum_of};
+use crate::rows::{BLOCK, sum_of};
 
 /// A near duplicate is this share of the usual distance to a nearest neighbour away, or less.
 const NEAR: f64 = 0.3;
@@ -66,28 +66,24 @@ pub fn audit(scorer: &AnyScorer, rows: &Embeddings, observer: &dyn Observer) -> 
     );
     let all = templates
         .prepare(Embeddings::from_rows(sums.iter().zip(&classes).map(|(sum, own)| templates.of(sum, own.len())))?)?;
-    let owners = Vec::from_iter(labels.indices().iter().map(|&class| i64::from(class)));
-    let mut best = Best::new(templates, &probes, &owners, 1);
-    for keys in Vec::from_iter(0..classes.len() as i64).chunks(BLOCK) {
+    let owners = Vec::from_iter(labels.indices().iter().map(|&class| class as usize));
+    let mut scan = Scan::new(templates.scorer(), probes.block(0..usize::MAX), 1);
+    for first in (0..classes.len()).step_by(BLOCK) {
         observer.check()?;
-        best.offer(keys, all.block(keys[0] as usize..keys[0] as usize + BLOCK))?;
+        scan.offer(all.block(first..first + BLOCK), |row, at| Some(first + at).filter(|&class| class != owners[row]))?;
     }
-    let others =
-        Vec::from_iter(best.leaders.iter().map(|best| best.0.first().map(|&(class, score)| (class as usize, score))));
+    let others = Vec::from_iter(scan.finish().iter().map(|best| best.first().map(|best| (best.row, best.score))));
 
     let own_score = |row: usize| {
-        let (class, mut scores) = (owners[row] as usize, Vec::new());
-        if let count @ 1.. = classes[class].len() - 1 {
-            let rest = Vec::from_iter(sums[class].iter().zip(coordinates.row(row)).map(|(sum, own)| sum - own));
-            let template = templates.prepare(Embeddings::from_rows([templates.of(&rest, count)])?)?;
-            templates.score(probes.block(row..row + 1), template.block(0..1), &mut scores)?;
-        }
-        Ok(scores.pop())
+        let count @ 1.. = classes[owners[row]].len() - 1 else { return Ok(None) };
+        let rest = Vec::from_iter(sums[owners[row]].iter().zip(coordinates.row(row)).map(|(sum, own)| sum - own));
+        let template = templates.prepare(Embeddings::from_rows([templates.of(&rest, count)])?)?;
+        Ok(Some(templates.scorer().score(probes.row(row)?, template.row(0)?)))
     };
     let own = (0..rows.rows()).into_par_iter().map(own_score).collect::<Result<Vec<_>>>()?;
     let twins = twins(&classes, &own, &others);
     let suspect = |row: usize| {
-        let ((suggested, score), own_score, class) = (others[row]?, own[row]?, owners[row] as usize);
+        let ((suggested, score), own_score, class) = (others[row]?, own[row]?, owners[row]);
         let is_twin = || twins.iter().any(|it| it.classes == [class.min(suggested), class.max(suggested)]);
         (score > own_score && !is_twin()).then_some(Suspect { row, suggested, score, own_score })
     };

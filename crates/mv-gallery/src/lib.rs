@@ -17,9 +17,9 @@
 //! ```
 
 mod audit;
-mod best;
 mod error;
 mod linkage;
+mod rows;
 mod store;
 mod strangers;
 

@@ -8,7 +8,7 @@ use mv_metric::{Calibration, Prepared, Scorer};
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::best::{BLOCK, Leaders, PROBES};
+use crate::rows::{BLOCK, PROBES};
 
 /// The rows of other clusters that each row links to in a round.
 const NEIGHBOURS: usize = 16;
@@ -171,5 +171,24 @@ impl Forest<'_> {
             sum += self.scorer.score(self.rows.row(ours)?, self.rows.row(theirs)?);
         }
         Ok(sum / (ours.len() * theirs.len()) as f64)
+    }
+}
+
+/// The key and the score of the best so far, the very best first. Of equals, the one that came first is ahead.
+#[derive(Clone, Debug, Default)]
+struct Leaders(Vec<(i64, f64)>);
+
+impl Leaders {
+    /// Keeps the `k` best of those that are `allowed`.
+    fn offer(&mut self, k: usize, keys: &[i64], scores: &[f64], is_allowed: impl Fn(i64, f64) -> bool) {
+        let floor = |leaders: &Self| leaders.0.get(k - 1).map_or(f64::NEG_INFINITY, |last| last.1);
+        let mut least = floor(self);
+        for (&key, &score) in keys.iter().zip(scores) {
+            if score > least && is_allowed(key, score) {
+                self.0.truncate(k - 1);
+                self.0.insert(self.0.partition_point(|ahead| ahead.1 >= score), (key, score));
+                least = floor(self);
+            }
+        }
     }
 }

@@ -26,6 +26,8 @@ pub struct Threshold {
     pub score: Option<f64>,
     /// The share of strangers that are expected above it, at most: what was asked, unless the classes are too few for that.
     pub promised: f64,
+    /// About how many classes it takes to promise what was asked.
+    pub classes_needed: usize,
 }
 
 impl Strangers {
@@ -38,13 +40,19 @@ impl Strangers {
         Self { scores, enrolled, most_alike: None }
     }
 
-    /// The threshold for this share of false matches; `None` unless that is between 0 and 1.
+    /// Whether a share of false matches is between 0 and 1.
+    pub fn is_share(false_matches: f64) -> bool {
+        false_matches > 0.0 && false_matches < 1.0
+    }
+
+    /// The threshold for this share of false matches; `None` unless it [is one](Self::is_share).
     pub fn threshold(&self, false_matches: f64) -> Option<Threshold> {
-        if !(false_matches > 0.0 && false_matches < 1.0) {
+        if !Self::is_share(false_matches) {
             return None;
         }
+        let classes_needed = |weight: f64| ((1.0 + weight) / false_matches).round() as usize - 1;
         let Some(&[highest, weight]) = self.scores.first() else {
-            return Some(Threshold { score: None, promised: 1.0 });
+            return Some(Threshold { score: None, promised: 1.0, classes_needed: classes_needed(1.0) });
         };
         // The stranger is one more draw, and may be the highest of all. So may the sample that it is most like.
         let draws = self.scores.iter().map(|[_, weight]| weight).sum::<f64>().round() + 1.0;
@@ -53,13 +61,17 @@ impl Strangers {
             // A few classes may all be unlike each other, so the threshold moves towards the scores of true matches.
             let promised = (1.0 + weight) / draws;
             let rise = (promised - false_matches).min(0.5) * (self.enrolled - highest).max(0.0);
-            return Some(Threshold { score: Some(highest + rise), promised });
+            return Some(Threshold { score: Some(highest + rise), promised, classes_needed: classes_needed(weight) });
         }
         let passed = self.scores.iter().find(|[_, weight]| {
             room -= weight;
             room < 0.0
         });
-        Some(Threshold { score: passed.or(self.scores.last()).map(|[score, _]| *score), promised: false_matches })
+        Some(Threshold {
+            score: passed.or(self.scores.last()).map(|[score, _]| *score),
+            promised: false_matches,
+            classes_needed: classes_needed(weight),
+        })
     }
 }
 
@@ -73,22 +85,28 @@ mod tests {
         for (share, rank, promised) in
             [(0.05, 96.0, 0.05), (0.059, 96.0, 0.059), (0.02, 99.0, 0.02), (0.001, 99.0, 0.02)]
         {
-            assert_eq!(strangers.threshold(share), Some(Threshold { score: Some(rank), promised }));
+            assert_eq!(strangers.threshold(share).map(|it| (it.score, it.promised)), Some((Some(rank), promised)));
         }
         assert_eq!([0.0, 1.0, f64::NAN].map(|share| strangers.threshold(share)), [None; 3]);
-        assert_eq!(Strangers::default().threshold(0.1), Some(Threshold { score: None, promised: 1.0 }));
+        assert_eq!(
+            Strangers::default().threshold(0.1),
+            Some(Threshold { score: None, promised: 1.0, classes_needed: 19 })
+        );
     }
 
     #[test]
     fn more_samples_of_the_same_classes_promise_hardly_more() {
         let strangers = Strangers::new(&Vec::from_iter((0..900).map(|sample| (sample % 9, (sample % 9) as f64))), 8.0);
-        assert_eq!(strangers.threshold(0.01), Some(Threshold { score: Some(8.0), promised: 0.101 }));
+        assert_eq!(
+            strangers.threshold(0.01),
+            Some(Threshold { score: Some(8.0), promised: 0.101, classes_needed: 100 })
+        );
         assert_eq!(strangers.threshold(0.21).unwrap().score, Some(7.0));
     }
 
     #[test]
     fn two_unlike_classes_do_not_let_everyone_in() {
         let threshold = Strangers::new(&[(0, 0.0), (1, 0.0)], 1.0).threshold(0.01);
-        assert_eq!(threshold, Some(Threshold { score: Some(0.5), promised: 2.0 / 3.0 }));
+        assert_eq!(threshold, Some(Threshold { score: Some(0.5), promised: 2.0 / 3.0, classes_needed: 199 }));
     }
 }

@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use crate::Factors;
 use crate::buffer::{Buffer, Pool};
 
 /// An instruction set. Each token can only be built on a processor that supports it.
@@ -50,17 +51,34 @@ pub(crate) fn with_features<T>(simd: impl pulp::Simd, work: impl FnOnce() -> T) 
 #[derive(Clone, Debug)]
 pub struct Cpu {
     pub(crate) isa: Isa,
+    pub(crate) factors: Factors,
     pool: Arc<Pool>,
 }
 
 impl Cpu {
-    /// Uses the widest instruction set that this processor has.
+    /// Uses the widest instruction set that this processor has, but not AVX-512 if `MULTIVERSE_NO_AVX512` is set.
     pub fn detect() -> Self {
         Self::with_isa(Isa::supported().pop().unwrap_or(Isa::Scalar(pulp::Scalar::new())))
     }
 
+    /// The same, with the factors of convolutions rounded to these. Winograd's algorithm saves more than bfloat16 does, and
+    /// would magnify its rounding, so where that applies they stay `f32`.
+    #[must_use]
+    pub fn with_factors(&self, factors: Factors) -> Self {
+        Self { factors, ..self.clone() }
+    }
+
+    /// Whether it multiplies [bfloat16](crate::Factors::Bf16) itself.
+    pub fn has_bf16(&self) -> bool {
+        match self.isa {
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx512(_) => is_x86_feature_detected!("avx512bf16"),
+            _ => false,
+        }
+    }
+
     pub(crate) fn with_isa(isa: Isa) -> Self {
-        Self { isa, pool: Arc::default() }
+        Self { isa, factors: Factors::F32, pool: Arc::default() }
     }
 
     /// A buffer of `len` values whose contents are left over from earlier use.
@@ -84,7 +102,7 @@ impl Isa {
             #[cfg(target_arch = "x86_64")]
             pulp::x86::V3::try_new().map(Self::Avx2),
             #[cfg(target_arch = "x86_64")]
-            pulp::x86::V4::try_new().map(Self::Avx512),
+            pulp::x86::V4::try_new().filter(|_| std::env::var_os("MULTIVERSE_NO_AVX512").is_none()).map(Self::Avx512),
             #[cfg(target_arch = "aarch64")]
             pulp::aarch64::Neon::try_new().map(Self::Neon),
         ];

@@ -2,6 +2,8 @@ use rayon::prelude::*;
 
 use crate::{Buffer, Cpu};
 
+/// Values of the total in one parallel task.
+const CHUNK: usize = 16 * 1024;
 const MAX_GROUPS: usize = 32;
 /// Bounds the time spent clearing and adding up the groups' sums.
 const MAX_VALUES: usize = 1 << 20;
@@ -42,10 +44,12 @@ impl Partials {
     /// Overwrites `total` with the sum of the groups.
     pub(crate) fn total(self, total: &mut [f32]) {
         assert_eq!(total.len(), self.len);
-        total.fill(0.0);
-        for sum in self.sums.chunks(Self::stride(self.len)) {
-            total.iter_mut().zip(sum).for_each(|(total, part)| *total += part);
-        }
+        total.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, total)| {
+            total.fill(0.0);
+            for sum in self.sums.chunks(Self::stride(self.len)) {
+                total.iter_mut().zip(&sum[chunk * CHUNK..]).for_each(|(total, part)| *total += part);
+            }
+        });
     }
 }
 

@@ -9,14 +9,16 @@ use crate::buffer::LINE;
 pub(crate) struct Ahead {
     start: *const f32,
     lines: usize,
+    /// The lines to fetch at a time.
+    pace: usize,
 }
 
 impl Ahead {
-    pub const NOTHING: Self = Self { start: std::ptr::null(), lines: 0 };
+    pub const NOTHING: Self = Self { start: std::ptr::null(), lines: 0, pace: 0 };
 
     /// The `len` values from `values[at]` on, even if the slice ends before them.
     pub fn at(values: &[f32], at: usize, len: usize) -> Self {
-        Self { start: values.as_ptr().wrapping_add(at), lines: len.div_ceil(LINE) }
+        Self { start: values.as_ptr().wrapping_add(at), lines: len.div_ceil(LINE), pace: 0 }
     }
 
     /// As many values again, right after `values`.
@@ -24,30 +26,38 @@ impl Ahead {
         Self::at(values, values.len(), values.len())
     }
 
-    /// The lines to fetch at each of `turns` turns.
-    #[inline(always)]
-    pub fn pace(self, turns: usize) -> usize {
-        self.lines.div_ceil(turns)
+    /// One of so many equal parts of it.
+    pub fn part(self, part: usize, parts: usize) -> Self {
+        let lines = self.lines.div_ceil(parts);
+        Self { start: self.start.wrapping_add(part * lines * LINE), lines, pace: 0 }
     }
 
+    /// Spreads the fetching over so many turns.
     #[inline(always)]
-    pub fn fetch(&mut self, lines: usize) {
-        let lines = lines.min(self.lines);
+    pub fn spread_over(&mut self, turns: usize) {
+        self.pace = self.lines.div_ceil(turns);
+    }
+
+    /// Takes one turn.
+    #[inline(always)]
+    pub fn fetch(&mut self) {
+        let lines = self.pace.min(self.lines);
         for _ in 0..lines {
-            line(self.start);
+            line::<false>(self.start);
             self.start = self.start.wrapping_add(LINE);
         }
         self.lines -= lines;
     }
 }
 
-/// Asks for the cache line at `place` to be brought into L2.
+/// Asks for the cache line at `place` to be brought into L1 if it is needed `SOON`, and else into L2.
 #[inline(always)]
-pub(crate) fn line(place: *const f32) {
+pub(crate) fn line<const SOON: bool>(place: *const f32) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch is a hint that never faults, and every x86-64 processor has it.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(place.cast());
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        if SOON { _mm_prefetch::<_MM_HINT_T0>(place.cast()) } else { _mm_prefetch::<_MM_HINT_T1>(place.cast()) }
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = place;

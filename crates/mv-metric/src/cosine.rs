@@ -7,7 +7,7 @@ use crate::geometry::same_dimensions;
 use crate::preprocessing::Preprocessing;
 use crate::scorer::{check_sets, check_sides, inner_products};
 use crate::vector::{dot, normalise};
-use crate::{Prepared, PreparedBlock, PreparedRow, PreprocessingSettings, Result, Scorer};
+use crate::{Prepared, PreparedBlock, PreparedRow, PreprocessingSettings, Result, ScoreForm, Scorer};
 
 /// Cosine similarity, from -1 to 1. The default needs no fitting, and is the baseline for every other scorer.
 ///
@@ -45,6 +45,10 @@ impl Scorer for Cosine {
             Result::<_>::Ok(mean)
         };
         Ok(dot(&direction(enrolment)?, &direction(test)?).clamp(-1.0, 1.0))
+    }
+
+    fn form(&self) -> Option<ScoreForm> {
+        Some(ScoreForm::Product)
     }
 
     fn score_block(&self, left: PreparedBlock<'_>, right: PreparedBlock<'_>, scores: &mut Vec<f64>) -> Result<()> {

@@ -65,13 +65,13 @@ pub use mv_core::{self, Cancelled, Event, ModelFile, Muted, Observer, Pipeline, 
 #[cfg(feature = "ndarray")]
 pub use mv_linalg::ndarray;
 pub use mv_linalg::{self, Embeddings, Labels, Mat, MatRef, Projection, RowSource};
-pub use neighbours::{Classification, Index, KnnClassifier, Neighbour, Ranks, Relevance, Search};
+pub use neighbours::{Classification, Index, KnnClassifier, Neighbour, Ranks, Relevance, Scan, Search};
 pub use prepared::{Prepared, PreparedBlock, PreparedRow};
 pub use preprocessing::{PreprocessingSettings, Standardise};
 pub use report::{FitReport, StopReason};
 pub use saved::SavedScorer;
 pub use score_vectors::ScoreVectors;
-pub use scorer::Scorer;
+pub use scorer::{ScoreForm, Scorer};
 pub use scorer_kind::ScorerKind;
 pub use templates::Templates;
 pub use warning::Warning;

@@ -39,8 +39,7 @@ impl Prepared {
 
     /// Consecutive rows. The range is cut off at the last row, so a loop needs no care for its final block.
     pub fn block(&self, rows: Range<usize>) -> PreparedBlock<'_> {
-        let (width, end) = (self.width(), rows.end.min(self.rows()));
-        PreparedBlock { values: &self.table.values()[rows.start.min(end) * width..end * width], width }
+        PreparedBlock { values: self.table.values(), width: self.width() }.part(rows)
     }
 
     pub(crate) fn of(table: Embeddings) -> Self {
@@ -86,6 +85,17 @@ impl<'a> PreparedBlock<'a> {
     /// The rows, in order.
     pub fn rows(self) -> impl ExactSizeIterator<Item = PreparedRow<'a>> {
         self.values.chunks_exact(self.width).map(PreparedRow)
+    }
+
+    /// Some of the rows. The range is cut off at the last.
+    #[must_use]
+    pub fn part(self, rows: Range<usize>) -> Self {
+        let (width, end) = (self.width, rows.end.min(self.rows().len()));
+        Self { values: &self.values[rows.start.min(end) * width..end * width], width }
+    }
+
+    pub(crate) fn row(self, row: usize) -> PreparedRow<'a> {
+        PreparedRow(&self.values[row * self.width..][..self.width])
     }
 
     /// The values that the scorer stored, as the rows of a matrix.

@@ -9,6 +9,21 @@ use crate::{Error, Prepared, PreparedBlock, PreparedRow, Result};
 /// Rows on each side of a block of scores between two sets.
 const SET_BLOCK_ROWS: usize = 512;
 
+/// How a score follows from one inner product of two prepared rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ScoreForm {
+    /// It is their inner product.
+    Product,
+    /// It is the sum of their first values, and the inner product of the rest.
+    TermsAndProduct,
+    /// It is minus the distance between two points. A row starts with its point's squared length, and then the point.
+    Distance {
+        /// Of a point.
+        dimensions: usize,
+    },
+}
+
 /// Says how alike two vectors are. Higher always means more alike, so a distance is negated.
 ///
 /// Whatever depends on one vector alone is done once, in [`prepare`](Self::prepare).
@@ -81,6 +96,12 @@ pub trait Scorer: Send + Sync {
     ) -> Result<()> {
         self.score_block(left, right, scores)
     }
+
+    /// The form of its score, if it has one of these. A search then rules rows out in single precision or less, which is
+    /// several times as fast and changes no result.
+    fn form(&self) -> Option<ScoreForm> {
+        None
+    }
 }
 
 /// Makes a type a scorer through its method `inner`, which returns one. A second method may be named, which checks
@@ -124,6 +145,10 @@ macro_rules! delegate_scorer {
                 scores: &mut Vec<f64>,
             ) -> $crate::Result<()> {
                 self.inner().score_block_above(left, right, floors, scores)
+            }
+
+            fn form(&self) -> Option<$crate::ScoreForm> {
+                self.inner().form()
             }
         }
     };

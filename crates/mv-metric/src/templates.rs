@@ -3,8 +3,8 @@
 use mv_linalg::Embeddings;
 
 use crate::scorer::{check_sides, inner_products};
-use crate::vector::normalise;
-use crate::{AnyScorer, Prepared, PreparedBlock, Result, Scorer};
+use crate::vector::{dot, normalise};
+use crate::{AnyScorer, Prepared, PreparedBlock, PreparedRow, Result, ScoreForm, Scorer};
 
 /// A scorer's way to sum up a class in a *template*, and to score rows against many of those.
 ///
@@ -15,7 +15,7 @@ use crate::{AnyScorer, Prepared, PreparedBlock, Result, Scorer};
 #[derive(Clone, Copy, Debug)]
 pub struct Templates<'a>(pub &'a AnyScorer);
 
-impl Templates<'_> {
+impl<'a> Templates<'a> {
     /// The rows in the coordinates in which a class is averaged.
     pub fn coordinates(&self, rows: &Embeddings) -> Result<Embeddings> {
         match self.0 {
@@ -37,7 +37,7 @@ impl Templates<'_> {
         template.into_iter().map(|value| f64::from(value as f32)).collect()
     }
 
-    /// Rows that are ready to be [scored](Self::score), from their coordinates.
+    /// Rows that are ready to be [scored](Self::scorer), from their coordinates.
     pub fn probes(&self, coordinates: &Embeddings) -> Result<Prepared> {
         let (values, width) = (coordinates.values(), coordinates.dimensions());
         match self.0 {
@@ -60,13 +60,31 @@ impl Templates<'_> {
         }
     }
 
-    /// As [`Scorer::score_block`], for some probes and some templates.
-    pub fn score(&self, probes: PreparedBlock<'_>, templates: PreparedBlock<'_>, scores: &mut Vec<f64>) -> Result<()> {
-        if let AnyScorer::JointBayesian(_) = self.0 {
-            check_sides(probes.matrix().ncols(), templates.matrix().ncols())?;
-            inner_products(probes.matrix(), templates.matrix(), scores);
-            return Ok(());
-        }
-        self.0.score_block(probes, templates, scores)
+    /// What scores a probe against a template.
+    pub fn scorer(self) -> &'a dyn Scorer {
+        if let AnyScorer::JointBayesian(_) = self.0 { &InnerProduct } else { self.0 }
+    }
+}
+
+/// The inner product of rows as they are.
+struct InnerProduct;
+
+impl Scorer for InnerProduct {
+    fn prepare(&self, embeddings: &Embeddings) -> Result<Prepared> {
+        Ok(Prepared::of(embeddings.clone()))
+    }
+
+    fn score(&self, left: PreparedRow<'_>, right: PreparedRow<'_>) -> f64 {
+        dot(left.values(), right.values())
+    }
+
+    fn form(&self) -> Option<ScoreForm> {
+        Some(ScoreForm::Product)
+    }
+
+    fn score_block(&self, left: PreparedBlock<'_>, right: PreparedBlock<'_>, scores: &mut Vec<f64>) -> Result<()> {
+        check_sides(left.matrix().ncols(), right.matrix().ncols())?;
+        inner_products(left.matrix(), right.matrix(), scores);
+        Ok(())
     }
 }

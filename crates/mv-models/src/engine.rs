@@ -18,7 +18,7 @@ pub(crate) enum Engine {
 impl Engine {
     pub fn choose(device: &Device, form: Form, precision: Precision, cpu: &Cpu) -> Result<Self> {
         Ok(match form {
-            Form::Fastest if device.is_cpu() => Self::Tuned(cpu.clone()),
+            Form::Fastest if device.is_cpu() => Self::Tuned(cpu.with_factors(precision.factors())),
             Form::Fastest if Gpu::HAS_CUDNN => {
                 Gpu::of(device)?.map_or(Self::Portable, |gpu| Self::Cuda(gpu, precision))
             }

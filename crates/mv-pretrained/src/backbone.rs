@@ -49,10 +49,15 @@ impl Backbone {
     /// `@REVISION`, and [`mv_download::Hub`] lists the hub's settings.
     pub fn open(source: impl AsRef<Path>, device: &Device, observer: &dyn Observer) -> Result<Self> {
         if device.is_cpu() {
-            Self::load(Place::Kernels(Cpu::detect()), source.as_ref(), observer)
+            Self::open_on(source, Cpu::detect(), observer)
         } else {
             Self::open_portable(source, device, observer)
         }
+    }
+
+    /// As [`open`](Self::open), on a processor whose [factors](Cpu::with_factors) may be rounded.
+    pub fn open_on(source: impl AsRef<Path>, cpu: Cpu, observer: &dyn Observer) -> Result<Self> {
+        Self::load(Place::Kernels(cpu), source.as_ref(), observer)
     }
 
     /// As [`open`](Self::open), but even the CPU runs the layers that a GPU does. That is slower, and serves to check them.
@@ -189,17 +194,32 @@ impl Backbone {
         let [width, height] = self.preprocessing.spec.sides();
         // An ONNX model gives each thread a batch of its own.
         let threads = if self.is_onnx() { rayon::current_num_threads() } else { 1 };
-        for rows in Vec::from_iter(0..images.len()).chunks(threads * BATCH_PIXELS.div_ceil(width * height)) {
+        let rows = Vec::from_iter(0..images.len());
+        let mut batches = rows.chunks(threads * BATCH_PIXELS.div_ceil(width * height));
+        let mut load = || batches.next().map(|rows| self.standardised(images, rows)).transpose();
+        let mut next = load()?;
+        while let Some(batch) = next {
             observer.check()?;
-            let mut embeddings = self.forward(&self.standardised(images, rows, false)?)?;
-            if self.pipeline.mirror {
-                let mirrored = self.forward(&self.standardised(images, rows, true)?)?;
-                embeddings.iter_mut().zip(mirrored).for_each(|(value, other)| *value = value.midpoint(other));
-            }
-            values.extend(embeddings);
+            // The images of a large set are decoded as they are read, and a GPU need not wait for that.
+            let (embeddings, loaded) = rayon::join(|| self.embed_batch(batch), &mut load);
+            values.extend(embeddings?);
+            next = loaded?;
             observer.on_event(Event::Advanced { done: (values.len() / self.dimensions()) as u64 });
         }
         Ok(values)
+    }
+
+    fn embed_batch(&self, mut images: Vec<f32>) -> Result<Vec<f32>> {
+        let mut embeddings = self.forward(&images)?;
+        if self.pipeline.mirror {
+            let spec = &self.preprocessing.spec;
+            images.par_chunks_mut(spec.sides()[0] * spec.channels).for_each(|row| {
+                row.reverse();
+                row.chunks_exact_mut(spec.channels).for_each(<[_]>::reverse);
+            });
+            embeddings.iter_mut().zip(self.forward(&images)?).for_each(|(value, other)| *value = value.midpoint(other));
+        }
+        Ok(embeddings)
     }
 
     /// The embeddings, one after another, of images that are already standardised: `[image, row, column, channel]`.
@@ -214,12 +234,12 @@ impl Backbone {
         rayon::scope(|_| self.network.forward(images, shape))
     }
 
-    fn standardised(&self, images: &ImageSet, rows: &[usize], is_mirrored: bool) -> Result<Vec<f32>> {
+    fn standardised(&self, images: &ImageSet, rows: &[usize]) -> Result<Vec<f32>> {
         let length = self.preprocessing.spec.image_bytes();
         let mut values = vec![0.0; rows.len() * length];
         values.par_chunks_mut(length).zip(rows).try_for_each(|(out, &row)| {
             let mut pixels = vec![0; length];
-            images.read(row, &mut pixels).map(|()| self.preprocessing.standardise(&pixels, is_mirrored, out))
+            images.read(row, &mut pixels).map(|()| self.preprocessing.standardise(&pixels, out))
         })?;
         Ok(values)
     }

@@ -49,8 +49,8 @@ pub(crate) struct Block<Unit> {
 
 pub(crate) struct ResNet<E: Engine> {
     engine: E,
-    stem: Filter<E::Stored>,
-    blocks: Vec<Block<Filter<E::Stored>>>,
+    stem: E::Filter,
+    blocks: Vec<Block<E::Filter>>,
     is_whole: bool,
 }
 
@@ -90,28 +90,26 @@ impl Plan {
 }
 
 impl<Unit> Block<Unit> {
-    /// `apply` runs a unit, with the rectifier or without.
-    pub fn forward<E: Engine + ?Sized>(
+    /// `apply` runs a unit, adds any other maps to its result, and applies the rectifier or not.
+    pub fn forward<Maps>(
         &self,
-        engine: &E,
-        mut maps: E::Batch,
-        apply: impl Fn(&E::Batch, &Unit, bool) -> Result<E::Batch>,
-    ) -> Result<E::Batch> {
-        let mut branch = apply(&maps, &self.branch[0], true)?;
-        for (done, unit) in self.branch.iter().enumerate().skip(1) {
-            branch = apply(&branch, unit, done + 1 < self.branch.len())?;
-        }
+        mut maps: Maps,
+        apply: impl Fn(&Maps, &Unit, Option<&Maps>, bool) -> Result<Maps>,
+    ) -> Result<Maps> {
+        let last = self.branch.len() - 1;
+        let first = apply(&maps, &self.branch[0], None, true)?;
+        let branch = self.branch[1..last].iter().try_fold(first, |branch, unit| apply(&branch, unit, None, true))?;
         if let Some(shortcut) = &self.shortcut {
-            maps = apply(&maps, shortcut, false)?;
+            maps = apply(&maps, shortcut, None, false)?;
         }
-        engine.add(branch, &maps, true)
+        apply(&branch, &self.branch[last], Some(&maps), true)
     }
 }
 
 impl<E: Engine> ResNet<E> {
     /// With fewer than all `stages`, it gives their last feature map.
     pub fn load(engine: E, plan: &Plan, stages: usize, weights: &Weights) -> Result<Self> {
-        let load = |unit: Unit| normalised(weights, unit)?.stored(&engine);
+        let load = |unit: Unit| engine.prepare(normalised(weights, unit)?);
         let block = |Block { stage, branch, shortcut }| {
             let branch = Vec::into_iter(branch).map(load).collect::<Result<_>>()?;
             Ok(Block { stage, branch, shortcut: shortcut.map(load).transpose()? })
@@ -140,10 +138,15 @@ fn normalised(weights: &Weights, Unit { conv, norm, shape, stride }: Unit) -> Re
 impl<E: Engine> Network for ResNet<E> {
     fn forward(&self, images: &[f32], shape: Shape) -> Result<Vec<f32>> {
         let engine = &self.engine;
-        let mut maps = engine.halve(&engine.convolve(&engine.input(images, shape)?, &self.stem, true)?)?;
-        for block in &self.blocks {
-            maps = block.forward(engine, maps, |maps, filter, relu| engine.convolve(maps, filter, relu))?;
-        }
+        let apply = |maps: &E::Batch, filter: &E::Filter, other: Option<&E::Batch>, relu| match other {
+            Some(other) => engine.convolve_onto(maps, filter, other, relu),
+            None => engine.convolve(maps, filter, relu),
+        };
+        let run = |blocks: &[Block<_>], maps| blocks.iter().try_fold(maps, |maps, block| block.forward(maps, apply));
+        // The first stage has large maps and few weights. The others need a whole batch to repay reading theirs.
+        let (early, late) = self.blocks.split_at(self.blocks.partition_point(|block| block.stage == 0));
+        let start = |images| run(early, engine.halve(&engine.convolve(&images, &self.stem, true)?)?);
+        let maps = run(late, engine.through(images, shape, &start)?)?;
         engine.output(if self.is_whole { engine.average(&maps)? } else { maps })
     }
 }

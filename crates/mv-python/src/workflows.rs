@@ -96,6 +96,7 @@ pub fn compare(py: Python<'_>, data: &Source, mut settings: Settings) -> PyResul
         model: settings.take("model")?,
         running: settings.running()?,
         tune: settings.or_default("tune")?,
+        all_folds: settings.or_default("all_folds")?,
         deciding: settings.deciding()?,
         seed: settings.or_default("seed")?,
         out,

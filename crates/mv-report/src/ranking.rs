@@ -29,7 +29,7 @@ pub enum Purpose {
 pub struct Ranking {
     /// What they were ranked for.
     pub purpose: Purpose,
-    /// The best first.
+    /// The best first, and any that were dropped last.
     pub ranking: Vec<Ranked>,
     /// Cosine, unless another is clearly better.
     pub winner: ScorerKind,
@@ -96,6 +96,8 @@ pub struct Ranked {
     pub figure: Estimate,
     /// That less cosine's, on the same resamples of the classes. Cosine has none.
     pub difference: Option<Estimate>,
+    /// Whether it clearly lost to cosine on the first two folds. Both figures are then of those alone.
+    pub is_dropped: bool,
 }
 
 impl Purpose {
@@ -114,7 +116,7 @@ impl Purpose {
 impl Ranking {
     /// Puts the scorers in order and names the winner, which has no calibration or model yet.
     pub fn new(purpose: Purpose, mut ranking: Vec<Ranked>, classes: usize, trials: usize) -> Self {
-        ranking.sort_by(|a, b| b.figure.value.total_cmp(&a.figure.value));
+        ranking.sort_by(|a, b| a.is_dropped.cmp(&b.is_dropped).then(b.figure.value.total_cmp(&a.figure.value)));
         let winner = ranking.iter().find(|entry| entry.is_clearly_better()).map_or(ScorerKind::Cosine, |it| it.scorer);
         Self { purpose, ranking, winner, calibration: None, model: None, classes, trials, tuned: None }
     }
@@ -126,12 +128,16 @@ impl Ranked {
         self.difference.is_some_and(|difference| difference.value > 0.0 && difference.verdict() == Verdict::Above)
     }
 
+    fn name(&self) -> String {
+        format!("{}{}", self.scorer, if self.is_dropped { " (dropped)" } else { "" })
+    }
+
     fn cells(&self) -> Vec<String> {
         let own = self.figure.interval().map(|(low, high)| format!("{low:.3} to {high:.3}"));
         let gain = self.difference.map(|difference| format!("{:+.3}", difference.value));
         let paired = self.difference.and_then(|it| it.interval()).map(|(low, high)| format!("{low:+.3} to {high:+.3}"));
         let cells = [own, gain, paired].map(|cell| cell.unwrap_or("-".into()));
-        [self.scorer.to_string(), rate(self.figure.value)].into_iter().chain(cells).collect()
+        [self.name(), rate(self.figure.value)].into_iter().chain(cells).collect()
     }
 }
 
@@ -141,7 +147,7 @@ impl Serialize for Ranking {
             Purpose::Verification => ("accuracy", "pairs"),
             Purpose::Retrieval => ("map", "queries"),
         };
-        let entry = |&Ranked { scorer, figure: Estimate { value, low, high }, difference }| json!({ "scorer": scorer, figure: value, "low": low, "high": high, "difference": difference });
+        let entry = |&Ranked { scorer, figure: Estimate { value, low, high }, difference, is_dropped }| json!({ "scorer": scorer, figure: value, "low": low, "high": high, "difference": difference, "dropped": is_dropped });
         let mut all = json!({
             "ranking": Vec::from_iter(self.ranking.iter().map(entry)),
             "winner": self.winner,
@@ -167,11 +173,11 @@ impl Ranking {
     pub fn page(&self, data: &str, seed: u64, command: Option<&[String]>) -> Result<Page> {
         let (heading, measured) = self.measure();
         let mut scorers = Table::new(["Scorer", heading, "Less cosine"]);
-        for Ranked { scorer, figure, difference } in &self.ranking {
+        for entry @ Ranked { figure, difference, .. } in &self.ranking {
             scorers
-                .row(scorer.name(), [Cell::estimate(figure), difference.as_ref().map_or("-".into(), Cell::difference)]);
+                .row(entry.name(), [Cell::estimate(figure), difference.as_ref().map_or("-".into(), Cell::difference)]);
         }
-        let rows = Vec::from_iter(self.ranking.iter().map(|entry| (entry.scorer.to_string(), vec![entry.figure])));
+        let rows = Vec::from_iter(self.ranking.iter().map(|entry| (entry.name(), vec![entry.figure])));
         let chart = plot::intervals(("scorers", "The scorers", heading), &[heading], &rows, None)?;
         let expected = self.calibration.as_ref().map(|calibrated| {
             let mut lines = Table::of_words(["Figure", "On new classes of the same kind"]);
@@ -212,7 +218,15 @@ impl Ranking {
     }
 
     fn caveats(&self) -> Vec<String> {
-        self.ranking.first().map(|best| class_caveats(self.classes, &best.figure)).unwrap_or_default()
+        let mut caveats =
+            self.ranking.first().map(|best| class_caveats(self.classes, &best.figure)).unwrap_or_default();
+        if self.ranking.iter().any(|entry| entry.is_dropped) {
+            caveats.push(
+                "A dropped scorer clearly lost to cosine on the first two folds, and its figures are of those alone."
+                    .into(),
+            );
+        }
+        caveats
     }
 
     fn findings(&self) -> Vec<String> {

@@ -48,8 +48,6 @@ pub struct RetrievalDetails<'a> {
     pub queries: (&'a str, &'a Embeddings, Option<Pictures<'a>>),
     /// What they were searched by, for the map.
     pub scorer: &'a dyn Scorer,
-    /// The figures with their intervals.
-    pub estimates: &'a RetrievalEstimates,
     /// That of the resampling.
     pub seed: u64,
     /// The arguments after `multiverse`, if a command made this.
@@ -111,9 +109,10 @@ impl fmt::Display for Retrieved {
 impl Retrieved {
     /// The figures, the confused classes and the worst queries, and a map and the spectra of the rows.
     pub fn page(&self, details: &RetrievalDetails<'_>) -> Result<Page> {
-        let &RetrievalDetails { gallery, queries: (name, data, pictures), scorer, estimates, seed, command } = details;
+        let &RetrievalDetails { gallery, queries: (name, data, pictures), scorer, seed, command } = details;
         let (found, labels, known) = (&self.result, data.require_labels()?, gallery.1.require_labels()?);
         require_match(found.nearest.iter().all(|it| it.query < labels.len() && it.row < known.len()), "the rows")?;
+        let estimates = &self.estimates.clone().unwrap_or_else(|| found.estimates(labels, seed));
         let nearest = || found.nearest.iter().map(|it| Mistake { rows: (it.query, it.row), score: it.score });
         let classes_of = |pair: Mistake| (labels.name_of(pair.rows.0), known.name_of(pair.rows.1));
         let wrong = Vec::from_iter(nearest().filter(|&pair| classes_of(pair).0 != classes_of(pair).1));

@@ -4,9 +4,10 @@
 use std::path::{Path, PathBuf};
 
 use mv_core::{Crop, Faces, Framing, Levels, ModelFile, Observer, OnnxOptions, Pipeline};
+use mv_kernels::Cpu;
 use mv_metric::SavedScorer;
 use mv_pretrained::Backbone;
-use mv_train::{Backend, Form, Model, TrainSettings};
+use mv_train::{Backend, Form, Model, Precision, TrainSettings};
 
 use super::embedder::Embedder;
 use super::model::Adapted;
@@ -100,11 +101,14 @@ impl<'a> Opener<'a> {
     pub fn backbone(&self, path: &Path) -> Result<Backbone> {
         if !Backbone::is_onnx_at(path) {
             self.refuse_onnx_options()?;
-            let open = if self.backend.form == Form::Portable { Backbone::open_portable } else { Backbone::open };
-            return Ok(open(path, &self.backend.device, self.observer)?);
+            let Backend { device, form, precision, .. } = &self.backend;
+            return Ok(match device.is_cpu() && *form != Form::Portable {
+                true => Backbone::open_on(path, Cpu::detect().with_factors(precision.factors()), self.observer),
+                false => Backbone::open_portable(path, device, self.observer),
+            }?);
         }
-        if !self.backend.device.is_cpu() {
-            self.observer.note("an ONNX model runs on the CPU");
+        if !self.backend.device.is_cpu() || self.backend.precision == Precision::Bf16 {
+            self.observer.note("an ONNX model runs on the CPU, in float32");
         }
         let (recogniser, mut options) = (&self.options.face_models.recogniser, self.view.onnx.clone());
         if options.input_mean.is_none() && options.input_std.is_none() && recogniser.is_at(path) {

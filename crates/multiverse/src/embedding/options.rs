@@ -30,7 +30,7 @@ pub struct ModelOptions {
     pub backbone: Option<PathBuf>,
     /// Where the network runs.
     pub device: Device,
-    /// How much a CUDA device may round.
+    /// How much the device may round.
     pub precision: Precision,
     /// Only warn if embeddings are known to be from another model than a scorer, an adapter or other data are for.
     pub allow_other_model: bool,

@@ -131,7 +131,6 @@ impl Retrieval {
                 gallery: (&gallery.1.to_string(), gallery.0, known.as_deref()),
                 queries: (&queries.1.to_string(), queries.0, wanted.as_deref()),
                 scorer,
-                estimates: &result.result.estimates(queries.0.require_labels()?, seed),
                 seed,
                 command,
             })?)

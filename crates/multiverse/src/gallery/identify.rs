@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use mv_core::Observer;
-use mv_gallery::{Candidate, Store, Strangers};
+use mv_gallery::{Candidate, Store, Strangers, Threshold};
 use mv_linalg::Embeddings;
 use mv_report::text::{figure, table};
 use serde::Serialize;
@@ -119,10 +119,9 @@ pub(crate) fn search(
     labelled: Labelled,
     observer: &dyn Observer,
 ) -> Result<Searched> {
-    let mut strangers = Strangers::default();
-    strangers
-        .threshold(options.false_matches)
-        .ok_or_else(|| Conflict::OutOfRange("a share between 0 and 1, such as 0.01").of("false_matches"))?;
+    if !Strangers::is_share(options.false_matches) {
+        return Err(Conflict::OutOfRange("a share between 0 and 1, such as 0.01").of("false_matches"));
+    }
     let (store, first) = (Store::open(path)?, all.first().ok_or(mv_linalg::Error::NoRows)?);
     let mut intake = Intake::new(Some(Features::of_scorer(path.display(), store.scorer())), options.all_faces);
     let (mut sets, mut queries, mut values) = (Vec::new(), Vec::new(), Vec::new());
@@ -150,8 +149,7 @@ pub(crate) fn search(
         sets.push(rows);
     }
     // One search, so that all are answered by the gallery as it was at one time.
-    let found;
-    (strangers, found) =
+    let (strangers, found) =
         store.search(&Embeddings::new(values, store.scorer().dimensions)?, options.k, observer).about(first)?;
     if found.iter().any(Vec::is_empty) {
         return Err(Error::EmptyGallery { path: path.into() });
@@ -167,7 +165,9 @@ pub(crate) fn search(
 impl Searched {
     /// The threshold for a share between 0 and 1, and the share that it promises.
     pub fn threshold(&self, asked: f64, observer: &dyn Observer) -> (Option<f64>, f64) {
-        let (score, promised) = self.strangers.threshold(asked).map_or((None, 1.0), |it| (it.score, it.promised));
+        let Some(Threshold { score, promised, classes_needed: needed, .. }) = self.strangers.threshold(asked) else {
+            return (None, 0.0);
+        };
         if promised <= asked {
             return (score, promised);
         }
@@ -176,10 +176,7 @@ impl Searched {
         observer.warn(match (score, self.strangers.most_alike.clone()) {
             (None, _) => Warning::NoThreshold,
             (_, None) => Warning::PairThreshold,
-            (_, Some(alike)) => {
-                let draws = (self.store.counts().map_or(0, |counts| counts.classes) + 1) as f64 * promised / asked;
-                Warning::SmallGallery { asked, promised, needed: (draws.round() as usize).saturating_sub(1), alike }
-            }
+            (_, Some(alike)) => Warning::SmallGallery { asked, promised, needed, alike },
         });
         (score, if score.is_some() { promised } else { 0.0 })
     }

@@ -9,8 +9,7 @@ use crate::Result;
 
 /// LMNN learns the square of this many numbers, and longer rows are cut down to their principal components.
 const LMNN_DIMENSIONS: usize = 64;
-/// With fewer classes than dimensions, EM creeps on for hundreds of iterations, each costing the cube of the dimensions.
-const EM_ITERATIONS: usize = 10;
+/// A fit of Joint Bayesian costs the cube of this many.
 const EM_DIMENSIONS: usize = 512;
 
 /// Every kind that learns from classes.
@@ -25,7 +24,6 @@ pub(super) fn fit(kind: ScorerKind, rows: &Embeddings, seed: u64, observer: &dyn
 pub(super) fn recipe(kind: ScorerKind, rows: &Embeddings) -> Recipe {
     let mut recipe = Recipe::from(kind).for_rows_of(rows.pipeline());
     if kind == ScorerKind::JointBayesian {
-        recipe.iterations = Some(EM_ITERATIONS);
         recipe.pca = (rows.dimensions() > EM_DIMENSIONS).then_some(EM_DIMENSIONS);
     }
     recipe
@@ -38,11 +36,51 @@ pub(super) fn fit_by(
     seed: u64,
     observer: &dyn Observer,
 ) -> Result<(AnyScorer, Option<FitReport>)> {
+    fit_sharing(recipe, rows, &mut None, seed, observer)
+}
+
+/// What has been fitted to each fold's training rows, since a scorer may be tested twice and LMNN's geometries share a PCA.
+#[derive(Default)]
+pub(super) struct Fits(Vec<Fold>);
+
+#[derive(Default)]
+struct Fold {
+    components: Option<Projection>,
+    latest: Option<(ScorerKind, AnyScorer)>,
+}
+
+impl Fits {
+    /// What fits this kind for one fold after another.
+    pub fn of(&mut self, kind: ScorerKind, seed: u64) -> impl FnMut(&Embeddings, &dyn Observer) -> Result<AnyScorer> {
+        let mut folds = 0;
+        move |rows, observer| {
+            folds += 1;
+            self.0.resize_with(self.0.len().max(folds), Fold::default);
+            let Fold { components, latest } = &mut self.0[folds - 1];
+            let scorer = match latest.take().filter(|(known, _)| *known == kind) {
+                Some((_, scorer)) => scorer,
+                None => fit_sharing(&recipe(kind, rows), rows, components, seed, observer)?.0,
+            };
+            *latest = Some((kind, scorer.clone()));
+            Ok(scorer)
+        }
+    }
+}
+
+/// `components` are those of these rows, once they are known.
+fn fit_sharing(
+    recipe: &Recipe,
+    rows: &dyn RowSource,
+    components: &mut Option<Projection>,
+    seed: u64,
+    observer: &dyn Observer,
+) -> Result<(AnyScorer, Option<FitReport>)> {
     let observer = &Muted(observer);
     match recipe.kind {
         ScorerKind::Lmnn(geometry) if rows.dimensions() > LMNN_DIMENSIONS => {
             let rows = &*rows.to_embeddings()?;
-            let components = Projection::pca(rows, LMNN_DIMENSIONS)?;
+            let known = components.take().map_or_else(|| Projection::pca(rows, LMNN_DIMENSIONS), Ok)?;
+            let components = components.insert(known);
             let (learned, report) = recipe.lmnn(geometry).fit(&components.apply(rows)?, observer)?;
             // The components have a mean of zero, so the second map subtracts nothing.
             let basis = dense::product(components.basis(), learned.preprocessing().basis());

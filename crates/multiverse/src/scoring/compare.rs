@@ -37,6 +37,8 @@ pub struct Compare {
     pub running: ModelOptions,
     /// Let that model compete in a tuned form too. If that wins, it is saved beside the scorer.
     pub tune: bool,
+    /// Test every scorer on all folds. By default one that clearly loses at verification on the first two is dropped there.
+    pub all_folds: bool,
     /// How the winner decides.
     pub deciding: Deciding,
     /// Fixes everything random.
@@ -84,19 +86,22 @@ impl Compare {
         }
         let mut publication = Publication::claim(self.report.as_ref(), None, inputs)?;
         let ((rows, feature_names), pretrained) = match first.holds_images() {
-            true => self.embed(all, observer).map(|(rows, pretrained)| ((rows, None), Some(pretrained)))?,
+            true => self.embed(all, observer).map(|(rows, pretrained)| ((rows, None), pretrained))?,
             false => (self.read(all, observer)?, None),
         };
         let kept = Screen::of(&rows, &name, &first.reading, observer).usable(&rows, Some(ScorerKind::Cosine))?.kept();
         let mut rows = only(rows, &kept);
 
-        let mut ranking = Contest { rows: &rows, seed: self.seed, observer }.run(self.purpose).about(&name)?;
-        if let Some((pretrained, out)) = pretrained.filter(|_| self.tune).zip(self.out.as_ref())
+        let rank = |rows: &Embeddings| {
+            Contest { rows, all_folds: self.all_folds, seed: self.seed, observer }.run(self.purpose).about(&name)
+        };
+        let mut ranking = rank(&rows)?;
+        if let Some((pretrained, out)) = pretrained.zip(self.out.as_ref())
             && let Some(tuned) = self.tuned(first, &pretrained, &rows, ranking.winner, observer).about(&name)?
         {
             let (file, Tuned { rival, model, unseen }) = (tuned.file(out), tuned);
             if rival.wins() {
-                ranking = Contest { rows: &unseen, seed: self.seed, observer }.run(self.purpose).about(&name)?;
+                ranking = rank(&unseen)?;
                 let _claim = file.claim(FileKind::Network, &[])?;
                 model.save(&file.path)?;
                 observer.note(&format!("the tuned model is saved as {}, and the scorer needs it", file.path.display()));
@@ -136,8 +141,8 @@ impl Compare {
         read_all(all, Labelled::Always, observer)
     }
 
-    /// Whatever can be refused is refused before the images are embedded.
-    fn embed(&self, all: &[Data], observer: &dyn Observer) -> Result<(Embeddings, Pretrained)> {
+    /// Whatever can be refused is refused before the images are embedded. It also gives the model, if that is to be tuned.
+    fn embed(&self, all: &[Data], observer: &dyn Observer) -> Result<(Embeddings, Option<Pretrained>)> {
         if self.model.is_none() && self.running.backbone.is_some() {
             return Err(Conflict::NoModelToMove.of("backbone"));
         }
@@ -162,7 +167,7 @@ impl Compare {
         let rows = stacked(sets.collect::<Result<_>>()?, all)?;
         // Now, so that the slow part is not lost if the comparison fails.
         self.embeddings.iter().try_for_each(|out| write_embeddings(&out.path, &rows))?;
-        Ok((rows, Pretrained { embedder, base }))
+        Ok((rows, base.map(|base| Pretrained { embedder, base: Some(base) })))
     }
 }
 

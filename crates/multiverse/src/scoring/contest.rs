@@ -2,14 +2,14 @@
 
 use mv_core::Observer;
 use mv_eval::{
-    Bootstrap, Estimate, PairSet, Protocol, Threshold, retrieval, retrieval_by_folds, sample_disjoint_pairs,
-    sample_pairs, verify,
+    Bootstrap, Estimate, PairSet, Protocol, Resampled, Threshold, Verdict, Verification, retrieval, retrieval_by_folds,
+    sample_disjoint_pairs, sample_pairs, verify,
 };
 use mv_linalg::{Copies, Embeddings, Labels};
-use mv_metric::ScorerKind;
+use mv_metric::{AnyScorer, ScorerKind};
 use mv_report::{Purpose, Ranked, Ranking};
 
-use super::candidate::{self, candidates};
+use super::candidate::{self, Fits, candidates};
 use crate::data::DEFAULT_PAIRS;
 use crate::{Result, Warning};
 
@@ -17,9 +17,12 @@ use crate::{Result, Warning};
 const LEAST_CLASSES: usize = 6;
 /// Fewer folds leave less to fit on, but this many classes in each give a steadier threshold.
 const CLASSES_IN_A_FOLD: usize = 4;
+/// A scorer that is clearly worse than cosine on so many folds is not fitted for the others.
+const FIRST_FOLDS: usize = 2;
 
 pub(super) struct Contest<'a> {
     pub rows: &'a Embeddings,
+    pub all_folds: bool,
     pub seed: u64,
     pub observer: &'a dyn Observer,
 }
@@ -41,28 +44,26 @@ impl Contest<'_> {
     }
 
     fn verification(&self) -> Result<Ranking> {
-        let &Self { rows, seed, observer } = self;
+        let &Self { rows, seed, observer, .. } = self;
         let pairs = pairs(rows.require_labels()?, seed)?.without_copies(&Copies::among(&[rows]))?;
-        let bootstrap = Bootstrap::new(rows, &pairs, Bootstrap::default_resamples(&pairs), seed)?;
         let cosine = candidate::fit(ScorerKind::Cosine, rows, seed, observer)?;
-        let cosine = verify(Protocol::fixed(&cosine, Threshold::Calibrated), rows, &pairs)?;
-        let baseline = bootstrap.resample(&cosine)?;
-        let ranking = self.ranked(cosine.estimate(&baseline), |scorer| {
-            let fit = |training: &Embeddings, observer: &dyn Observer| candidate::fit(scorer, training, seed, observer);
-            let outcome = verify(Protocol::fitted(fit, Threshold::Calibrated).observed_by(observer), rows, &pairs)?;
-            let resampled = bootstrap.resample(&outcome)?;
-            let interval = resampled.minus(&baseline).intervals().map(|all| all.accuracy);
-            Ok((outcome.estimate(&resampled), Estimate::new(outcome.accuracy - cosine.accuracy, interval)))
+        let (whole, mut fits) = (Heat::new(self, [&pairs; 2], usize::MAX, &cosine)?, Fits::default());
+        let first = pairs.first_folds(FIRST_FOLDS).ok().filter(|_| !self.all_folds);
+        let first = first.as_ref().map(|first| Heat::new(self, [&pairs, first], FIRST_FOLDS, &cosine)).transpose()?;
+        let ranking = self.ranked(whole.cosine.estimate(&whole.baseline), |scorer| {
+            let early = first.as_ref().map(|first| first.run(scorer, &mut fits)).transpose()?;
+            match early.filter(|early| early.difference.is_some_and(|it| it.verdict() == Verdict::Below)) {
+                Some(losing) => Ok(Ranked { is_dropped: true, ..losing }),
+                None => whole.run(scorer, &mut fits),
+            }
         })?;
-        Ok(Ranking::new(Purpose::Verification, ranking, bootstrap.classes(), pairs.len()))
+        Ok(Ranking::new(Purpose::Verification, ranking, whole.bootstrap.classes(), pairs.len()))
     }
 
     fn retrieval(&self) -> Result<Ranking> {
-        let (&Self { rows, seed, observer }, labels) = (self, self.rows.require_labels()?);
-        let by_folds = |scorer| {
-            let fit = |training: &Embeddings, observer: &dyn Observer| candidate::fit(scorer, training, seed, observer);
-            retrieval_by_folds(fit, rows, &[], seed, observer)
-        };
+        let (&Self { rows, seed, observer, .. }, labels) = (self, self.rows.require_labels()?);
+        let mut fits = Fits::default();
+        let mut by_folds = |scorer| retrieval_by_folds(fits.of(scorer, seed), rows, &[], seed, observer);
         let cosine = match labels.repeated_classes() {
             ..LEAST_CLASSES => {
                 retrieval(&candidate::fit(ScorerKind::Cosine, rows, seed, observer)?, rows, &[], observer)?
@@ -75,18 +76,21 @@ impl Contest<'_> {
             estimates.classes.map_or(Estimate::new(found.map, None), |_| estimates.map)
         };
         let ranking = self.ranked(estimate(&cosine), |scorer| {
-            by_folds(scorer).map(|found| (estimate(&found), found.map_less(&cosine, labels, seed)))
+            let found = by_folds(scorer)?;
+            let difference = Some(found.map_less(&cosine, labels, seed));
+            Ok(Ranked { scorer, figure: estimate(&found), difference, is_dropped: false })
         })?;
         Ok(Ranking::new(Purpose::Retrieval, ranking, labels.repeated_classes(), cosine.queries))
     }
 
-    /// Cosine and the candidates. `judge` gives one's figure, and that less cosine's.
+    /// Cosine, and what `judge` makes of each candidate.
     fn ranked(
         &self,
         cosine: Estimate,
-        judge: impl Fn(ScorerKind) -> mv_eval::Result<(Estimate, Estimate)>,
+        mut judge: impl FnMut(ScorerKind) -> mv_eval::Result<Ranked>,
     ) -> Result<Vec<Ranked>> {
-        let mut ranking = vec![Ranked { scorer: ScorerKind::Cosine, figure: cosine, difference: None }];
+        let mut ranking =
+            vec![Ranked { scorer: ScorerKind::Cosine, figure: cosine, difference: None, is_dropped: false }];
         let found = self.rows.require_labels()?.repeated_classes();
         if found < LEAST_CLASSES {
             self.observer.warn(Warning::OnlyCosine { found, least: LEAST_CLASSES });
@@ -95,11 +99,40 @@ impl Contest<'_> {
         for scorer in candidates() {
             self.observer.note(&format!("trying {scorer}"));
             match judge(scorer) {
-                Ok((figure, difference)) => ranking.push(Ranked { scorer, figure, difference: Some(difference) }),
+                Ok(ranked) => ranking.push(ranked),
                 Err(mv_eval::Error::Cancelled(cancelled)) => return Err(cancelled.into()),
                 Err(cause) => self.observer.warn(Warning::ScorerLeftOut { scorer, cause: cause.to_string() }),
             }
         }
         Ok(ranking)
+    }
+}
+
+/// Verification on the first folds of some pairs, and how cosine does there.
+struct Heat<'a> {
+    contest: &'a Contest<'a>,
+    pairs: &'a PairSet,
+    folds: usize,
+    bootstrap: Bootstrap<'a>,
+    cosine: Verification,
+    baseline: Resampled,
+}
+
+impl<'a> Heat<'a> {
+    /// `tested` are the pairs of those `folds`.
+    fn new(contest: &'a Contest, [pairs, tested]: [&'a PairSet; 2], folds: usize, cosine: &AnyScorer) -> Result<Self> {
+        let bootstrap = Bootstrap::new(contest.rows, tested, Bootstrap::default_resamples(tested), contest.seed)?;
+        let cosine = verify(Protocol::fixed(cosine, Threshold::Calibrated).on_first_folds(folds), contest.rows, pairs)?;
+        Ok(Self { contest, pairs, folds, baseline: bootstrap.resample(&cosine)?, bootstrap, cosine })
+    }
+
+    fn run(&self, scorer: ScorerKind, fits: &mut Fits) -> mv_eval::Result<Ranked> {
+        let &Contest { rows, seed, observer, .. } = self.contest;
+        let protocol = Protocol::fitted(fits.of(scorer, seed), Threshold::Calibrated).on_first_folds(self.folds);
+        let outcome = verify(protocol.observed_by(observer), rows, self.pairs)?;
+        let resampled = self.bootstrap.resample(&outcome)?;
+        let interval = resampled.minus(&self.baseline).intervals().map(|all| all.accuracy);
+        let difference = Some(Estimate::new(outcome.accuracy - self.cosine.accuracy, interval));
+        Ok(Ranked { scorer, figure: outcome.estimate(&resampled), difference, is_dropped: false })
     }
 }

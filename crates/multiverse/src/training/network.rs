@@ -47,7 +47,7 @@ pub struct NetworkOptions {
     pub batch: Option<usize>,
     /// Where the network runs.
     pub device: Device,
-    /// How much a CUDA device may round.
+    /// How much the device may round.
     pub precision: Precision,
     /// Run the layers that any device can, in place of the fastest, to check them.
     pub portable: bool,

@@ -9,7 +9,7 @@ pub struct DeviceArgs {
     /// Where the network runs; GPUs are counted from 0
     #[arg(long, value_name = "cpu|cuda[:N]|metal", default_value_t)]
     pub device: Device,
-    /// How much a CUDA device may round, to go faster
+    /// How much the device may round, to go faster
     #[arg(long, value_name = "P", default_value = Precision::default().name(), value_parser = one_of(Precision::ALL, Precision::name))]
     pub precision: Precision,
 }

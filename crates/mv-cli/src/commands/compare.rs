@@ -33,6 +33,9 @@ pub struct Compare {
     /// Let that model compete in a tuned form too; if that wins, it is saved beside the scorer
     #[arg(long)]
     tune: bool,
+    /// Test every scorer on all folds, even one that clearly loses on the first two
+    #[arg(long)]
+    all_folds: bool,
     /// Keep the images' embeddings in this .npz, .safetensors or .parquet file
     #[arg(long, value_name = "FILE")]
     embeddings: Option<PathBuf>,
@@ -54,6 +57,7 @@ impl Compare {
             model: self.model,
             running,
             tune: self.tune,
+            all_folds: self.all_folds,
             deciding: self.deciding.into(),
             seed: context.seed,
             out,

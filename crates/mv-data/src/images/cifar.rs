@@ -83,7 +83,7 @@ fn read_class_names(records: &Path) -> Result<Vec<String>> {
 }
 
 impl Store for Records {
-    fn decode(&self, entry: usize) -> Result<Decoded, String> {
+    fn decode(&self, entry: usize, _: Option<usize>) -> Result<Decoded, String> {
         let mut planes = [0; 3 * PLANE];
         let offset = entry as u64 * RECORD as u64 + LABEL_BYTES as u64;
         self.0.at(offset).read_exact(&mut planes).map_err(|cause| cause.to_string())?;

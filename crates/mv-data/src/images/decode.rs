@@ -17,7 +17,7 @@ const MAX_SIDE: u32 = 65_535;
 const MAX_RESERVED_BYTES: u64 = 1 << 24;
 
 /// Decodes a file that claims to be `length` bytes long. Content decides the format, as extensions often lie.
-pub(super) fn decode(file: impl Read, length: u64) -> Result<Decoded, String> {
+pub(super) fn decode(file: impl Read, length: u64, enough: Option<usize>) -> Result<Decoded, String> {
     if length > MAX_BYTES {
         return Err(format!("the file has {length} bytes, past the limit of 1 GiB"));
     }
@@ -46,7 +46,8 @@ pub(super) fn decode(file: impl Read, length: u64) -> Result<Decoded, String> {
         return Err(format!("the header claims {width}x{height} pixels, more than {} bytes can hold", bytes.len()));
     }
     let (orientation, is_grey) = (orientation::of(bytes, &mut decoder), !decoder.color_type().has_color());
-    let whole = (format == ImageFormat::Jpeg).then(|| jpeg::decode(bytes, (width, height), is_grey)).transpose()?;
+    let whole =
+        (format == ImageFormat::Jpeg).then(|| jpeg::decode(bytes, (width, height), is_grey, enough)).transpose()?;
     let image = whole.flatten().map_or_else(|| DynamicImage::from_decoder(decoder), Ok).map_err(one_line)?;
     Ok(Decoded { image, orientation })
 }

@@ -60,12 +60,12 @@ impl Store for Folder {
         Some(Sha256::digest(std::fs::read(file).ok()?).into())
     }
 
-    fn decode(&self, entry: usize) -> Result<Decoded, String> {
+    fn decode(&self, entry: usize, enough: Option<usize>) -> Result<Decoded, String> {
         if let Some(advice) = super::conversion(&self.files[entry]) {
             return Err(format!("its format cannot be read; {advice}"));
         }
         let file = File::open(&self.files[entry]).map_err(|cause| cause.to_string())?;
         let length = file.metadata().map_err(|cause| cause.to_string())?.len();
-        decode(file, length)
+        decode(file, length, enough)
     }
 }

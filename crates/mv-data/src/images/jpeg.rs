@@ -1,11 +1,11 @@
 //! JPEG, judged by how much of the picture its decoder finds.
 
 use image::{DynamicImage, GrayImage, RgbImage};
-use zune_jpeg::JpegDecoder;
 use zune_jpeg::errors::DecodeErrors;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
+use zune_jpeg::{JpegDecoder, JpegScale};
 
 const END_MARKER: [u8; 2] = [0xff, 0xd9];
 
@@ -15,10 +15,13 @@ pub(super) fn decode(
     bytes: &[u8],
     (width, height): (u32, u32),
     is_grey: bool,
+    enough: Option<usize>,
 ) -> Result<Option<DynamicImage>, &'static str> {
     const CUT: &str = "the JPEG data is cut short";
     let options = DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX);
     let options = options.jpeg_set_out_colorspace(if is_grey { ColorSpace::Luma } else { ColorSpace::RGB });
+    let scale = enough.and_then(|enough| reduction([width, height], enough));
+    let options = options.jpeg_set_scale(scale);
     let unmarked = bytes.strip_suffix(&END_MARKER).unwrap_or(bytes);
     // Some cameras leave the marker out of a whole file.
     let marked = [unmarked, &END_MARKER].concat();
@@ -33,9 +36,20 @@ pub(super) fn decode(
     if strict.decoded_scans().is_some() && finished_coefficients(bytes) < wanted {
         return Err(CUT);
     }
+    let [width, height] = [width, height].map(|side| side / scale.map_or(1, |scale| scale.denominator() as u32));
     Ok(match is_grey {
         true => GrayImage::from_raw(width, height, pixels).map(DynamicImage::from),
         false => RgbImage::from_raw(width, height, pixels).map(DynamicImage::from),
+    })
+}
+
+/// The smallest scale that leaves `enough` of each side. It must divide both, or the picture would shift.
+fn reduction(sides: [u32; 2], enough: usize) -> Option<JpegScale> {
+    [JpegScale::Eighth, JpegScale::Quarter, JpegScale::Half].into_iter().find(|scale| {
+        let suits = |side: u32| {
+            (side as usize).is_multiple_of(scale.denominator()) && side as usize / scale.denominator() >= enough
+        };
+        sides.into_iter().all(suits)
     })
 }
 

@@ -13,7 +13,7 @@ pub(super) fn of_images(images: Vec<DynamicImage>) -> Opened {
 }
 
 impl Store for InMemory {
-    fn decode(&self, entry: usize) -> Result<Decoded, String> {
+    fn decode(&self, entry: usize, _: Option<usize>) -> Result<Decoded, String> {
         let image = &self.0[entry];
         check_size(image.width(), image.height(), image.as_bytes().len() as u64)?;
         Ok(Decoded::upright(image.clone()))

@@ -136,12 +136,12 @@ fn labels(payload: &[u8]) -> Result<Vec<f32>, String> {
 }
 
 impl Store for Records {
-    fn decode(&self, entry: usize) -> Result<Decoded, String> {
+    fn decode(&self, entry: usize, enough: Option<usize>) -> Result<Decoded, String> {
         let about_record = |cause| format!("its record {cause}");
         let payload = payload(&self.file, self.offsets[entry], usize::MAX).map_err(about_record)?;
         let start = label_count(&payload).map_err(about_record)?.saturating_mul(4).saturating_add(HEADER);
         let image = payload.get(start..).ok_or("its record is shorter than its labels")?;
-        decode(image, image.len() as u64)
+        decode(image, image.len() as u64, enough)
     }
 
     fn is_record_file(&self) -> bool {

@@ -164,8 +164,9 @@ impl ImageSource {
     ///
     /// Images that do not decode are passed over, for loading to report.
     pub fn is_grey(&self) -> bool {
-        let is_grey =
-            |&entry: &usize| self.stages.store.decode(entry).map_or(true, |decoded| fit::looks_grey(decoded.image));
+        let is_grey = |&entry: &usize| {
+            self.stages.store.decode(entry, None).map_or(true, |decoded| fit::looks_grey(decoded.image))
+        };
         self.listing.entries.par_iter().all(is_grey)
     }
 

@@ -1,4 +1,4 @@
-//! One image's way through the stages: decoded at full size, cropped, split into regions, and fitted to a spec.
+//! One image's way through the stages: decoded, cropped, split into regions, and fitted to a spec.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -8,6 +8,9 @@ use mv_core::Crop;
 use super::regions::{FindRegions, Region};
 use super::store::{Decoded, Store};
 use super::{ImageSpec, crop, decode, fit, levels};
+
+/// With so many pixels for each that is kept, the resizer's own filter still decides how the result looks.
+const OVERSAMPLING: usize = 2;
 
 /// Where the images are, and what finds their regions. An error is a cause, to be shown after the image's id.
 #[derive(Clone)]
@@ -31,7 +34,7 @@ pub(super) struct Fitted {
 
 impl Stages {
     pub fn run(&self, entry: usize, spec: &ImageSpec) -> Result<Fitted, String> {
-        let decoded = self.store.decode(entry)?;
+        let decoded = self.store.decode(entry, self.enough(spec))?;
         let is_uncropped = crop::passes_over(spec.crop, &decoded.image);
         let mut part = prepared(decoded, spec)?;
         let narrow_range = spec.levels.is_none().then(|| levels::narrow_range(&mut part.image)).flatten();
@@ -59,11 +62,17 @@ impl Stages {
         spec: &ImageSpec,
         out: &mut [u8],
     ) -> Result<(), String> {
-        let mut picture = prepared(self.store.decode(entry)?, spec)?;
+        let mut picture = prepared(self.store.decode(entry, self.enough(spec))?, spec)?;
         if let Some((finder, region)) = self.finder.as_deref().zip(region) {
             picture = cut(finder, &picture.into_upright(), region, spec)?;
         }
         fit::into(picture, spec, out)
+    }
+
+    /// The shorter side that a pretrained model's resizing needs. Crops and regions count in the file's own pixels.
+    fn enough(&self, spec: &ImageSpec) -> Option<usize> {
+        let is_whole = spec.crop == Crop::None && self.finder.is_none();
+        spec.centre_cut.filter(|_| is_whole).map(|cut| OVERSAMPLING * cut.shorter_side)
     }
 }
 

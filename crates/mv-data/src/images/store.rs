@@ -9,12 +9,13 @@ use crate::Warning;
 
 /// Random access to images, from any thread. A new layout implements this and gets a branch in `layout::open`.
 pub(super) trait Store: Send + Sync {
-    /// Decodes one entry at its own size. The error is a cause, to be shown after the image's id.
-    fn decode(&self, entry: usize) -> Result<Decoded, String>;
+    /// Decodes one entry at its own size, or perhaps smaller if a shorter side of so many pixels is `enough`. The error is a
+    /// cause, to be shown after the image's id.
+    fn decode(&self, entry: usize, enough: Option<usize>) -> Result<Decoded, String>;
 
     /// See [`ImageSource::digests`](super::ImageSource::digests).
     fn digest(&self, entry: usize) -> Option<[u8; 32]> {
-        let image = self.decode(entry).ok()?.into_upright();
+        let image = self.decode(entry, None).ok()?.into_upright();
         Some(Sha256::new_with_prefix(image.width().to_le_bytes()).chain_update(image.as_bytes()).finalize().into())
     }
 

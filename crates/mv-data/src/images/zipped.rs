@@ -40,10 +40,10 @@ pub(super) fn open(path: &Path, file: SharedFile) -> Result<Opened> {
 const SEPARATORS: [char; 2] = ['/', '\\'];
 
 impl Store for Zipped {
-    fn decode(&self, entry: usize) -> Result<Decoded, String> {
+    fn decode(&self, entry: usize, enough: Option<usize>) -> Result<Decoded, String> {
         let mut archive = self.0.clone();
         let file = archive.by_index(entry).map_err(|cause| cause.to_string())?;
         let length = file.size();
-        decode(file, length)
+        decode(file, length, enough)
     }
 }

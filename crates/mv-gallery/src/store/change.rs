@@ -7,7 +7,7 @@ use mv_linalg::{Embeddings, row_digest};
 use rusqlite::params;
 
 use super::{Counts, Selection, Store, located, vector};
-use crate::best::{BLOCK, PROBES, sum_of};
+use crate::rows::{BLOCK, PROBES, sum_of};
 use crate::{Result, Strangers};
 
 /// The samples that stand in for strangers: as many as make this many scores, within these limits.
@@ -142,7 +142,7 @@ impl Store {
         let rows = self.coordinates(&Embeddings::new(values, self.scorer.dimensions)?)?;
         let best = |rows: &Embeddings, own: &[i64]| {
             let all = self.best(&self.templates().probes(rows)?, own, 1, observer)?;
-            Result::<_>::Ok(Vec::from_iter(all.iter().filter_map(|best| best.0.first().copied())))
+            Result::<_>::Ok(Vec::from_iter(all.iter().filter_map(|best| best.first().copied())))
         };
         let (wrong, mut right) =
             (best(&rows, &own)?, best(&rows.select(&Vec::from_iter(0..own.len().min(PROBES))), &[])?);

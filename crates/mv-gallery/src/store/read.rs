@@ -2,12 +2,12 @@
 
 use mv_core::Observer;
 use mv_linalg::{Embeddings, Labels, row_digest};
-use mv_metric::Prepared;
+use mv_metric::{Neighbour, Prepared, Scan};
 use rusqlite::OptionalExtension;
 use serde::Serialize;
 
 use super::{Store, vector};
-use crate::best::{BLOCK, Best, Leaders};
+use crate::rows::BLOCK;
 use crate::{Error, Result, Strangers};
 
 /// The size of a gallery.
@@ -114,7 +114,7 @@ impl Store {
             let found = self
                 .best(&probes, &[], k, observer)?
                 .into_iter()
-                .map(|best| best.0.into_iter().map(&mut named).collect());
+                .map(|best| best.into_iter().map(&mut named).collect());
             Ok((
                 Strangers { scores: numbers.as_chunks().0.into(), enrolled, most_alike: alike.zip(to).map(Into::into) },
                 found.collect::<Result<_>>()?,
@@ -133,23 +133,23 @@ impl Store {
         Ok(self.templates().coordinates(rows)?)
     }
 
-    /// `own` has the class that each probe must not find, or is empty.
+    /// Each probe's best classes and their scores. `own` has the class that each probe must not find, or is empty.
     pub(super) fn best(
         &self,
         probes: &Prepared,
         own: &[i64],
         k: usize,
         observer: &dyn Observer,
-    ) -> Result<Vec<Leaders>> {
+    ) -> Result<Vec<Vec<(i64, f64)>>> {
         let (templates, zeros) =
             (self.templates(), Embeddings::new(vec![0.0; self.scorer.dimensions], self.scorer.dimensions)?);
-        let (length, mut best) =
-            (templates.of(self.coordinates(&zeros)?.values(), 1).len(), Best::new(templates, probes, own, k));
+        let length = templates.of(self.coordinates(&zeros)?.values(), 1).len();
+        let mut scan = Scan::new(templates.scorer(), probes.block(0..usize::MAX), k);
         let mut statement = self.connection.prepare("SELECT number, template FROM classes ORDER BY number")?;
         let mut rows = statement.query([])?;
         loop {
             observer.check()?;
-            let (mut classes, mut values) = (Vec::new(), Vec::with_capacity(BLOCK * length));
+            let (mut classes, mut values) = (Vec::<i64>::new(), Vec::with_capacity(BLOCK * length));
             while classes.len() < BLOCK
                 && let Some(row) = rows.next()?
             {
@@ -157,9 +157,12 @@ impl Store {
                 vector::append(row, 1, length, &mut values)?;
             }
             if classes.is_empty() {
-                return Ok(best.leaders);
+                let numbered = |best: Vec<Neighbour>| best.iter().map(|it| (it.row as i64, it.score)).collect();
+                return Ok(scan.finish().into_iter().map(numbered).collect());
             }
-            best.offer(&classes, templates.prepare(Embeddings::new(values, length)?)?.block(0..BLOCK))?;
+            let number =
+                |probe: usize, at: usize| (own.get(probe) != Some(&classes[at])).then_some(classes[at] as usize);
+            scan.offer(templates.prepare(Embeddings::new(values, length)?)?.block(0..BLOCK), number)?;
         }
     }
 

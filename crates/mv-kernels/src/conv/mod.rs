@@ -1,6 +1,8 @@
 //! Convolution: the choice of algorithm, and what all the algorithms share.
 
 mod direct;
+mod finish;
+mod packed;
 mod pointwise;
 mod strided;
 #[cfg(test)]
@@ -9,9 +11,11 @@ mod winograd;
 
 use rayon::prelude::*;
 
+use self::finish::{Finish, Then};
+pub use self::packed::{Fused, PackedConv};
 pub use self::strided::StridedConv;
 use crate::buffer::LINE;
-use crate::{Buffer, Cpu, Shape, lanes, rectifier};
+use crate::{Buffer, Cpu, Shape, lanes};
 
 /// A convolution with stride 1 and the zero padding that keeps an image's size.
 #[derive(Clone, Copy, Debug)]
@@ -24,21 +28,6 @@ pub struct Conv {
     pub outputs: usize,
     /// Whether negative outputs become zero.
     pub relu: bool,
-}
-
-/// What is done to the outputs while they are in cache.
-#[derive(Clone, Copy)]
-struct Finish<'a> {
-    bias: Option<&'a [f32]>,
-    /// An output becomes zero unless this is positive at its place.
-    gate: Option<&'a [f32]>,
-}
-
-impl Finish<'_> {
-    /// Gates the outputs that start at the place `start`.
-    fn gate(self, cpu: &Cpu, start: usize, out: &mut [f32]) {
-        self.gate.inspect(|gate| rectifier::mask(cpu, &gate[start..], out));
-    }
 }
 
 impl Conv {
@@ -54,7 +43,7 @@ impl Conv {
 
     /// Convolves `input`, adds `bias` and applies the rectifier.
     pub fn forward(&self, cpu: &Cpu, input: &[f32], weights: &[f32], bias: Option<&[f32]>) -> Buffer {
-        self.convolve(cpu, input, weights, Finish { bias, gate: None })
+        self.convolve(cpu, input, weights, Finish { bias, relu: self.relu, then: Then::Nothing })
     }
 
     fn convolve(&self, cpu: &Cpu, input: &[f32], weights: &[f32], finish: Finish) -> Buffer {
@@ -62,10 +51,11 @@ impl Conv {
         assert_eq!((input.len(), weights.len()), (self.input.values(), self.weight_count()));
         assert!(finish.bias.is_none_or(|bias| bias.len() == self.outputs));
         let mut output = cpu.buffer(self.output().values());
+        let panels = || direct::panels(cpu, [self.size, 1], weights, self.outputs);
         match winograd::Scheme::choose(self) {
-            Some(scheme) => scheme.forward(cpu, self, input, weights, finish, &mut output),
-            None if self.size == 1 => pointwise::forward(cpu, self, input, weights, finish, &mut output),
-            None => direct::forward(cpu, self, input, weights, finish, &mut output),
+            Some(scheme) => scheme.forward(cpu, self, input, &scheme.filters(cpu, self, weights), finish, &mut output),
+            None if self.size == 1 => pointwise::forward(cpu, input, None, &panels(), finish, &mut output),
+            None => direct::forward(cpu, &(*self).into(), input, &panels(), finish, &mut output),
         }
         output
     }
@@ -106,7 +96,7 @@ impl Conv {
             cpu,
             gradient,
             &turned,
-            Finish { bias: None, gate: rectified },
+            Finish { bias: None, relu: false, then: rectified.map_or(Then::Nothing, Then::Gate) },
         )
     }
 }

@@ -3,46 +3,58 @@
 use rayon::prelude::*;
 
 use super::{Finish, add_rows};
-use crate::gemm::{self, Left, Output, TILE_ROWS};
+use crate::gemm::TILE_ROWS;
 use crate::partials::Partials;
 use crate::prefetch::Ahead;
-use crate::{Conv, Cpu};
+use crate::pretrained::LayerNorm;
+use crate::{Conv, Cpu, Factors, Panels};
 
 /// Pixels handled at a time: few enough that they stay in L2 beside the weights.
 const CHUNK: usize = 20 * TILE_ROWS;
+/// For the gradient of the weights they are the depth, and a panel of that depth should stay in L1.
+const GRADIENT_DEPTH: usize = 48;
+const SMALL_SUM_VALUES: usize = 64 * 1024;
 
-pub(super) fn forward(cpu: &Cpu, conv: &Conv, input: &[f32], weights: &[f32], finish: Finish, out: &mut [f32]) {
-    let (inputs, outputs) = (conv.input.channels, conv.outputs);
-    let mut packed = cpu.buffer(gemm::packed_len(cpu, inputs, outputs));
-    let weights = gemm::pack(cpu, weights, outputs, &mut packed);
-    let pixels = gemm::row_offsets(CHUNK, inputs);
-    let output = Output::Overwrite { bias: finish.bias, relu: conv.relu };
-    let chunks = out.par_chunks_mut(CHUNK * outputs).zip(input.par_chunks(CHUNK * inputs));
+pub(super) fn forward(
+    cpu: &Cpu,
+    input: &[f32],
+    norm: Option<LayerNorm>,
+    weights: &Panels,
+    finish: Finish,
+    out: &mut [f32],
+) {
+    let (inputs, outputs) = (weights.depth, weights.columns);
+    // Of equal size, since even the shortest reads all the weights.
+    let pixels = out.len() / outputs;
+    let pixels = pixels.div_ceil((pixels / CHUNK).max(1)).next_multiple_of(TILE_ROWS);
+    let chunks = out.par_chunks_mut(pixels * outputs).zip(input.par_chunks(pixels * inputs));
     chunks.enumerate().for_each(|(chunk, (out, input))| {
-        let start = chunk * CHUNK * outputs;
-        let gate = finish.gate.map_or(Ahead::NOTHING, |gate| Ahead::at(gate, start, out.len()));
-        let ahead = [Ahead::after(input), Ahead::after(out), gate];
-        let input = Left::strided(input, &pixels[..input.len() / inputs], inputs, 1);
-        gemm::multiply_and_fetch(cpu, (input, weights), (out, outputs), output, ahead);
-        finish.gate(cpu, start, out);
+        let start = chunk * pixels * outputs;
+        let ahead = &mut [Ahead::after(input), Ahead::after(out), finish.ahead(start, out.len())];
+        let normalised = norm.map(|norm| {
+            let mut normalised = cpu.buffer(input.len());
+            norm.apply_here(cpu, input, &mut normalised);
+            normalised
+        });
+        weights.multiply_rows(cpu, normalised.as_deref().unwrap_or(input), out, finish.output(), ahead);
+        finish.apply(cpu, start, out);
     });
 }
 
 pub(super) fn parameter_gradient(cpu: &Cpu, conv: &Conv, input: &[f32], gradient: &[f32], out: &mut [f32]) {
     let (inputs, outputs) = (conv.input.channels, conv.outputs);
-    let channels = gemm::row_offsets(inputs, 1);
-    let mut partials = Partials::new(cpu, conv.input.pixels().div_ceil(CHUNK), out.len());
-    let group = partials.group_items * CHUNK;
+    // Sums that do not stay in L2 are better visited seldom.
+    let depth = if conv.weight_count() <= SMALL_SUM_VALUES { GRADIENT_DEPTH } else { CHUNK };
+    let chunk = if cpu.factors == Factors::F32 { depth } else { 2 * depth };
+    let mut partials = Partials::new(cpu, conv.input.pixels().div_ceil(chunk), out.len());
+    let group = partials.group_items * chunk;
     let groups = partials.groups().zip(input.par_chunks(group * inputs)).zip(gradient.par_chunks(group * outputs));
     groups.for_each(|((sum, input), gradient)| {
         let (sum, bias_sum) = sum.split_at_mut(conv.weight_count());
-        let mut packed = cpu.buffer(gemm::packed_len(cpu, CHUNK, outputs));
-        for (input, gradient) in input.chunks(CHUNK * inputs).zip(gradient.chunks(CHUNK * outputs)) {
-            let transposed = Left::strided(input, &channels, input.len() / inputs, inputs);
-            let ahead = [Ahead::after(input), Ahead::after(gradient), Ahead::NOTHING];
+        for (input, gradient) in input.chunks(chunk * inputs).zip(gradient.chunks(chunk * outputs)) {
+            let ahead = &mut [Ahead::after(input), Ahead::after(gradient)];
             add_rows(cpu, gradient, outputs, bias_sum);
-            let gradient = gemm::pack(cpu, gradient, outputs, &mut packed);
-            gemm::multiply_and_fetch(cpu, (transposed, gradient), (sum, outputs), Output::Add, ahead);
+            Panels::new(cpu, gradient, outputs, cpu.factors).add_transposed(cpu, input, sum, ahead);
         }
     });
     partials.total(out);

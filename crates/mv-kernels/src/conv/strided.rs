@@ -1,7 +1,6 @@
 use rayon::prelude::*;
 
-use super::direct::{Padded, padded_row};
-use crate::gemm::{self, Left, Output};
+use super::{Finish, Then, direct};
 use crate::{Buffer, Conv, Cpu, Shape};
 
 /// A convolution with any stride and zero padding.
@@ -21,6 +20,12 @@ pub struct StridedConv {
     pub relu: bool,
 }
 
+impl From<Conv> for StridedConv {
+    fn from(Conv { input, size, outputs, relu }: Conv) -> Self {
+        Self { input, size, stride: 1, padding: size / 2, outputs, relu }
+    }
+}
+
 impl StridedConv {
     /// The shape of the result.
     pub fn output(&self) -> Shape {
@@ -31,27 +36,14 @@ impl StridedConv {
 
     /// Convolves `input` with weights laid out as `[row, column, input, output]`, adds `bias` and applies the rectifier.
     pub fn forward(&self, cpu: &Cpu, input: &[f32], weights: &[f32], bias: &[f32]) -> Buffer {
-        let Self { input: shape, size, stride, padding, outputs, relu } = *self;
         if let Some(plain) = self.plain() {
             return plain.forward(cpu, input, weights, Some(bias));
         }
-        let same_border = Conv { input: shape, size: 2 * padding + 1, outputs, relu };
-        let (depth, result, row) = (size * size * shape.channels, self.output(), padded_row(&same_border));
-        assert_eq!((input.len(), weights.len(), bias.len()), (shape.values(), depth * outputs, outputs));
-        let mut packed = cpu.buffer(gemm::packed_len(cpu, depth, outputs));
-        let weights = gemm::pack(cpu, weights, outputs, &mut packed);
-        let corner = |pixel: usize| stride * (pixel / result.width * row + pixel % result.width * shape.channels);
-        let corners: Vec<usize> = (0..result.height * result.width).map(corner).collect();
-        let mut output = cpu.buffer(result.values());
-        output.par_chunks_mut(result.image_values()).zip(input.par_chunks(shape.image_values())).for_each_init(
-            || (padding > 0).then(|| Padded::new(cpu, &same_border)),
-            |padded, (out, image)| {
-                let values = padded.as_mut().map_or(image, |padded| padded.hold(image));
-                let run_len = size * shape.channels;
-                let patches = Left { values, rows: &corners, runs: size, run_stride: row, run_len, step: 1 };
-                gemm::multiply(cpu, patches, weights, out, outputs, Output::Overwrite { bias: Some(bias), relu });
-            },
-        );
+        let (dense, mut output) = (self.on_patches(), cpu.buffer(self.output().values()));
+        assert_eq!((input.len(), weights.len(), bias.len()), (self.input.values(), dense.weight_count(), self.outputs));
+        let finish = Finish { bias: Some(bias), relu: self.relu, then: Then::Nothing };
+        let weights = direct::panels(cpu, [self.size, self.stride], weights, self.outputs);
+        direct::forward(cpu, self, input, &weights, finish, &mut output);
         output
     }
 
@@ -92,7 +84,7 @@ impl StridedConv {
     }
 
     /// The same convolution, if it keeps an image's size.
-    fn plain(&self) -> Option<Conv> {
+    pub(super) fn plain(&self) -> Option<Conv> {
         let Self { input, size, stride, padding, outputs, relu } = *self;
         (stride == 1 && size == 2 * padding + 1).then_some(Conv { input, size, outputs, relu })
     }

@@ -3,8 +3,7 @@ use rayon::prelude::*;
 
 use crate::buffer::LINE;
 use crate::exponential::exp;
-use crate::partials::Partials;
-use crate::{Buffer, Cpu, lanes};
+use crate::{Cpu, lanes};
 
 /// Values in one parallel task.
 const CHUNK: usize = 16 * 1024;
@@ -14,14 +13,20 @@ const DENSITY_AT_ZERO: f32 = 0.398_942_3;
 /// Adds `other` to `values`, and applies the rectifier if `relu`.
 pub fn add(cpu: &Cpu, values: &mut [f32], other: &[f32], relu: bool) {
     assert_eq!(values.len(), other.len());
-    values.par_chunks_mut(CHUNK).zip(other.par_chunks(CHUNK)).for_each(|(values, other)| {
-        vectorised!(cpu, |simd| {
-            for at in lanes::starts(simd, values.len()) {
-                let sum = simd.add_f32s(lanes::load(simd, values, at), lanes::load(simd, other, at));
-                lanes::store(simd, values, at, if relu { lanes::relu(simd, sum) } else { sum });
-            }
-        })
-    });
+    values
+        .par_chunks_mut(CHUNK)
+        .zip(other.par_chunks(CHUNK))
+        .for_each(|(values, other)| add_here(cpu, values, other, relu));
+}
+
+/// The same on this thread. `other` may go on past the values.
+pub(crate) fn add_here(cpu: &Cpu, values: &mut [f32], other: &[f32], relu: bool) {
+    vectorised!(cpu, |simd| {
+        for at in lanes::starts(simd, values.len()) {
+            let sum = simd.add_f32s(lanes::load(simd, values, at), lanes::load(simd, other, at));
+            lanes::store(simd, values, at, if relu { lanes::relu(simd, sum) } else { sum });
+        }
+    })
 }
 
 /// A change of each value that depends on its channel alone: a line, then a bend at zero, then limits.
@@ -66,16 +71,19 @@ impl Channelwise {
 
 /// Multiplies each value by the normal distribution function at it.
 pub fn gelu(cpu: &Cpu, values: &mut [f32]) {
-    values.par_chunks_mut(CHUNK).for_each(|values| {
-        vectorised!(cpu, |simd| {
-            for at in lanes::starts(simd, values.len()) {
-                let x = lanes::load(simd, values, at);
-                let size = simd.abs_f32s(x);
-                let lost = simd.mul_f32s(size, upper_tail(simd, size));
-                lanes::store(simd, values, at, simd.sub_f32s(lanes::relu(simd, x), lost));
-            }
-        })
-    });
+    values.par_chunks_mut(CHUNK).for_each(|values| gelu_here(cpu, values));
+}
+
+/// The same on this thread.
+pub(crate) fn gelu_here(cpu: &Cpu, values: &mut [f32]) {
+    vectorised!(cpu, |simd| {
+        for at in lanes::starts(simd, values.len()) {
+            let x = lanes::load(simd, values, at);
+            let size = simd.abs_f32s(x);
+            let lost = simd.mul_f32s(size, upper_tail(simd, size));
+            lanes::store(simd, values, at, simd.sub_f32s(lanes::relu(simd, x), lost));
+        }
+    })
 }
 
 /// Takes `gradient` back through the [`gelu`] of `input`, in place.
@@ -105,57 +113,4 @@ fn upper_tail<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
         series = simd.mul_add_e_f32s(series, t, simd.splat_f32s(coefficient * DENSITY_AT_ZERO));
     }
     simd.mul_f32s(series, exp(simd, simd.mul_f32s(simd.mul_f32s(x, x), simd.splat_f32s(-0.5))))
-}
-
-/// Standardises each run of `scale.len()` values, and then scales and shifts it.
-pub fn layer_norm(cpu: &Cpu, input: &[f32], (scale, shift): (&[f32], &[f32]), epsilon: f32) -> Buffer {
-    let width = scale.len();
-    assert!(shift.len() == width && input.len().is_multiple_of(width));
-    let (mut output, ones, chunk) = (cpu.buffer(input.len()), vec![1.0; width], CHUNK.next_multiple_of(width));
-    output.par_chunks_mut(chunk).zip(input.par_chunks(chunk)).for_each(|(output, input)| {
-        vectorised!(cpu, |simd| {
-            for (out, row) in output.chunks_exact_mut(width).zip(input.chunks_exact(width)) {
-                let mean = lanes::dot(simd, row, &ones) / width as f32;
-                out.iter_mut().zip(row).for_each(|(out, value)| *out = value - mean);
-                let gain = (lanes::dot(simd, out, out) / width as f32 + epsilon).sqrt().recip();
-                for ((out, scale), shift) in out.iter_mut().zip(scale).zip(shift) {
-                    *out = *out * gain * scale + shift;
-                }
-            }
-        })
-    });
-    output
-}
-
-/// Takes `gradient` back through the [`layer_norm`] of `input`, in place. Gives that of the scale and then of the shift.
-pub fn undo_layer_norm(cpu: &Cpu, input: &[f32], scale: &[f32], epsilon: f32, gradient: &mut [f32]) -> Vec<f32> {
-    let (width, ones) = (scale.len(), vec![1.0; scale.len()]);
-    let mut partials = Partials::new(cpu, input.len() / width, 2 * width);
-    let group = partials.group_items * width;
-    partials.groups().zip((gradient.par_chunks_mut(group), input.par_chunks(group))).for_each(
-        |(sums, (gradient, input))| {
-            let ((of_scale, of_shift), mut standard) = (sums.split_at_mut(width), vec![0.0; width]);
-            vectorised!(cpu, |simd| {
-                for (gradient, row) in gradient.chunks_exact_mut(width).zip(input.chunks_exact(width)) {
-                    let mean = lanes::dot(simd, row, &ones) / width as f32;
-                    standard.iter_mut().zip(row).for_each(|(out, value)| *out = value - mean);
-                    let gain = (lanes::dot(simd, &standard, &standard) / width as f32 + epsilon).sqrt().recip();
-                    for at in 0..width {
-                        standard[at] *= gain;
-                        (of_scale[at], of_shift[at]) =
-                            (of_scale[at] + gradient[at] * standard[at], of_shift[at] + gradient[at]);
-                        gradient[at] *= scale[at];
-                    }
-                    // What would only move the row's mean or variance is normalised away.
-                    let (level, slope) = (lanes::dot(simd, gradient, &ones), lanes::dot(simd, gradient, &standard));
-                    for (value, standard) in gradient.iter_mut().zip(&standard) {
-                        *value = gain * (*value - (level + slope * standard) / width as f32);
-                    }
-                }
-            })
-        },
-    );
-    let mut total = vec![0.0; 2 * width];
-    partials.total(&mut total);
-    total
 }

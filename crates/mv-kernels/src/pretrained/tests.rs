@@ -102,7 +102,8 @@ fn elementwise_layers_give_known_values() {
 
         // Both rows have a variance of 6, which the epsilon makes 9.
         let rows = [997.0, 1000.0, 1003.0, 3.0, -3.0, 0.0];
-        let normalised = layer_norm(&cpu, &rows, (&[1.0, 2.0, 3.0], &[0.0, 0.0, 1.0]), 3.0);
+        let normalised =
+            LayerNorm { scale: &[1.0, 2.0, 3.0], shift: &[0.0, 0.0, 1.0], epsilon: 3.0 }.apply(&cpu, &rows);
         assert_close(&normalised, &[-1.0, 0.0, 4.0, 1.0, -2.0, 1.0], 1e-6, "layer norm");
     }
 }

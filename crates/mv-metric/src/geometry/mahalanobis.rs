@@ -7,7 +7,7 @@ use super::coordinates::{DIFFERENCE_LIMIT, PRODUCT_LIMIT, difference, distance_b
 use super::{BilinearForm, checks};
 use crate::scorer::{check_sides, inner_products};
 use crate::vector::dot;
-use crate::{Error, Prepared, PreparedBlock, PreparedRow, Result, Scorer};
+use crate::{Error, Prepared, PreparedBlock, PreparedRow, Result, ScoreForm, Scorer};
 
 /// The distance `|L (p - q)|`, which is not squared.
 #[derive(Clone, Debug)]
@@ -93,6 +93,10 @@ impl Scorer for Mahalanobis {
     fn score(&self, left: PreparedRow<'_>, right: PreparedRow<'_>) -> f64 {
         let (left, right) = (left.values(), right.values());
         if [left.len(), right.len()] == [self.width(); 2] { -self.between(left, right) } else { f64::NAN }
+    }
+
+    fn form(&self) -> Option<ScoreForm> {
+        Some(ScoreForm::Distance { dimensions: self.transform.nrows() })
     }
 
     fn score_block(&self, left: PreparedBlock<'_>, right: PreparedBlock<'_>, scores: &mut Vec<f64>) -> Result<()> {

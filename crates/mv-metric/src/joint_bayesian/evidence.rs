@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use faer::{Mat, MatRef};
-use mv_linalg::dense::{outer_products, product};
+use faer::Mat;
+use mv_linalg::dense::outer_products;
 use mv_linalg::{ClassStatistics, SymmetricEigen};
 use rayon::prelude::*;
 
+use super::kept::Kept;
 use crate::Result;
 
 /// Condensing leaves one column per dimension and costs an eigendecomposition, so it pays only above this many.
@@ -31,13 +32,8 @@ pub(super) struct Group {
 }
 
 impl Evidence {
-    /// The class means are taken to `basis' (mean - origin)`; `within` is in those coordinates already.
-    pub(super) fn new(
-        statistics: &ClassStatistics,
-        origin: &[f64],
-        basis: MatRef<'_, f64>,
-        within: Mat<f64>,
-    ) -> Result<Self> {
+    /// The class means are taken to the kept coordinates of `mean - origin`; `within` is in those coordinates already.
+    pub(super) fn new(statistics: &ClassStatistics, origin: &[f64], kept: &Kept, within: Mat<f64>) -> Result<Self> {
         let (counts, means) = (statistics.class_counts(), statistics.class_means());
         let mut by_size = BTreeMap::<usize, Vec<usize>>::new();
         for (class, &size) in counts.iter().enumerate() {
@@ -46,7 +42,7 @@ impl Evidence {
         let rows = statistics.rows() as f64;
         let group = |(size, classes): (usize, Vec<usize>)| {
             let centred = Mat::from_fn(origin.len(), classes.len(), |i, j| means[(classes[j], i)] - origin[i]);
-            let (mean, spread) = two_moments(product(basis.transpose(), centred.as_ref()))?;
+            let (mean, spread) = two_moments(kept.narrow(centred))?;
             let (size, count) = (size as f64, classes.len() as f64);
             Ok(Group { size, class_share: count / counts.len() as f64, row_share: count * size / rows, mean, spread })
         };

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::evidence::{Evidence, Group};
 
-/// Each task holds four square matrices, so it gets at least this many columns of evidence per dimension.
+/// Each task holds two square matrices, so it gets at least this many columns of evidence per dimension.
 const TASK_COLUMNS_PER_DIMENSION: usize = 2;
 const MAX_TASKS: usize = 8;
 
@@ -22,12 +22,9 @@ pub(super) struct Moments {
 
 pub(super) struct Expectation {
     /// Of `u`, with all classes weighted equally.
-    pub(super) latent_by_class: Moments,
-    /// Of `u`; this and the rest weight a class by its rows.
     pub(super) latent: Moments,
-    pub(super) error: Moments,
-    /// Of `e u'`.
-    pub(super) error_by_latent: Mat<f64>,
+    /// Of `e e'`; this and the deviance weight a class by its rows.
+    pub(super) error_square: Mat<f64>,
     /// What the class means add to minus twice the log-likelihood per sample.
     pub(super) deviance: f64,
 }
@@ -47,8 +44,8 @@ impl Expectation {
     }
 
     fn zero(rank: usize) -> Self {
-        let zero = || Moments { mean: vec![0.0; rank], square: Mat::zeros(rank, rank) };
-        Self { latent_by_class: zero(), latent: zero(), error: zero(), error_by_latent: zero().square, deviance: 0.0 }
+        let latent = Moments { mean: vec![0.0; rank], square: Mat::zeros(rank, rank) };
+        Self { latent, error_square: Mat::zeros(rank, rank), deviance: 0.0 }
     }
 
     fn add_group(&mut self, group: &Group, mu: &[f64], w: &Mat<f64>, g: &[f64]) {
@@ -68,24 +65,17 @@ impl Expectation {
                 sum.iter_mut().zip(terms).for_each(|(sum, (square, row_scale))| *sum += scale * row_scale * square);
                 sum[k] += uncertainty;
             };
-            for (latent, share) in [(&mut self.latent_by_class, class_share), (&mut self.latent, share)] {
-                latent.mean[k] += share * gain[k] * z[k];
-                add(&mut latent.square, &gain, share * gain[k], share * v[k]);
-            }
-            self.error.mean[k] += share * v[k] * z[k];
-            add(&mut self.error.square, &v, share * v[k], share * g[k] * v[k]);
-            add(&mut self.error_by_latent, &v, share * gain[k], -share * g[k].sqrt() * v[k]);
+            self.latent.mean[k] += class_share * gain[k] * z[k];
+            add(&mut self.latent.square, &gain, class_share * gain[k], class_share * v[k]);
+            add(&mut self.error_square, &v, share * v[k], share * g[k] * v[k]);
             self.deviance += share * ((n * g[k]).ln_1p() / n + square[(k, k)] * v[k]);
         }
     }
 
     fn plus(mut self, other: Self) -> Self {
-        let ours = [&mut self.latent_by_class, &mut self.latent, &mut self.error];
-        for (ours, theirs) in ours.into_iter().zip([other.latent_by_class, other.latent, other.error]) {
-            ours.mean.iter_mut().zip(theirs.mean).for_each(|(ours, theirs)| *ours += theirs);
-            add_scaled(&mut ours.square, 1.0, &theirs.square);
-        }
-        add_scaled(&mut self.error_by_latent, 1.0, &other.error_by_latent);
+        self.latent.mean.iter_mut().zip(other.latent.mean).for_each(|(ours, theirs)| *ours += theirs);
+        add_scaled(&mut self.latent.square, 1.0, &other.latent.square);
+        add_scaled(&mut self.error_square, 1.0, &other.error_square);
         self.deviance += other.deviance;
         self
     }
@@ -93,11 +83,6 @@ impl Expectation {
 
 impl Moments {
     pub(super) fn covariance(&self) -> Mat<f64> {
-        less_outer_product(&self.square, &self.mean, &self.mean)
+        Mat::from_fn(self.mean.len(), self.mean.len(), |i, k| self.square[(i, k)] - self.mean[i] * self.mean[k])
     }
-}
-
-/// `matrix - left right'`.
-pub(super) fn less_outer_product(matrix: &Mat<f64>, left: &[f64], right: &[f64]) -> Mat<f64> {
-    Mat::from_fn(left.len(), right.len(), |i, k| matrix[(i, k)] - left[i] * right[k])
 }

@@ -1,20 +1,25 @@
 //! From labelled embeddings to a scorer: preprocessing, rank reduction, regularisation, then EM.
 
-use faer::MatRef;
+use faer::Mat;
 use mv_core::{Event, Observer};
-use mv_linalg::dense::{add_scaled, congruence, product};
-use mv_linalg::{ClassStatistics, Projection, RANK_THRESHOLD, RowSource, SymmetricEigen};
+use mv_linalg::dense::add_scaled;
+use mv_linalg::{ClassStatistics, Projection, RANK_THRESHOLD, RowSource};
 
 use super::JointBayesian;
-use super::em::{Estimate, Parameters, diagonalise};
+use super::climb::Climb;
+use super::em::diagonalise;
 use super::evidence::Evidence;
+use super::kept::{Kept, trace};
 use super::shrinkage::{Rehearsal, Shrinking};
 use super::span::{Outside, Span};
 use crate::preprocessing::{Preprocessing, unit_scaling};
-use crate::{Error, FitReport, PreprocessingSettings, Result, Standardise, StopReason, Warning};
+use crate::{Error, FitReport, PreprocessingSettings, Result, Standardise, Warning};
 
 /// Between variances that differ by more than this, one ridge and one rank threshold cannot suit both.
 const UNLIKE_VARIANCES: f64 = 100.0;
+/// Chance alone gives a fit about `rank^2 / 2` of log-likelihood. With this factor and the default tolerance, EM stops when an
+/// iteration adds a fifty-thousandth of that.
+const NOISE_ALLOWANCE: f64 = 10.0;
 
 /// How to fit a [`JointBayesian`] scorer by maximum likelihood.
 ///
@@ -49,7 +54,8 @@ pub struct JointBayesianSettings {
     /// Shrink by as much as scores best on a fifth of the classes when the model is estimated from the others. It
     /// takes ten classes with two rows or more. The final model uses all classes.
     pub choose_shrinkage: bool,
-    /// Stop when an iteration gains less log-likelihood per sample than this.
+    /// Stop when an iteration gains less log-likelihood per sample than this. With r directions and under 10 r^2 rows,
+    /// chance moves the estimates far more, and it is multiplied by 10 r^2 / rows.
     pub tolerance: f64,
     /// Stop after this many iterations. With 0 the model is the starting estimate.
     pub max_iterations: usize,
@@ -127,75 +133,31 @@ impl JointBayesianSettings {
         observer: &dyn Observer,
     ) -> Result<(JointBayesian, FitReport, Option<Outside>)> {
         statistics.require_estimable()?;
-        let (between, within) = (statistics.between(), statistics.within());
-        let mut total = between.clone();
-        add_scaled(&mut total, 1.0, &within);
-        let total = SymmetricEigen::new(total.as_ref())?;
-        let rank = total.rank(self.rank_threshold);
-        if rank == 0 {
-            return Err(mv_linalg::Error::NoVariance.into());
-        }
-
-        // EM works in kept coordinates: centred, and along the principal directions that vary.
-        let kept = total.vectors().subcols(0, rank);
-        let ridge = self.ridge * total.values()[..rank].iter().sum::<f64>() / rank as f64;
+        let (between, mut total) = (statistics.between(), statistics.within());
+        let within = total.clone();
+        add_scaled(&mut total, 1.0, &between);
+        let kept = Kept::of(&total, self.rank_threshold)?;
+        let (rank, between, measured) = (kept.rank(), kept.covariance(between), kept.covariance(within));
+        let ridge = self.ridge * (trace(&between) + trace(&measured)) / rank as f64;
         let least = Shrinking { share: self.least_shrinkage(statistics, rank, observer), ridge, unseen };
-        let shrinkage = rehearsal.map_or(Ok(least.share), |rehearsal| rehearsal.best(kept, least))?;
-        let (shrinking, measured) = (Shrinking { share: shrinkage, ..least }, congruence(within.as_ref(), kept));
-        let within = shrinking.within(&measured);
-        let mean = statistics.mean();
-        let evidence = Evidence::new(statistics, &mean, kept, within.clone())?;
-        let start = Parameters { mean: vec![0.0; rank], between: congruence(between.as_ref(), kept), within };
+        let shrinkage = rehearsal.map_or(Ok(least.share), |rehearsal| rehearsal.best(&kept, least))?;
+        let (shrinking, mean) = (Shrinking { share: shrinkage, ..least }, statistics.mean());
+        let evidence = Evidence::new(statistics, &mean, &kept, shrinking.within(&measured))?;
 
+        let least_gain = self.tolerance * (NOISE_ALLOWANCE * (rank * rank) as f64 / statistics.rows() as f64).max(1.0);
+        let climb = Climb { least_gain, max_iterations: self.max_iterations, observer };
         observer.on_event(Event::Started { task: "Fitting Joint Bayesian", total: self.max_iterations as u64 });
-        let outcome = self.iterate(&evidence, start, observer);
+        let outcome = climb.run(&evidence, between, self.accelerate);
         observer.on_event(Event::Finished);
-        let (estimate, objective, stop_reason) = outcome?;
+        let (fitted, objective, stop_reason) = outcome?;
 
-        let shift = product(kept, MatRef::from_column_major_slice(&estimate.mean, rank, 1));
+        let shift = kept.widen(Mat::from_fn(rank, 1, |row, _| fitted.mean[row]));
         let mean = mean.iter().zip(shift.col_as_slice(0)).map(|(mean, shift)| mean + shift).collect();
-        let (basis, between_variances, outside) = if shrinkage > 0.0 {
-            let between = estimate.restored(&estimate.between_variances);
-            let (_, basis, variances) =
-                diagonalise(&shrinking.between(&between), &estimate.restored(&vec![1.0; rank]))?;
-            (basis, variances, shrinking.outside(&measured, &between))
-        } else {
-            (estimate.diagonaliser, estimate.between_variances, None)
-        };
-        let diagonaliser = Projection::new(mean, product(kept, basis.as_ref()))?;
-        let model = JointBayesian { preprocessing, diagonaliser, between_variances };
-        Ok((model, FitReport { iterations: objective.len() - 1, stop_reason, objective, rank, shrinkage }, outside))
-    }
-
-    fn iterate(
-        &self,
-        evidence: &Evidence,
-        start: Parameters,
-        observer: &dyn Observer,
-    ) -> Result<(Estimate, Vec<f64>, StopReason)> {
-        let mut estimate = Estimate::new(start, evidence)?;
-        let mut objective = vec![estimate.log_likelihood_per_sample];
-        if self.accelerate && self.max_iterations > 0 {
-            let debiased = Estimate::new(estimate.debiased(evidence), evidence)?;
-            if debiased.log_likelihood_per_sample > estimate.log_likelihood_per_sample {
-                estimate = debiased;
-            }
-        }
-        for iteration in 1..=self.max_iterations {
-            observer.check()?;
-            let next = Estimate::new(estimate.step(evidence, self.accelerate)?, evidence)?;
-            let gain = next.log_likelihood_per_sample - estimate.log_likelihood_per_sample;
-            estimate = next;
-            objective.push(estimate.log_likelihood_per_sample);
-            observer.on_event(Event::Advanced { done: iteration as u64 });
-            if gain < self.tolerance {
-                return Ok((estimate, objective, StopReason::Converged));
-            }
-        }
-        if self.max_iterations > 0 {
-            observer.warn(Warning::StillImproving { iterations: self.max_iterations });
-        }
-        Ok((estimate, objective, StopReason::IterationLimit))
+        let (_, basis, between_variances) = diagonalise(&shrinking.between(&fitted.between), &fitted.within)?;
+        let model =
+            JointBayesian { preprocessing, diagonaliser: Projection::new(mean, kept.widen(basis))?, between_variances };
+        let report = FitReport { iterations: objective.len() - 1, stop_reason, objective, rank, shrinkage };
+        Ok((model, report, shrinking.outside(&measured, &fitted.between)))
     }
 
     fn least_shrinkage(&self, statistics: &ClassStatistics, rank: usize, observer: &dyn Observer) -> f64 {

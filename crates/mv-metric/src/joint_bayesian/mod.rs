@@ -1,10 +1,13 @@
 //! The Joint Bayesian model and its scores.
 
+mod climb;
 mod em;
 mod evidence;
 mod expectation;
+mod factors;
 mod file;
 mod fit;
+mod kept;
 mod shrinkage;
 mod span;
 
@@ -17,7 +20,7 @@ use crate::geometry::same_dimensions;
 use crate::preprocessing::Preprocessing;
 use crate::scorer::{check_sets, check_sides, inner_products};
 use crate::vector::dot;
-use crate::{Prepared, PreparedBlock, PreparedRow, Result, Scorer};
+use crate::{Prepared, PreparedBlock, PreparedRow, Result, ScoreForm, Scorer};
 
 /// The Joint Bayesian scorer, also called two-covariance PLDA. [`JointBayesianSettings`] fits one.
 ///
@@ -115,6 +118,10 @@ impl Scorer for JointBayesian {
             .map(|((&g, a), b)| evidence(g, n + m, n * a + m * b) - evidence(g, n, n * a) - evidence(g, m, m * b))
             .sum();
         if score.is_finite() { Ok(score) } else { Err(mv_linalg::Error::Overflow.into()) }
+    }
+
+    fn form(&self) -> Option<ScoreForm> {
+        Some(ScoreForm::TermsAndProduct)
     }
 
     fn score_block(&self, left: PreparedBlock<'_>, right: PreparedBlock<'_>, scores: &mut Vec<f64>) -> Result<()> {

@@ -3,13 +3,14 @@
 //! With both moved all the way, the model ranks pairs of unit vectors much as the cosine does. So shrinkage spans
 //! the range from trusting the estimates to ignoring them.
 
-use faer::{Mat, MatRef};
-use mv_linalg::dense::{add_scaled, congruence, scaled};
+use faer::Mat;
+use mv_linalg::dense::{add_scaled, scaled};
 use mv_linalg::{ClassStatistics, Embeddings, Projection, RowSource, Tally};
 use rayon::prelude::*;
 
 use super::JointBayesian;
 use super::em::diagonalise;
+use super::kept::{Kept, trace};
 use super::span::Outside;
 use crate::Result;
 use crate::held_out::{HeldOut, MIN_CLASSES, Trials};
@@ -54,8 +55,7 @@ impl Shrinking {
     }
 
     fn floor(self, covariance: &Mat<f64>) -> f64 {
-        let mean_variance =
-            covariance.diagonal().column_vector().iter().sum::<f64>() / (covariance.nrows() + self.unseen) as f64;
+        let mean_variance = trace(covariance) / (covariance.nrows() + self.unseen) as f64;
         self.share * mean_variance + self.ridge
     }
 }
@@ -106,9 +106,10 @@ impl Rehearsal {
     }
 
     /// The shrinkage of at least `least` with which a model in the `kept` directions best orders the pairs.
-    pub(super) fn best(&self, kept: MatRef<'_, f64>, least: Shrinking) -> Result<f64> {
-        let sample = Projection::new(self.mean.clone(), kept.to_owned())?.apply(&self.sample)?;
-        let [between, within] = [&self.between, &self.within].map(|matrix| congruence(matrix.as_ref(), kept));
+    pub(super) fn best(self, kept: &Kept, least: Shrinking) -> Result<f64> {
+        let sample = Projection::new(self.mean.clone(), kept.widen(Mat::identity(kept.rank(), kept.rank())))?
+            .apply(&self.sample)?;
+        let [between, within] = [&self.between, &self.within].map(|matrix| kept.covariance(matrix.clone()));
         let mistakes = |share| {
             let shrinking = Shrinking { share, ..least };
             let model = self.model(&between, &shrinking.within(&within), shrinking)?;

@@ -1,12 +1,16 @@
 //! Exact nearest neighbours under any scorer, and classification by their vote.
 
 mod classifier;
+mod exact;
 mod ranks;
 mod scan;
 mod search;
+mod shortlist;
+mod sieve;
 
 pub(crate) use classifier::majority;
 pub use classifier::{Classification, KnnClassifier};
+pub use exact::Neighbour;
 pub use ranks::{Ranks, Relevance};
-pub use scan::Neighbour;
+pub use scan::Scan;
 pub use search::{Index, Search};

@@ -1,12 +1,19 @@
-//! Where a query's relevant rows stand in the whole ranking, without sorting or holding that.
+//! Where a query's relevant rows stand in the whole ranking.
 //!
-//! Only the relevant rows are sorted. Each other row is counted into the gap between them where its score falls. As in a
-//! search, the matrix product only estimates, and a row that it leaves in doubt is scored by itself.
+//! As in a search, the matrix product only estimates. The rows are sorted by that, and those whose order it leaves in
+//! doubt are scored by themselves. Neighbours in a whole ranking lie too close for a product in single precision.
 
 use std::ops::Range;
 
-use super::scan::{GALLERY_BLOCK, Neighbour, RELATIVE_ERROR, exact_score, length, nearest_first};
+use super::exact::{GALLERY_BLOCK, Neighbour, RELATIVE_ERROR, exact_score, length, nearest_first, product_rounding};
 use crate::{Prepared, PreparedRow, Result, Scorer};
+
+/// A thread ranks as many queries at a time as have this many estimates, within the limits below.
+const HELD_ESTIMATES: usize = 1 << 23;
+const LEAST_BLOCK: usize = 4;
+const LARGEST_BLOCK: usize = 32;
+/// If fewer than one row in this many is relevant, it pays to find the worst of them first, and skip all below it.
+const ROWS_PER_RELEVANT: usize = 32;
 
 /// Says what each gallery row is to each query. Both count from 0.
 pub trait Relevance: Sync {
@@ -28,83 +35,146 @@ pub struct Ranks {
 }
 
 pub(super) struct Ranker<'a> {
-    pub scorer: &'a dyn Scorer,
-    pub gallery: &'a Prepared,
-    pub block_lengths: &'a [f64],
-    pub queries: &'a Prepared,
-    pub relevance: &'a dyn Relevance,
+    scorer: &'a dyn Scorer,
+    gallery: &'a Prepared,
+    queries: &'a Prepared,
+    relevance: &'a dyn Relevance,
+    rounding: f64,
 }
 
-struct Tally<'a> {
-    query: usize,
+struct Query<'a> {
+    number: usize,
     prepared: PreparedRow<'a>,
-    /// The relevant rows that the pass has yet to reach.
-    ahead: std::iter::Peekable<std::vec::IntoIter<usize>>,
-    /// All of them, nearest first.
-    relevant: Vec<Neighbour>,
-    /// How many other rows come just before each of those.
-    before: Vec<usize>,
-    nearest: Option<Neighbour>,
+    relevant: Vec<usize>,
+    product_error: f64,
+    /// No row with a lower estimate comes before a relevant one.
+    floor: f64,
 }
 
-impl Ranker<'_> {
+/// An estimate and its row in one number, which sorts the nearest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Entry(u64);
+
+impl Entry {
+    fn new(estimate: f32, row: usize) -> Self {
+        Self(u64::from(Self::turned(estimate.to_bits())) << 32 | row as u64)
+    }
+
+    fn estimate(self) -> f64 {
+        f32::from_bits(Self::turned((self.0 >> 32) as u32)).into()
+    }
+
+    fn row(self) -> usize {
+        self.0 as u32 as usize
+    }
+
+    /// Bits that ascend as the number descends. It is its own inverse.
+    fn turned(bits: u32) -> u32 {
+        if bits >> 31 == 0 { bits ^ 0x7fff_ffff } else { bits }
+    }
+}
+
+/// Keeps the order of scores, but may make some equal.
+fn narrowed(score: f64) -> f32 {
+    (score as f32).clamp(f32::MIN, f32::MAX)
+}
+
+impl<'a> Ranker<'a> {
+    pub fn new(
+        scorer: &'a dyn Scorer,
+        gallery: &'a Prepared,
+        queries: &'a Prepared,
+        relevance: &'a dyn Relevance,
+    ) -> Self {
+        Self { scorer, gallery, queries, relevance, rounding: product_rounding(gallery.block(0..usize::MAX)) }
+    }
+
+    /// The queries to rank at a time.
+    pub fn block(&self) -> usize {
+        (HELD_ESTIMATES / self.gallery.rows().next_power_of_two()).clamp(LEAST_BLOCK, LARGEST_BLOCK)
+    }
+
     /// `None` for a query with no relevant row.
-    pub fn run(&self, queries: Range<usize>) -> Result<Vec<Option<Ranks>>> {
-        let mut tallies = queries.clone().map(|query| self.start(query)).collect::<Result<Vec<_>>>()?;
-        let floors = Vec::from_iter(tallies.iter().map(|tally| tally.relevant.last().map_or(f64::MAX, |it| it.score)));
-        let floors = Vec::from_iter(floors.into_iter().map(|score| score - 2.0 * RELATIVE_ERROR * score.abs()));
-        let (rounding, mut estimates) = (4.0 * f64::EPSILON * self.gallery.width() as f64, Vec::new());
-        for (start, longest) in (0..).step_by(GALLERY_BLOCK).zip(self.block_lengths) {
+    pub fn run(&self, numbers: Range<usize>) -> Result<Vec<Option<Ranks>>> {
+        let queries = numbers.clone().map(|number| self.query(number)).collect::<Result<Vec<_>>>()?;
+        let (floors, rows) = (Vec::from_iter(queries.iter().map(|query| query.floor)), self.gallery.rows());
+        let (mut estimates, mut scores) = (vec![0.0; queries.len() * rows], Vec::new());
+        for start in (0..rows).step_by(GALLERY_BLOCK) {
             let block = self.gallery.block(start..start + GALLERY_BLOCK);
-            self.scorer.score_block_above(self.queries.block(queries.clone()), block, &floors, &mut estimates)?;
-            for ((tally, estimates), floor) in tallies.iter_mut().zip(estimates.chunks(block.rows().len())).zip(&floors)
-            {
-                let product_error = rounding * length(tally.prepared) * longest;
-                for (row, &estimate) in (start..).zip(estimates) {
-                    let is_relevant = tally.ahead.next_if_eq(&row).is_some();
-                    if is_relevant || estimate < floor - product_error || self.relevance.is_ignored(tally.query, row) {
-                        continue;
-                    }
-                    self.count(tally, row, estimate, product_error + 2.0 * RELATIVE_ERROR * estimate.abs())?;
-                }
+            self.scorer.score_block_above(self.queries.block(numbers.clone()), block, &floors, &mut scores)?;
+            for (estimates, scores) in estimates.chunks_mut(rows).zip(scores.chunks(block.rows().len())) {
+                estimates[start..].iter_mut().zip(scores).for_each(|(to, &from)| *to = narrowed(from));
             }
         }
-        Ok(tallies.into_iter().map(Tally::into_ranks).collect())
+        queries.iter().zip(estimates.chunks(rows)).map(|(query, estimates)| self.rank(query, estimates)).collect()
     }
 
-    fn start(&self, query: usize) -> Result<Tally<'_>> {
-        let (prepared, rows) = (self.queries.row(query)?, self.relevance.relevant(query));
-        let scored = rows.iter().map(|&row| exact_score(self.scorer, prepared, self.gallery, row));
-        let mut relevant = scored.collect::<Result<Vec<_>>>()?;
-        relevant.sort_unstable_by(nearest_first);
-        let (before, nearest) = (vec![0; relevant.len()], relevant.first().copied());
-        Ok(Tally { query, prepared, ahead: rows.into_iter().peekable(), relevant, before, nearest })
+    fn query(&self, number: usize) -> Result<Query<'a>> {
+        let (prepared, relevant) = (self.queries.row(number)?, self.relevance.relevant(number));
+        let mut query = Query {
+            number,
+            prepared,
+            relevant,
+            product_error: self.rounding * length(prepared),
+            floor: f64::NEG_INFINITY,
+        };
+        if query.relevant.len() * ROWS_PER_RELEVANT < self.gallery.rows() {
+            let mut scores = query.relevant.iter().map(|&row| self.exact(&query, row));
+            let worst = scores.try_fold(f64::MAX, |worst, found| found.map(|found| found.score.min(worst)))?;
+            query.floor = worst - query.error(worst);
+        }
+        Ok(query)
     }
 
-    /// The row's score is within `error` of `estimate`.
-    fn count(&self, tally: &mut Tally<'_>, row: usize, estimate: f64, error: f64) -> Result<()> {
-        let Some(nearest) = tally.nearest.as_mut() else { return Ok(()) };
-        let mut place = tally.relevant.partition_point(|relevant| relevant.score > estimate + error);
-        let is_clear = estimate + error < nearest.score
-            && tally.relevant.get(place).is_none_or(|next| next.score < estimate - error);
-        if !is_clear {
-            let exact = exact_score(self.scorer, tally.prepared, self.gallery, row)?;
-            place = tally.relevant.partition_point(|relevant| nearest_first(relevant, &exact).is_lt());
-            *nearest = std::cmp::min_by(*nearest, exact, nearest_first);
+    fn exact(&self, query: &Query<'_>, row: usize) -> Result<Neighbour> {
+        Ok(Neighbour { row, score: exact_score(self.scorer, query.prepared, self.gallery.row(row)?)? })
+    }
+
+    fn rank(&self, query: &Query<'_>, estimates: &[f32]) -> Result<Option<Ranks>> {
+        if query.relevant.is_empty() {
+            return Ok(None);
         }
-        if let Some(count) = tally.before.get_mut(place) {
-            *count += 1;
+        let (mut is_relevant, floor) = (vec![false; estimates.len()], narrowed(query.floor));
+        query.relevant.iter().for_each(|&row| is_relevant[row] = true);
+        let mut entries = Vec::with_capacity(estimates.len());
+        for (row, &estimate) in estimates.iter().enumerate() {
+            let is_out = estimate < floor || self.relevance.is_ignored(query.number, row);
+            if !is_out || is_relevant[row] {
+                let estimate = if estimate.is_nan() { narrowed(self.exact(query, row)?.score) } else { estimate };
+                entries.push(Entry::new(estimate, row));
+            }
         }
-        Ok(())
+        entries.sort_unstable();
+
+        let are_close = |a: &Entry, b: &Entry| {
+            let (higher, lower) = (a.estimate(), b.estimate());
+            higher - lower <= query.error(higher) + query.error(lower)
+        };
+        let (mut nearest, mut exact) = (None, Vec::new());
+        for close in entries.chunk_by_mut(are_close) {
+            // The order among rows of one kind changes no rank.
+            if nearest.is_none() || close[1..].iter().any(|it| is_relevant[it.row()] != is_relevant[close[0].row()]) {
+                exact.clear();
+                close.iter().try_for_each(|entry| self.exact(query, entry.row()).map(|found| exact.push(found)))?;
+                exact.sort_unstable_by(nearest_first);
+                close.iter_mut().zip(&exact).for_each(|(entry, found)| *entry = Entry::new(0.0, found.row));
+                nearest = nearest.or(exact.first().copied());
+            }
+        }
+        // Without a branch, which half the rows may take.
+        let (mut relevant, mut found) = (vec![0; query.relevant.len() + 1], 0);
+        for (rank, entry) in (1..).zip(&entries) {
+            relevant[found] = rank;
+            found += usize::from(is_relevant[entry.row()]);
+        }
+        relevant.truncate(found);
+        Ok(nearest.map(|nearest| Ranks { relevant, nearest }))
     }
 }
 
-impl Tally<'_> {
-    fn into_ranks(self) -> Option<Ranks> {
-        let ranks = self.before.iter().scan(0, |rank, others| {
-            *rank += others + 1;
-            Some(*rank)
-        });
-        Some(Ranks { nearest: self.nearest?, relevant: ranks.collect() })
+impl Query<'_> {
+    /// How far an estimate of about this size may be from the score.
+    fn error(&self, score: f64) -> f64 {
+        self.product_error + 2.0 * RELATIVE_ERROR * score.abs() + f64::from(f32::MIN_POSITIVE)
     }
 }

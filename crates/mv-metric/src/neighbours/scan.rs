@@ -1,133 +1,151 @@
-//! One pass of a few queries over the whole gallery.
+//! One pass of some queries over a whole gallery.
 //!
-//! The matrix product only rules rows out. Whatever it leaves, allowing for its rounding, is scored pair by pair, so
-//! equal rows tie exactly and the block sizes have no effect on the result.
+//! Matrix products only rule rows out. Whatever they leave, allowing for their rounding, is scored pair by pair, so
+//! equal rows tie exactly, and neither the block sizes nor the products' precision has any effect on the result.
 
-use std::cmp::Ordering;
-use std::ops::Range;
+use mv_kernels::{Cpu, Factors};
+use rayon::prelude::*;
 
-use crate::vector::dot;
-use crate::{Prepared, PreparedRow, Result, Scorer};
+use super::exact::{GALLERY_BLOCK, Neighbour, exact_score, length, product_rounding};
+use super::shortlist::Shortlist;
+use super::sieve::{SIFTED_ROWS, Sieve};
+use crate::scorer::check_sides;
+use crate::{PreparedBlock, PreparedRow, Result, Scorer};
 
-/// With [`QUERY_BLOCK`], few enough scores to stay in the second-level cache.
-pub(super) const GALLERY_BLOCK: usize = 512;
-pub(super) const QUERY_BLOCK: usize = 64;
-/// The relative error that [`Scorer::score_block`] may have, besides the rounding of an inner product.
-pub(super) const RELATIVE_ERROR: f64 = 1e-6;
+/// The most queries that one thread takes through the gallery.
+const GROUP: usize = 1024;
+/// Fewer do not repay converting the gallery for a sieve.
+const LEAST_SIFTED: usize = 16;
+/// Queries in one product in double precision.
+const QUERY_BLOCK: usize = 64;
+/// A sieve is too coarse if it lets one pair in this many through in vain, beyond some for each query at the start.
+const PAIRS_PER_FALSE_ALARM: usize = 64;
+const EARLY_FALSE_ALARMS: usize = 128;
 
-/// A gallery row that is near a query.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Neighbour {
-    /// Its row in the gallery.
-    pub row: usize,
-    /// Its [`Scorer::score`] against the query.
-    pub score: f64,
+/// Each query's nearest rows in a gallery that passes by in blocks, and so need not be in memory.
+pub struct Scan<'a>(Vec<Group<'a>>);
+
+/// The rows on offer.
+#[derive(Clone, Copy)]
+struct Offer<'a> {
+    rows: PreparedBlock<'a>,
+    first: usize,
+    number: &'a (dyn Fn(usize, usize) -> Option<usize> + Sync),
 }
 
-pub(super) struct Scan<'a> {
-    pub(super) scorer: &'a dyn Scorer,
-    pub(super) gallery: &'a Prepared,
-    /// The gallery's [`block_lengths`].
-    pub(super) block_lengths: &'a [f64],
-    pub(super) queries: &'a Prepared,
-    pub(super) skip_own_row: bool,
-    /// At least 1.
-    pub(super) k: usize,
+struct Group<'a> {
+    scorer: &'a dyn Scorer,
+    queries: PreparedBlock<'a>,
+    first: usize,
+    shortlists: Vec<Shortlist>,
+    sieve: Option<Sieve>,
+    /// The pairs that this sieve has seen, and those that it let through in vain.
+    pairs: usize,
+    false_alarms: usize,
 }
 
-impl Scan<'_> {
-    /// The neighbours of each of these queries, nearest first.
-    pub(super) fn run(&self, rows: Range<usize>) -> Result<Vec<Vec<Neighbour>>> {
-        let queries = self.queries.block(rows.clone());
-        let mut shortlists = vec![Shortlist::new(self.k); rows.len()];
-        let mut estimates = Vec::new();
-        let rounding = 4.0 * f64::EPSILON * self.gallery.width() as f64;
-        let query_errors: Vec<f64> = queries.rows().map(|query| rounding * length(query)).collect();
-        for (start, longest) in (0..).step_by(GALLERY_BLOCK).zip(self.block_lengths) {
-            let block = self.gallery.block(start..start + GALLERY_BLOCK);
+impl<'a> Scan<'a> {
+    /// Will keep `k` rows for each query, and at least one.
+    pub fn new(scorer: &'a dyn Scorer, queries: PreparedBlock<'a>, k: usize) -> Self {
+        let (count, cpu) = (queries.rows().len(), Cpu::detect());
+        let size = count.div_ceil(count.div_ceil(GROUP).max(1).next_multiple_of(rayon::current_num_threads())).max(1);
+        let coarsest = if cpu.has_bf16() { Factors::Bf16 } else { Factors::F32 };
+        let group = |first: usize| {
+            let queries = queries.part(first..first + size);
+            let shortlists = vec![Shortlist::new(k.max(1)); queries.rows().len()];
+            let form = scorer.form().filter(|_| shortlists.len() >= LEAST_SIFTED);
+            let sieve = form.map(|form| Sieve::new(cpu.clone(), form, queries, coarsest));
+            Group { scorer, queries, first, shortlists, sieve, pairs: 0, false_alarms: 0 }
+        };
+        Self((0..count).into_par_iter().step_by(size).map(group).collect())
+    }
+
+    /// Takes in more rows. Given a query and a row's place among these, `number` gives the row's number in the gallery,
+    /// or nothing if that query must not find it. The numbers ascend.
+    pub fn offer(
+        &mut self,
+        rows: PreparedBlock<'_>,
+        number: impl Fn(usize, usize) -> Option<usize> + Sync,
+    ) -> Result<()> {
+        let offer = Offer { rows, first: 0, number: &number };
+        self.0.par_iter_mut().try_for_each(|group| group.take(offer))
+    }
+
+    /// The neighbours of each query, nearest first. Tied scores go to the lower number.
+    pub fn finish(self) -> Vec<Vec<Neighbour>> {
+        self.0.into_par_iter().flat_map_iter(|group| group.shortlists).map(Shortlist::into_sorted).collect()
+    }
+}
+
+impl Offer<'_> {
+    /// Scores a row against a query of this number, and tells whether that was in vain.
+    fn judge(
+        self,
+        scorer: &dyn Scorer,
+        query: (usize, PreparedRow<'_>),
+        row: usize,
+        shortlist: &mut Shortlist,
+    ) -> Result<bool> {
+        let Some(number) = (self.number)(query.0, self.first + row) else { return Ok(false) };
+        let score = exact_score(scorer, query.1, self.rows.row(row))?;
+        let is_vain = score <= shortlist.floor;
+        shortlist.offer(Neighbour { row: number, score });
+        Ok(is_vain)
+    }
+}
+
+impl Group<'_> {
+    fn take(&mut self, all: Offer<'_>) -> Result<()> {
+        check_sides(self.queries.matrix().ncols(), all.rows.matrix().ncols())?;
+        let (mut first, mut estimates) = (0, Vec::new());
+        while first < all.rows.rows().len() {
+            let count = if self.sieve.is_some() { SIFTED_ROWS } else { GALLERY_BLOCK };
+            let offer = Offer { rows: all.rows.part(first..first + count), first, ..all };
+            match self.sieve.take() {
+                Some(sieve) => self.sieve = self.sift(sieve, offer)?,
+                None => self.estimate(offer, &mut estimates)?,
+            }
+            first += count;
+        }
+        Ok(())
+    }
+
+    /// Gives the sieve to go on with: a finer one, or none, if the scores lie too close for this.
+    fn sift(&mut self, mut sieve: Sieve, offer: Offer<'_>) -> Result<Option<Sieve>> {
+        sieve.sift(offer.rows, |query, row| {
+            let (own, shortlist) = ((self.first + query, self.queries.row(query)), &mut self.shortlists[query]);
+            self.false_alarms += usize::from(offer.judge(self.scorer, own, row, shortlist)?);
+            Ok(shortlist.floor)
+        })?;
+        self.pairs += self.shortlists.len() * offer.rows.rows().len();
+        if self.false_alarms <= EARLY_FALSE_ALARMS * self.shortlists.len() + self.pairs / PAIRS_PER_FALSE_ALARM {
+            return Ok(Some(sieve));
+        }
+        (self.pairs, self.false_alarms) = (0, 0);
+        let form = self.scorer.form().filter(|_| sieve.factors == Factors::Bf16);
+        Ok(form.map(|form| Sieve::new(Cpu::detect(), form, self.queries, Factors::F32)))
+    }
+
+    /// By the scorer's own product, in double precision.
+    fn estimate(&mut self, offer: Offer<'_>, estimates: &mut Vec<f64>) -> Result<()> {
+        let rounding = product_rounding(offer.rows);
+        for (first, shortlists) in (0..).step_by(QUERY_BLOCK).zip(self.shortlists.chunks_mut(QUERY_BLOCK)) {
+            let queries = self.queries.part(first..first + QUERY_BLOCK);
             let floors: Vec<f64> = shortlists.iter().map(|shortlist| shortlist.cutoff(0.0)).collect();
-            self.scorer.score_block_above(queries, block, &floors, &mut estimates)?;
-            let by_query = queries.rows().zip(estimates.chunks(block.rows().len()));
-            for ((own_row, (query, estimates)), shortlist) in rows.clone().zip(by_query).zip(&mut shortlists) {
-                let product_error = query_errors[own_row - rows.start] * longest;
+            self.scorer.score_block_above(queries, offer.rows, &floors, estimates)?;
+            let by_query = (self.first + first..).zip(queries.rows()).zip(estimates.chunks(offer.rows.rows().len()));
+            for ((query, estimates), shortlist) in by_query.zip(shortlists) {
+                let product_error = rounding * length(query.1);
                 let mut cutoff = shortlist.cutoff(product_error);
-                for (row, &estimate) in (start..).zip(estimates) {
-                    if estimate < cutoff || (self.skip_own_row && row == own_row) {
+                for (row, &estimate) in estimates.iter().enumerate() {
+                    if estimate < cutoff {
                         continue;
                     }
-                    shortlist.offer(exact_score(self.scorer, query, self.gallery, row)?);
+                    offer.judge(self.scorer, query, row, shortlist)?;
                     cutoff = shortlist.cutoff(product_error);
                 }
             }
         }
-        Ok(shortlists.into_iter().map(Shortlist::into_sorted).collect())
+        Ok(())
     }
-}
-
-pub(super) fn exact_score(
-    scorer: &dyn Scorer,
-    query: PreparedRow<'_>,
-    gallery: &Prepared,
-    row: usize,
-) -> Result<Neighbour> {
-    let score = scorer.score(query, gallery.row(row)?);
-    // Adding zero turns -0 into 0, so that the two tie.
-    if score.is_finite() { Ok(Neighbour { row, score: score + 0.0 }) } else { Err(mv_linalg::Error::Overflow.into()) }
-}
-
-/// The length of the longest row in each block of a gallery, on which the rounding of its products depends.
-pub(super) fn block_lengths(gallery: &Prepared) -> Vec<f64> {
-    let longest = |start| gallery.block(start..start + GALLERY_BLOCK).rows().map(length).fold(0.0, f64::max);
-    (0..gallery.rows()).step_by(GALLERY_BLOCK).map(longest).collect()
-}
-
-pub(super) fn length(row: PreparedRow<'_>) -> f64 {
-    dot(row.values(), row.values()).sqrt()
-}
-
-/// The best `k` so far, among up to `2k` candidates: thinning them in bulk is cheaper than keeping a heap.
-#[derive(Clone)]
-struct Shortlist {
-    k: usize,
-    candidates: Vec<Neighbour>,
-    /// A score that `k` candidates reach. Rows come in ascending order, so a newcomer has to exceed it.
-    floor: f64,
-}
-
-impl Shortlist {
-    fn new(k: usize) -> Self {
-        Self { k, candidates: Vec::new(), floor: f64::NEG_INFINITY }
-    }
-
-    /// An estimate below this cannot belong to a score above the floor.
-    fn cutoff(&self, product_error: f64) -> f64 {
-        self.floor - RELATIVE_ERROR * self.floor.abs() - product_error
-    }
-
-    fn offer(&mut self, candidate: Neighbour) {
-        if candidate.score > self.floor {
-            self.candidates.push(candidate);
-            if self.candidates.len() == 2 * self.k {
-                self.thin();
-            }
-        }
-    }
-
-    fn thin(&mut self) {
-        if self.candidates.len() > self.k {
-            self.floor = self.candidates.select_nth_unstable_by(self.k - 1, nearest_first).1.score;
-            self.candidates.truncate(self.k);
-        }
-    }
-
-    fn into_sorted(mut self) -> Vec<Neighbour> {
-        self.thin();
-        self.candidates.sort_unstable_by(nearest_first);
-        self.candidates
-    }
-}
-
-pub(super) fn nearest_first(a: &Neighbour, b: &Neighbour) -> Ordering {
-    b.score.total_cmp(&a.score).then(a.row.cmp(&b.row))
 }

@@ -6,16 +6,15 @@ use mv_core::{Event, Observer};
 use mv_linalg::Embeddings;
 use rayon::prelude::*;
 
+use super::exact::Neighbour;
 use super::ranks::{Ranker, Ranks, Relevance};
-use super::scan::{Neighbour, QUERY_BLOCK, Scan, block_lengths};
+use super::scan::Scan;
 use crate::{Error, Prepared, Result, Scorer};
 
 /// The neighbours found in one parallel batch, which bounds the memory however many each query asks for.
 const BATCH_NEIGHBOURS: usize = 1 << 21;
 /// The most queries in a batch, so that progress is reported and cancellation noticed.
 const BATCH_QUERIES: usize = 4096;
-/// Queries that one thread ranks at a time, each holding its relevant rows. It divides the batch.
-const RANKED_BLOCK: usize = 32;
 
 /// Rows prepared for exact neighbour search. Tied scores go to the lower row.
 ///
@@ -33,7 +32,6 @@ const RANKED_BLOCK: usize = 32;
 pub struct Index<'a> {
     scorer: &'a dyn Scorer,
     rows: Prepared,
-    block_lengths: Vec<f64>,
     dimensions: usize,
     outside_domain: usize,
 }
@@ -45,13 +43,7 @@ impl<'a> Index<'a> {
             return Err(mv_linalg::Error::NoRows.into());
         }
         let (rows, outside_domain) = scorer.prepare_for_search(embeddings)?;
-        Ok(Self {
-            scorer,
-            block_lengths: block_lengths(&rows),
-            rows,
-            dimensions: embeddings.dimensions(),
-            outside_domain,
-        })
+        Ok(Self { scorer, rows, dimensions: embeddings.dimensions(), outside_domain })
     }
 
     /// How many of the gallery's rows had to be moved into a hyperbolic metric's domain.
@@ -81,10 +73,11 @@ impl<'a> Index<'a> {
     ) -> Result<(Vec<T>, usize)> {
         let own = queries.map(|queries| self.prepare(queries)).transpose()?;
         let (queries, moved) = own.as_ref().map_or((&self.rows, self.outside_domain), |(rows, moved)| (rows, *moved));
-        let ranker =
-            Ranker { scorer: self.scorer, gallery: &self.rows, block_lengths: &self.block_lengths, queries, relevance };
+        let ranker = Ranker::new(self.scorer, &self.rows, queries, relevance);
+        // A power of two, so it divides the batch.
+        let block = ranker.block();
         let summarised = |start: usize| {
-            let ranks = (start..).zip(ranker.run(start..queries.rows().min(start + RANKED_BLOCK))?);
+            let ranks = (start..).zip(ranker.run(start..queries.rows().min(start + block))?);
             Result::<Vec<T>>::Ok(ranks.filter_map(|(query, ranks)| Some(summarise(query, ranks?))).collect())
         };
         let mut summaries = Vec::new();
@@ -92,7 +85,7 @@ impl<'a> Index<'a> {
         let outcome = (0..queries.rows()).step_by(BATCH_QUERIES).try_for_each(|start| {
             observer.check()?;
             let end = queries.rows().min(start + BATCH_QUERIES);
-            let blocks: Vec<_> = (start..end).into_par_iter().step_by(RANKED_BLOCK).map(summarised).collect();
+            let blocks: Vec<_> = (start..end).into_par_iter().step_by(block).map(summarised).collect();
             blocks.into_iter().try_for_each(|block| block.map(|block| summaries.extend(block)))?;
             observer.on_event(Event::Advanced { done: end as u64 });
             Ok(())
@@ -146,22 +139,15 @@ impl<'a> Search<'a> {
 
     fn next_batch(&mut self) -> Result<Vec<Vec<Neighbour>>> {
         self.observer.check()?;
-        let scan = Scan {
-            scorer: self.gallery.scorer,
-            gallery: &self.gallery.rows,
-            block_lengths: &self.gallery.block_lengths,
-            queries: &self.queries,
-            skip_own_row: matches!(self.queries, Cow::Borrowed(_)),
-            k: self.k,
-        };
-        let size = (BATCH_NEIGHBOURS / self.k).clamp(1, BATCH_QUERIES);
-        let (block, end) = (size.div_ceil(16).min(QUERY_BLOCK), (self.searched + size).min(self.queries.rows()));
-        let starts = (self.searched..end).into_par_iter().step_by(block);
-        let blocks: Vec<_> = starts.map(|start| scan.run(start..(start + block).min(end))).collect();
-        let blocks = blocks.into_iter().collect::<Result<Vec<_>>>()?;
+        let (start, are_own) = (self.searched, matches!(self.queries, Cow::Borrowed(_)));
+        let end = self.queries.rows().min(start + (BATCH_NEIGHBOURS / self.k).clamp(1, BATCH_QUERIES));
+        let mut scan = Scan::new(self.gallery.scorer, self.queries.block(start..end), self.k);
+        scan.offer(self.gallery.rows.block(0..usize::MAX), |query, row| {
+            (!are_own || row != start + query).then_some(row)
+        })?;
         self.searched = end;
         self.observer.on_event(Event::Advanced { done: end as u64 });
-        Ok(blocks.into_iter().flatten().collect())
+        Ok(scan.finish())
     }
 }
 

@@ -39,23 +39,22 @@ impl Preprocessing {
     }
 
     /// Fills `out` with the values that the model takes for these `pixels`. Both are channels-last.
-    pub fn standardise(&self, pixels: &[u8], is_mirrored: bool, out: &mut [f32]) {
+    pub fn standardise(&self, pixels: &[u8], out: &mut [f32]) {
         if self.spec.channels == 1 {
-            self.standardise_with::<1>(pixels, is_mirrored, out);
+            self.standardise_with::<1>(pixels, out);
         } else {
-            self.standardise_with::<3>(pixels, is_mirrored, out);
+            self.standardise_with::<3>(pixels, out);
         }
     }
 
-    fn standardise_with<const CHANNELS: usize>(&self, pixels: &[u8], is_mirrored: bool, out: &mut [f32]) {
-        let ([width, _], out) = (self.spec.sides(), out.as_chunks_mut::<CHANNELS>().0);
+    fn standardise_with<const CHANNELS: usize>(&self, pixels: &[u8], out: &mut [f32]) {
+        let out = out.as_chunks_mut::<CHANNELS>().0;
         for (out, pixel) in out.iter_mut().zip(pixels.as_chunks::<CHANNELS>().0) {
             *out = std::array::from_fn(|channel| {
                 let value = pixel[if self.is_bgr { CHANNELS - 1 - channel } else { channel }];
                 (f32::from(value) - self.mean[channel]) / self.deviation[channel]
             });
         }
-        out.chunks_exact_mut(width).filter(|_| is_mirrored).for_each(<[_]>::reverse);
     }
 
     pub(super) fn checked(self, file: &File) -> Result<Self> {

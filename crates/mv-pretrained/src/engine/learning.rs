@@ -1,7 +1,7 @@
 //! The operations on `mv-kernels` with their backward passes, for tuning on the CPU.
 
 use candle_core::{Device, Tensor};
-use mv_kernels::pretrained::{self, StridedConv, Windows};
+use mv_kernels::pretrained::{self, LayerNorm, StridedConv, Windows};
 use mv_kernels::{BatchNorm, Cpu, GlobalAverage, Shape, undo_rectifier};
 
 use super::joined::{Back, join, read};
@@ -39,9 +39,14 @@ impl Learning {
 impl Engine for Learning {
     type Batch = Tensor;
     type Stored = Tensor;
+    type Filter = Filter<Tensor>;
 
     fn store(&self, values: Vec<f32>) -> Result<Tensor> {
         CANDLE.store(values)
+    }
+
+    fn prepare(&self, filter: Filter<Vec<f32>>) -> Result<Self::Filter> {
+        filter.stored(self)
     }
 
     fn input(&self, values: &[f32], shape: Shape) -> Result<Tensor> {
@@ -108,9 +113,8 @@ impl Engine for Learning {
 
     fn normalise(&self, tokens: &Tensor, norm: &Norm<Tensor>) -> Result<Tensor> {
         let (cpu, inputs, epsilon) = (self.0.clone(), [tokens, &norm.scale, &norm.shift], norm.epsilon);
-        let values = read(inputs, |[tokens, scale, shift]| {
-            pretrained::layer_norm(&cpu, tokens, (scale, shift), epsilon).to_vec()
-        })?;
+        let values =
+            read(inputs, |[tokens, scale, shift]| LayerNorm { scale, shift, epsilon }.apply(&cpu, tokens).to_vec())?;
         Ok(join(inputs, values, tokens.shape(), move |Back { inputs: [tokens, scale, _], mut gradient, .. }| {
             let mut of_scale = pretrained::undo_layer_norm(&cpu, tokens, scale, epsilon, &mut gradient);
             let of_shift = of_scale.split_off(scale.len());

@@ -15,16 +15,20 @@ pub(crate) use self::tuned::Tuned;
 pub(crate) use self::writer::Writer;
 use crate::Result;
 
+pub(crate) type Layers<'a, Batch> = dyn Fn(Batch) -> Result<Batch> + Sync + 'a;
+
 /// Batches are channels-last, and a transformer's tokens are the pixels of an image of one row.
 pub(crate) trait Engine: Send + Sync + 'static {
     type Batch;
     type Stored: Send + Sync;
+    type Filter: Send + Sync;
 
     fn store(&self, values: Vec<f32>) -> Result<Self::Stored>;
+    fn prepare(&self, filter: Filter<Vec<f32>>) -> Result<Self::Filter>;
     fn input(&self, values: &[f32], shape: Shape) -> Result<Self::Batch>;
     fn output(&self, batch: Self::Batch) -> Result<Vec<f32>>;
 
-    fn convolve(&self, input: &Self::Batch, filter: &Filter<Self::Stored>, relu: bool) -> Result<Self::Batch>;
+    fn convolve(&self, input: &Self::Batch, filter: &Self::Filter, relu: bool) -> Result<Self::Batch>;
     fn add(&self, batch: Self::Batch, other: &Self::Batch, relu: bool) -> Result<Self::Batch>;
     /// 3x3 max pooling with a stride of 2 and a padding of 1, of values that are not negative.
     fn halve(&self, input: &Self::Batch) -> Result<Self::Batch>;
@@ -37,13 +41,41 @@ pub(crate) trait Engine: Send + Sync + 'static {
     fn gelu(&self, tokens: Self::Batch) -> Result<Self::Batch>;
     /// As [`mv_kernels::pretrained::attend`].
     fn attend(&self, tokens: &Self::Batch, heads: usize) -> Result<Self::Batch>;
+
+    /// A convolution that is added to `other`.
+    fn convolve_onto(
+        &self,
+        input: &Self::Batch,
+        filter: &Self::Filter,
+        other: &Self::Batch,
+        relu: bool,
+    ) -> Result<Self::Batch> {
+        self.add(self.convolve(input, filter, false)?, other, relu)
+    }
+
+    /// A dense layer on the normalised tokens, and perhaps GELU.
+    fn project(
+        &self,
+        tokens: &Self::Batch,
+        norm: &Norm<Self::Stored>,
+        filter: &Self::Filter,
+        gelu: bool,
+    ) -> Result<Self::Batch> {
+        let sums = self.convolve(&self.normalise(tokens, norm)?, filter, false)?;
+        if gelu { self.gelu(sums) } else { Ok(sums) }
+    }
+
+    /// What `layers` make of the images, which an engine may take a few at a time.
+    fn through(&self, images: &[f32], shape: Shape, layers: &Layers<Self::Batch>) -> Result<Self::Batch> {
+        layers(self.input(images, shape)?)
+    }
 }
 
 /// Each channel's mean and biased variance.
 pub(crate) type Moments = [Tensor; 2];
 
 /// An engine whose operations are in candle's graph, and so have gradients.
-pub(crate) trait Learns: Engine<Batch = Tensor, Stored = Tensor> {
+pub(crate) trait Learns: Engine<Batch = Tensor, Stored = Tensor, Filter = Filter<Tensor>> {
     /// Batch normalisation by `fixed` moments, or else by the batch's own. It gives those that it used.
     fn normalise_batch(
         &self,

@@ -20,9 +20,14 @@ fn rectified(values: Tensor, relu: bool) -> Result<Tensor> {
 impl Engine for Portable {
     type Batch = Tensor;
     type Stored = Tensor;
+    type Filter = Filter<Tensor>;
 
     fn store(&self, values: Vec<f32>) -> Result<Tensor> {
         Ok(Tensor::new(values, &self.0)?)
+    }
+
+    fn prepare(&self, filter: Filter<Vec<f32>>) -> Result<Self::Filter> {
+        filter.stored(self)
     }
 
     fn input(&self, values: &[f32], Shape { batch, height, width, channels }: Shape) -> Result<Tensor> {

@@ -1,19 +1,29 @@
 //! The operations on `mv-kernels`, for the CPU.
 
-use mv_kernels::pretrained::{self, StridedConv, Windows};
+use mv_kernels::pretrained::{self, Fused, LayerNorm, PackedConv, Windows};
 use mv_kernels::{Buffer, Cpu, GlobalAverage, Shape};
+use rayon::prelude::*;
 
-use super::{Engine, Filter, Norm};
+use super::{Engine, Filter, Layers, Norm};
 use crate::Result;
 
 pub(crate) struct Tuned(pub Cpu);
 
+fn kernel_of(norm: &Norm<Vec<f32>>) -> LayerNorm<'_> {
+    LayerNorm { scale: &norm.scale, shift: &norm.shift, epsilon: norm.epsilon }
+}
+
 impl Engine for Tuned {
     type Batch = (Buffer, Shape);
     type Stored = Vec<f32>;
+    type Filter = PackedConv;
 
     fn store(&self, values: Vec<f32>) -> Result<Vec<f32>> {
         Ok(values)
+    }
+
+    fn prepare(&self, Filter { weights, bias, size, stride, padding, .. }: Filter<Vec<f32>>) -> Result<PackedConv> {
+        Ok(PackedConv::new(&self.0, [size, stride, padding], weights, bias))
     }
 
     fn input(&self, values: &[f32], shape: Shape) -> Result<Self::Batch> {
@@ -24,10 +34,38 @@ impl Engine for Tuned {
         Ok(values.to_vec())
     }
 
-    fn convolve(&self, (values, shape): &Self::Batch, filter: &Filter<Vec<f32>>, relu: bool) -> Result<Self::Batch> {
-        let &Filter { size, stride, padding, outputs, .. } = filter;
-        let conv = StridedConv { input: *shape, size, stride, padding, outputs, relu };
-        Ok((conv.forward(&self.0, values, &filter.weights, &filter.bias), conv.output()))
+    fn convolve(&self, (values, shape): &Self::Batch, filter: &PackedConv, relu: bool) -> Result<Self::Batch> {
+        Ok(filter.forward(&self.0, values, *shape, Fused { relu, ..Fused::default() }))
+    }
+
+    fn convolve_onto(
+        &self,
+        (values, shape): &Self::Batch,
+        filter: &PackedConv,
+        (other, _): &Self::Batch,
+        relu: bool,
+    ) -> Result<Self::Batch> {
+        Ok(filter.forward(&self.0, values, *shape, Fused { residual: Some(other), relu, ..Fused::default() }))
+    }
+
+    fn project(
+        &self,
+        (values, shape): &Self::Batch,
+        norm: &Norm<Vec<f32>>,
+        filter: &PackedConv,
+        gelu: bool,
+    ) -> Result<Self::Batch> {
+        Ok(filter.forward(&self.0, values, *shape, Fused { norm: Some(kernel_of(norm)), gelu, ..Fused::default() }))
+    }
+
+    /// The layers' results then stay in cache, and no thread waits for another between them.
+    fn through(&self, images: &[f32], shape: Shape, layers: &Layers<Self::Batch>) -> Result<Self::Batch> {
+        let each = |image| layers(self.input(image, Shape { batch: 1, ..shape })?);
+        let parts = images.par_chunks(shape.image_values()).map(each).collect::<Result<Vec<_>>>()?;
+        let shape = Shape { batch: shape.batch, ..parts[0].1 };
+        let mut all = self.0.buffer(shape.values());
+        all.par_chunks_mut(shape.image_values()).zip(parts).for_each(|(all, (part, _))| all.copy_from_slice(&part));
+        Ok((all, shape))
     }
 
     fn add(&self, mut batch: Self::Batch, (other, _): &Self::Batch, relu: bool) -> Result<Self::Batch> {
@@ -62,7 +100,7 @@ impl Engine for Tuned {
     }
 
     fn normalise(&self, (values, shape): &Self::Batch, norm: &Norm<Vec<f32>>) -> Result<Self::Batch> {
-        Ok((pretrained::layer_norm(&self.0, values, (&norm.scale, &norm.shift), norm.epsilon), *shape))
+        Ok((kernel_of(norm).apply(&self.0, values), *shape))
     }
 
     fn gelu(&self, mut tokens: Self::Batch) -> Result<Self::Batch> {

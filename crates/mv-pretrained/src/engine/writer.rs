@@ -32,9 +32,14 @@ impl Batch {
 impl Engine for Writer {
     type Batch = Batch;
     type Stored = Vec<f32>;
+    type Filter = Filter<Vec<f32>>;
 
     fn store(&self, values: Vec<f32>) -> Result<Vec<f32>> {
         Ok(values)
+    }
+
+    fn prepare(&self, filter: Filter<Vec<f32>>) -> Result<Self::Filter> {
+        Ok(filter)
     }
 
     fn input(&self, _: &[f32], shape: Shape) -> Result<Batch> {

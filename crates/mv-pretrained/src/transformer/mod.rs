@@ -68,23 +68,23 @@ impl Plan {
 
 pub(crate) struct Transformer<E: Engine> {
     engine: E,
-    patches: Filter<E::Stored>,
+    patches: E::Filter,
     /// The first includes the class token.
     positions: E::Stored,
-    layers: Vec<Layer<E::Stored>>,
+    layers: Vec<Layer<E::Stored, E::Filter>>,
     /// Only if it has all its layers.
     last_norm: Option<Norm<E::Stored>>,
 }
 
 /// Any layer scales are folded into the filters before them.
-pub(crate) struct Layer<Stored> {
+pub(crate) struct Layer<Stored, Dense> {
     pub heads: usize,
     pub is_last: bool,
     pub norms: [Norm<Stored>; 2],
-    pub queries_keys_values: Filter<Stored>,
-    pub mix: Filter<Stored>,
-    pub widen: Filter<Stored>,
-    pub narrow: Filter<Stored>,
+    pub queries_keys_values: Dense,
+    pub mix: Dense,
+    pub widen: Dense,
+    pub narrow: Dense,
 }
 
 struct Loader<'a, E> {
@@ -112,7 +112,7 @@ impl<E: Engine> Transformer<E> {
         weights.expect_no(names.in_layer(plan.num_hidden_layers, "norm1.weight"))?;
         let is_whole = layers == plan.num_hidden_layers;
         Ok(Self {
-            patches: Filter { stride: patch, ..patches }.stored(&engine)?,
+            patches: engine.prepare(Filter { stride: patch, ..patches })?,
             positions: engine.store(first.chain(grid).collect())?,
             layers: (0..layers).map(|index| loader.layer(index)).collect::<Result<_>>()?,
             last_norm: is_whole.then(|| loader.norm(&names.whole(names.layout.last_norm))).transpose()?,
@@ -122,21 +122,21 @@ impl<E: Engine> Transformer<E> {
 }
 
 impl<E: Engine> Loader<'_, E> {
-    fn layer(&self, index: usize) -> Result<Layer<E::Stored>> {
+    fn layer(&self, index: usize) -> Result<Layer<E::Stored, E::Filter>> {
         let (width, inner, layout) = (self.plan.hidden_size, self.plan.inner(), self.names.layout);
         let name = |part: &str| self.names.in_layer(index, part);
         let scaled = |part: &str, inputs, which: usize| {
             let gains =
                 layout.scales.map_or(Ok(vec![1.0; width]), |scales| self.weights.get(&name(scales[which]), &[width]));
-            self.filter(&name(part), &[width, inputs])?.scaled(&gains?).stored(self.engine)
+            self.engine.prepare(self.filter(&name(part), &[width, inputs])?.scaled(&gains?))
         };
         Ok(Layer {
             heads: self.plan.num_attention_heads,
             is_last: index + 1 == self.plan.num_hidden_layers,
             norms: [self.norm(&name("norm1"))?, self.norm(&name("norm2"))?],
-            queries_keys_values: self.projections(index)?.scaled(&self.plan.query_gains()).stored(self.engine)?,
+            queries_keys_values: self.engine.prepare(self.projections(index)?.scaled(&self.plan.query_gains()))?,
             mix: scaled(layout.mix, width, 0)?,
-            widen: self.filter(&name("mlp.fc1"), &[inner, width])?.stored(self.engine)?,
+            widen: self.engine.prepare(self.filter(&name("mlp.fc1"), &[inner, width])?)?,
             narrow: scaled("mlp.fc2", inner, 1)?,
         })
     }
@@ -170,30 +170,33 @@ impl<E: Engine> Loader<'_, E> {
     }
 }
 
-impl<Stored> Layer<Stored> {
-    pub fn forward<E: Engine<Stored = Stored> + ?Sized>(&self, engine: &E, mut tokens: E::Batch) -> Result<E::Batch> {
-        let dense = |tokens: E::Batch, filter| engine.convolve(&tokens, filter, false);
-        let projected = dense(engine.normalise(&tokens, &self.norms[0])?, &self.queries_keys_values)?;
+impl<Stored, Dense> Layer<Stored, Dense> {
+    pub fn forward<E>(&self, engine: &E, mut tokens: E::Batch) -> Result<E::Batch>
+    where
+        E: Engine<Stored = Stored, Filter = Dense> + ?Sized,
+    {
+        let projected = engine.project(&tokens, &self.norms[0], &self.queries_keys_values, false)?;
         let mut means = engine.attend(&projected, self.heads)?;
         if self.is_last {
             // From here on, no other token reaches the embedding.
             (means, tokens) = (engine.first_token(&means)?, engine.first_token(&tokens)?);
         }
-        let tokens = engine.add(dense(means, &self.mix)?, &tokens, false)?;
-        let inner = engine.gelu(dense(engine.normalise(&tokens, &self.norms[1])?, &self.widen)?)?;
-        engine.add(dense(inner, &self.narrow)?, &tokens, false)
+        let tokens = engine.convolve_onto(&means, &self.mix, &tokens, false)?;
+        let inner = engine.project(&tokens, &self.norms[1], &self.widen, true)?;
+        engine.convolve_onto(&inner, &self.narrow, &tokens, false)
     }
 }
 
 impl<E: Engine> Network for Transformer<E> {
     fn forward(&self, images: &[f32], shape: Shape) -> Result<Vec<f32>> {
         let engine = &self.engine;
-        let patches = engine.convolve(&engine.input(images, shape)?, &self.patches, false)?;
-        let first = engine.tokens(&patches, &self.positions)?;
-        let tokens = self.layers.iter().try_fold(first, |tokens, layer| layer.forward(engine, tokens))?;
-        engine.output(match &self.last_norm {
-            Some(norm) => engine.normalise(&tokens, norm)?,
-            None => tokens,
-        })
+        engine.output(engine.through(images, shape, &|images| {
+            let first = engine.tokens(&engine.convolve(&images, &self.patches, false)?, &self.positions)?;
+            let tokens = self.layers.iter().try_fold(first, |tokens, layer| layer.forward(engine, tokens))?;
+            match &self.last_norm {
+                Some(norm) => engine.normalise(&tokens, norm),
+                None => Ok(tokens),
+            }
+        })?)
     }
 }

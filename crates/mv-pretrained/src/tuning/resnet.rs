@@ -49,7 +49,7 @@ pub(super) fn forward(
     mut maps: Tensor,
     is_norm_frozen: bool,
 ) -> Result<Tensor> {
-    let apply = |maps: &Tensor, Unit { conv, norm, shape, stride }: &Unit, relu| {
+    let apply = |maps: &Tensor, Unit { conv, norm, shape, stride }: &Unit, other: Option<&Tensor>, relu| {
         let sums = engine.convolve(
             maps,
             &Filter { stride: *stride, padding: shape[2] / 2, ..reader.filter(conv, false)? },
@@ -58,20 +58,24 @@ pub(super) fn forward(
         let running = STATISTICS.map(|part| reader.variable(&format!("{norm}.{part}")));
         let follows_batch = reader.is_training && !is_norm_frozen;
         let fixed = (!follows_batch).then(|| running.map(|it| it.detach()));
-        let (output, moments) = engine.normalise_batch(&sums, &reader.norm(norm, NORM_EPSILON), fixed, relu)?;
+        let (output, moments) =
+            engine.normalise_batch(&sums, &reader.norm(norm, NORM_EPSILON), fixed, relu && other.is_none())?;
         if follows_batch {
             let count = (sums.elem_count() / shape[0]) as f64;
             for ((running, batch), factor) in running.iter().zip(moments).zip([1.0, count / (count - 1.0).max(1.0)]) {
                 running.set(&((running.detach() * (1.0 - MOMENTUM))? + (batch * (MOMENTUM * factor))?)?)?;
             }
         }
-        Ok(output)
+        match other {
+            Some(other) => engine.add(output, other, relu),
+            None => Ok(output),
+        }
     };
     if frozen == 0 {
-        maps = engine.halve(&apply(&maps, &plan.stem(), true)?)?;
+        maps = engine.halve(&apply(&maps, &plan.stem(), None, true)?)?;
     }
     for block in plan.blocks().iter().filter(|block| block.stage >= frozen) {
-        maps = block.forward(engine, maps, apply)?;
+        maps = block.forward(maps, apply)?;
     }
     engine.average(&maps)
 }

@@ -45,7 +45,7 @@ pub(super) fn forward(
 }
 
 /// The scales are folded in within candle's graph, so they learn as they would apart.
-fn layer(plan: &Plan, names: &Names, index: usize, reader: Reader) -> Result<Layer<Tensor>> {
+fn layer(plan: &Plan, names: &Names, index: usize, reader: Reader) -> Result<Layer<Tensor, Filter<Tensor>>> {
     let (layout, name) = (names.layout, |part: &str| names.in_layer(index, part));
     let times = |filter: Filter<Tensor>, gains: Tensor| {
         Result::<_>::Ok(Filter {

@@ -1,6 +1,5 @@
 """The scorers as scikit-learn estimators. A parameter that is `None` has the default of `multiverse fit`."""
 
-import os
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,7 +9,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import _native
+from . import _inputs, _native
 from ._inputs import Labels, Path, columns, matrix, names, settings
 from ._messages import Error
 from ._result import Result
@@ -53,7 +52,7 @@ class Scorer(BaseEstimator):
     def save(self, path: Path, *, force: bool = False) -> None:
         """Writes a file for `load` and for the command. Only by `force` does it replace a file of another kind."""
         check_is_fitted(self)
-        self.scorer_.save(os.path.expanduser(path), force)
+        self.scorer_.save(_inputs.path(path), force)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "scorer_")
@@ -213,7 +212,7 @@ class NeighboursClassifier(ClassifierMixin, BaseEstimator):
 
 def load(path: Path) -> Scorer:
     """Opens a scorer from `save`, `compare` or `multiverse fit`. Of its parameters, a file keeps only the geometry."""
-    native = _native.Scorer.open(os.path.expanduser(path))
+    native = _native.Scorer.open(_inputs.path(path))
     kind, geometry, dimensions, feature_names = native.describe()
     scorer = LMNN(geometry) if geometry else {"cosine": Cosine, "joint-bayesian": JointBayesian}.get(kind, Scorer)()
     scorer.scorer_, scorer.n_features_in_ = native, dimensions

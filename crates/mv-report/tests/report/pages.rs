@@ -50,9 +50,8 @@ fn verification(data: &Embeddings, pictures: Option<Pictures<'_>>, command: Opti
 fn retrieved(data: &Embeddings, pictures: Option<Pictures<'_>>) -> Page {
     let (scorer, name) = (&Cosine::default(), HOSTILE);
     let result = retrieval(scorer, data, &[1, 2], &Silent).unwrap();
-    let estimates = &result.estimates(data.labels().unwrap(), 0);
     let rows = (name, data, pictures);
-    let details = RetrievalDetails { gallery: rows, queries: rows, scorer, estimates, seed: 0, command: None };
+    let details = RetrievalDetails { gallery: rows, queries: rows, scorer, seed: 0, command: None };
     Retrieved { scorer: name.into(), searched: Searched::AmongTheOthers, result, estimates: None }
         .page(&details)
         .unwrap()

@@ -38,7 +38,7 @@ fn a_ranking() {
     let entry = |json: &Value| {
         let figure =
             Estimate { value: parsed(&json["accuracy"]), low: parsed(&json["low"]), high: parsed(&json["high"]) };
-        Ranked { scorer: parsed(&json["scorer"]), figure, difference: parsed(&json["difference"]) }
+        Ranked { scorer: parsed(&json["scorer"]), is_dropped: false, figure, difference: parsed(&json["difference"]) }
     };
     // The binary's tests have a ranking with its calibration.
     assert_extends_released("compare", json!({ "threshold": null, "calibration": null }), &[], |json| {

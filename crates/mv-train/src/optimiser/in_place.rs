@@ -1,6 +1,6 @@
-//! An update of a tensor on the CPU, without a copy.
+//! Work on tensors on the CPU, without a copy.
 
-use candle_core::{CpuStorage, InplaceOp3, Layout, Result, bail};
+use candle_core::{CpuStorage, CustomOp1, InplaceOp3, Layout, Result, Shape, bail};
 use rayon::prelude::*;
 
 /// Values in one parallel task.
@@ -34,5 +34,28 @@ impl<F: Fn(f32, f32, f32) -> f32 + Sync> InplaceOp3 for InPlace<F> {
             first.iter_mut().zip(second).zip(third).for_each(|((x, y), z)| *x = self.0(*x, *y, *z));
         });
         Ok(())
+    }
+}
+
+/// The sum of a tensor's squares.
+pub(super) struct SquaredLength;
+
+impl CustomOp1 for SquaredLength {
+    fn name(&self) -> &'static str {
+        "squared-length"
+    }
+
+    fn cpu_fwd(&self, storage: &CpuStorage, layout: &Layout) -> Result<(CpuStorage, Shape)> {
+        let Some((start, end)) = layout.contiguous_offsets() else { bail!("the optimiser needs contiguous tensors") };
+        let of_chunk = |values: &[f32]| {
+            // Several sums, so that the loop vectorises.
+            let (mut sums, (whole, rest)) = ([0.0; 32], values.as_chunks::<32>());
+            for values in whole.iter().map(|values| &values[..]).chain([rest]) {
+                sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value * value);
+            }
+            sums.iter().sum::<f32>()
+        };
+        let parts: Vec<f32> = storage.as_slice()?[start..end].par_chunks(CHUNK).map(of_chunk).collect();
+        Ok((CpuStorage::F32(vec![parts.iter().sum()]), Shape::from(())))
     }
 }

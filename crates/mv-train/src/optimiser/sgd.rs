@@ -3,7 +3,7 @@
 use candle_core::{Result, Tensor, Var};
 use mv_cuda::{Gpu, Nesterov, Parameter};
 
-use super::in_place::InPlace;
+use super::in_place::{InPlace, SquaredLength};
 
 pub(super) fn step(rule: Nesterov, parameters: &[Parameter]) -> Result<()> {
     let Some(device) = parameters.first().map(|it| it.gradient.device()) else { return Ok(()) };
@@ -40,7 +40,12 @@ fn update_in_place(
 /// The share of the gradients that keeps the Euclidean length of all of them within any `limit`.
 pub(super) fn share_within(limit: Option<f64>, parameters: &[Parameter]) -> Result<f64> {
     let Some(limit) = limit else { return Ok(1.0) };
-    let squares = parameters.iter().map(|it| it.gradient.sqr()?.sum_all()).collect::<Result<Vec<_>>>()?;
+    // candle would square on a pool of its own, whose threads then spin.
+    let square = |values: &Tensor| match values.device().is_cpu() {
+        true => values.apply_op1_no_bwd(&SquaredLength),
+        false => values.sqr()?.sum_all(),
+    };
+    let squares = parameters.iter().map(|it| square(it.gradient)).collect::<Result<Vec<_>>>()?;
     Ok((limit / f64::from(Tensor::stack(&squares, 0)?.sum_all()?.to_scalar::<f32>()?).sqrt()).min(1.0))
 }
 

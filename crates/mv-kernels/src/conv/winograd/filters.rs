@@ -11,7 +11,7 @@ use crate::{Buffer, Conv, Cpu, lanes};
 use pulp::Simd;
 
 /// A packed matrix of weights for each point: `[point][panel][input][column]`.
-pub(super) struct Filters {
+pub(crate) struct Filters {
     values: Buffer,
     panel_width: usize,
     point_stride: usize,
@@ -20,7 +20,7 @@ pub(super) struct Filters {
 }
 
 impl Filters {
-    pub fn new<const R: usize, const N: usize>(cpu: &Cpu, conv: &Conv, weights: &[f32]) -> Self {
+    pub(super) fn new<const R: usize, const N: usize>(cpu: &Cpu, conv: &Conv, weights: &[f32]) -> Self {
         let (inputs, outputs, panel_width) = (conv.input.channels, conv.outputs, gemm::panel_width(cpu));
         let panel_stride = odd_lines(inputs * panel_width);
         let point_stride = odd_lines(outputs.div_ceil(panel_width) * panel_stride);

@@ -15,6 +15,9 @@ use crate::{Conv, Cpu};
 
 /// Sums up to this size are cheap enough to keep one for each group of tiles.
 const SMALL_SUM_VALUES: usize = 300 * 1024;
+/// Larger ones are if each block's work pays for so many of their values.
+const SUM_VALUES_PER_BLOCK: usize = 32 * 1024;
+const LARGE_SUM_VALUES: usize = 1400 * 1024;
 const MAX_GROUPS: usize = 16;
 /// Transformed tiles held at once in a round: they should stay in L3.
 const ROUND_VALUES: usize = 1 << 20;
@@ -55,7 +58,7 @@ pub(super) fn parameter_gradient<const M: usize, const R: usize, const N: usize>
     };
     let (out, bias_gradient) = out.split_at_mut(conv.weight_count());
     let mut sums = cpu.buffer(job.sum_values() + bias_gradient.len());
-    if job.sum_values() <= SMALL_SUM_VALUES {
+    if job.sum_values() <= (blocks.len() * SUM_VALUES_PER_BLOCK).clamp(SMALL_SUM_VALUES, LARGE_SUM_VALUES) {
         job.sum_in_groups(&blocks, &mut sums);
     } else {
         job.sum_in_rounds(&blocks, &mut sums);
@@ -68,7 +71,7 @@ impl<const M: usize, const N: usize> Job<'_, M, N> {
     /// Each group of blocks has sums of its own, so no transformed tile has to travel to another core.
     fn sum_in_groups(&self, blocks: &[Range<usize>], total: &mut [f32]) {
         let mut partials =
-            Partials::in_groups(self.cpu, blocks.len(), total.len(), (blocks.len() / 4).clamp(2, MAX_GROUPS));
+            Partials::in_groups(self.cpu, blocks.len(), total.len(), (blocks.len() / 16 * 2).clamp(2, MAX_GROUPS));
         let groups = blocks.par_chunks(partials.group_items);
         partials.groups().zip(groups).for_each(|(sums, blocks)| {
             let (sums, bias_sum) = sums.split_at_mut(self.sum_values());
@@ -77,7 +80,9 @@ impl<const M: usize, const N: usize> Job<'_, M, N> {
                 self.transform(bands, &mut points);
                 self.add_bias(bands, &points, bias_sum);
                 for (point, sum) in sums.chunks_mut(self.sum_planes.point_stride).enumerate() {
-                    let ahead = self.ahead(&points, 0, point + 1, Ahead::after(sum));
+                    let [a, b, c] = self.ahead(&points, 0, point + 1, Ahead::after(sum));
+                    let [d, e] = self.following(bands).map(|ahead| ahead.part(point, N * N));
+                    let ahead = &mut [a, b, c, d, e];
                     self.add_point(bands, &points, point, sum, ahead);
                 }
             }
@@ -99,7 +104,7 @@ impl<const M: usize, const N: usize> Job<'_, M, N> {
             points.chunks(block_values).zip(blocks).for_each(|(points, bands)| self.add_bias(bands, points, bias_sum));
             sums.par_chunks_mut(self.sum_planes.point_stride).enumerate().for_each(|(point, sum)| {
                 for (block, bands) in blocks.iter().enumerate() {
-                    let ahead = match block + 1 < blocks.len() {
+                    let ahead = &mut match block + 1 < blocks.len() {
                         true => self.ahead(&points, block + 1, point, Ahead::NOTHING),
                         false => self.ahead(&points, 0, point + 1, Ahead::after(sum)),
                     };
@@ -135,7 +140,7 @@ impl<const M: usize, const N: usize> Job<'_, M, N> {
         );
     }
 
-    fn add_point(&self, bands: &Range<usize>, points: &[f32], point: usize, sum: &mut [f32], ahead: [Ahead; 3]) {
+    fn add_point(&self, bands: &Range<usize>, points: &[f32], point: usize, sum: &mut [f32], ahead: &mut [Ahead]) {
         let ([input, gradient], tiles) = (self.starts(point), bands.len() * self.tiling.band_tiles());
         let transposed = Left::strided(&points[input..], &self.channels, tiles, self.input_planes.tile_stride);
         let gradient = Right {
@@ -160,6 +165,12 @@ impl<const M: usize, const N: usize> Job<'_, M, N> {
             Ahead::at(points, gradient, self.gradient_planes.point_stride),
             sum,
         ]
+    }
+
+    /// The input and the gradient of the next block.
+    fn following(&self, bands: &Range<usize>) -> [Ahead; 2] {
+        let of_gradient = Tiling { shape: self.conv.output(), side: M };
+        [self.tiling.following(self.input, bands), of_gradient.following(self.gradient, bands)]
     }
 
     /// Where a point's input and gradient start in a block.

@@ -10,7 +10,7 @@ mod transforms;
 
 use rayon::prelude::*;
 
-use self::filters::Filters;
+pub(super) use self::filters::Filters;
 use self::gradient::parameter_gradient;
 use self::tiles::{Planes, Tiling};
 use self::transforms::Spread;
@@ -33,6 +33,8 @@ pub(super) enum Scheme {
 }
 
 impl Scheme {
+    pub const COUNT: usize = 4;
+
     /// The scheme with the fewest multiplications, if one pays. The batch size has no say, so that it cannot
     /// change an image's result.
     pub fn choose(conv: &Conv) -> Option<Self> {
@@ -50,12 +52,22 @@ impl Scheme {
         pays.then_some(scheme)
     }
 
-    pub fn forward(self, cpu: &Cpu, conv: &Conv, input: &[f32], weights: &[f32], finish: Finish, out: &mut [f32]) {
+    pub fn filters(self, cpu: &Cpu, conv: &Conv, weights: &[f32]) -> Filters {
+        assert_eq!(weights.len(), conv.weight_count());
         match self {
-            Self::FourBy3 => forward::<4, 3, 6>(cpu, conv, input, weights, finish, out),
-            Self::FiveBy3 => forward::<5, 3, 7>(cpu, conv, input, weights, finish, out),
-            Self::SixBy3 => forward::<6, 3, 8>(cpu, conv, input, weights, finish, out),
-            Self::FourBy5 => forward::<4, 5, 8>(cpu, conv, input, weights, finish, out),
+            Self::FourBy3 => Filters::new::<3, 6>(cpu, conv, weights),
+            Self::FiveBy3 => Filters::new::<3, 7>(cpu, conv, weights),
+            Self::SixBy3 => Filters::new::<3, 8>(cpu, conv, weights),
+            Self::FourBy5 => Filters::new::<5, 8>(cpu, conv, weights),
+        }
+    }
+
+    pub fn forward(self, cpu: &Cpu, conv: &Conv, input: &[f32], filters: &Filters, finish: Finish, out: &mut [f32]) {
+        match self {
+            Self::FourBy3 => forward::<4, 6>(cpu, conv, input, filters, finish, out),
+            Self::FiveBy3 => forward::<5, 7>(cpu, conv, input, filters, finish, out),
+            Self::SixBy3 => forward::<6, 8>(cpu, conv, input, filters, finish, out),
+            Self::FourBy5 => forward::<4, 8>(cpu, conv, input, filters, finish, out),
         }
     }
 
@@ -80,21 +92,20 @@ fn spread<const N: usize>(
     vectorised!(cpu, |simd| tiling.transform::<_, Spread, N, N>(simd, input, bands, planes, out));
 }
 
-fn forward<const M: usize, const R: usize, const N: usize>(
+fn forward<const M: usize, const N: usize>(
     cpu: &Cpu,
     conv: &Conv,
     input: &[f32],
-    weights: &[f32],
+    filters: &Filters,
     finish: Finish,
     mut out: &mut [f32],
 ) {
     let (inputs, outputs) = (conv.input.channels, conv.outputs);
     let (from, to) = (Tiling { shape: conv.input, side: M }, Tiling { shape: conv.output(), side: M });
-    let filters = Filters::new::<R, N>(cpu, conv, weights);
     let no_bias = vec![0.0; outputs];
-    let activation = (finish.bias.unwrap_or(&no_bias), conv.relu);
+    let activation = (finish.bias.unwrap_or(&no_bias), finish.relu);
 
-    let blocks = from.blocks(if N * N * inputs * outputs <= SMALL_FILTER_VALUES { 12 } else { 48 });
+    let blocks = from.shared_blocks(if N * N * inputs * outputs <= SMALL_FILTER_VALUES { 12 } else { 48 });
     let most_tiles = blocks.first().map_or(0, |bands| bands.len() * from.band_tiles());
     let (spread_planes, product_planes) = (Planes::new(most_tiles, inputs), Planes::new(most_tiles, outputs));
     let tile_rows = gemm::row_offsets(most_tiles, spread_planes.tile_stride);
@@ -108,16 +119,20 @@ fn forward<const M: usize, const R: usize, const N: usize>(
         |(points, products), (bands, out)| {
             spread::<N>(cpu, from, input, bands.clone(), spread_planes, points);
             let rows = &tile_rows[..bands.len() * from.band_tiles()];
+            let start = to.band_start(bands.start);
+            // The transforms would wait for memory, which the products leave idle.
+            let from_memory =
+                [from.following(input, &bands), Ahead::at(out, 0, out.len()), finish.ahead(start, out.len())];
             let planes =
                 points.chunks(spread_planes.point_stride).zip(products.chunks_mut(product_planes.point_stride));
             for (point, (tiles, products)) in planes.enumerate() {
-                let ahead = [Ahead::after(tiles), Ahead::after(products), filters.ahead(point + 1)];
+                let [a, b, c] = from_memory.map(|ahead| ahead.part(point, N * N));
+                let ahead = &mut [a, b, c, filters.ahead(point + 1), Ahead::after(tiles), Ahead::after(products)];
                 let factors = (Left::strided(tiles, rows, inputs, 1), filters.at(point));
                 gemm::multiply_and_fetch(cpu, factors, (products, product_planes.tile_stride), Output::PLAIN, ahead);
             }
-            let start = to.band_start(bands.start);
             vectorised!(cpu, |simd| to.restore::<_, N, M>(simd, (products, product_planes), bands, activation, out));
-            finish.gate(cpu, start, out);
+            finish.apply(cpu, start, out);
         },
     );
 }

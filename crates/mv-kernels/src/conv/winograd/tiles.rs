@@ -7,7 +7,11 @@ use pulp::Simd;
 use super::transforms::{Gather, Transform, transform_square};
 use crate::buffer::LINE;
 use crate::gemm::TILE_ROWS;
+use crate::prefetch::{self, Ahead};
 use crate::{Shape, lanes};
+
+/// With so many for each thread, the last ones leave little idle time.
+const MANY_BLOCKS: usize = 8;
 
 /// A batch cut into square tiles. A band is one row of tiles, and bands are numbered through the whole batch.
 #[derive(Clone, Copy)]
@@ -54,10 +58,29 @@ impl Tiling {
         (0..total).step_by(bands).map(|first| first..total.min(first + bands)).collect()
     }
 
+    /// The same, unless they are so few that some threads would idle: then equal runs, as many for each thread.
+    pub fn shared_blocks(self, tiles: usize) -> Vec<Range<usize>> {
+        let (blocks, threads) = (self.blocks(tiles), rayon::current_num_threads());
+        if blocks.len() >= MANY_BLOCKS * threads {
+            return blocks;
+        }
+        let total = self.shape.batch * self.image_bands();
+        let bands =
+            total.div_ceil((blocks.len() / threads).max(1) * threads).max(TILE_ROWS.div_ceil(self.band_tiles()));
+        (0..total).step_by(bands).map(|first| first..total.min(first + bands)).collect()
+    }
+
     /// Where a band starts in the batch's values.
     pub fn band_start(self, band: usize) -> usize {
         let row = band / self.image_bands() * self.shape.height + band % self.image_bands() * self.side;
         row * self.shape.width * self.shape.channels
+    }
+
+    /// As many bands again of `images`, after these.
+    pub fn following(self, images: &[f32], bands: &Range<usize>) -> Ahead {
+        let [start, end] = [bands.end, bands.end + bands.len()].map(|band| self.band_start(band));
+        // The first row has been read as a margin, and the next one will be.
+        Ahead::at(images, start + self.shape.width * self.shape.channels, end - start)
     }
 
     /// The offsets of the pixels of a tile grown by `margin` on every side; `None` outside the image.
@@ -89,7 +112,7 @@ impl Tiling {
         out: &mut [f32],
     ) {
         let channels = self.shape.channels;
-        let zeros = vec![0.0; channels];
+        let (zeros, next_tile) = (vec![0.0; channels], self.side * channels);
         for (index, (band, tile)) in self.tiles(bands).enumerate() {
             let mut pixels = [[zeros.as_ptr(); SIDE]; SIDE];
             let window = self.window::<SIDE>(band, tile, (SIDE - self.side) / 2);
@@ -104,7 +127,10 @@ impl Tiling {
                 // `at` lies within those.
                 unsafe {
                     transform_square!(simd, T, SIDE => N,
-                        |r, c| pixels[r][c].add(at).cast::<S::f32s>().read_unaligned(),
+                        |r, c| {
+                            prefetch::line::<true>(pixels[r][c].wrapping_add(at + next_tile));
+                            pixels[r][c].add(at).cast::<S::f32s>().read_unaligned()
+                        },
                         |value| points.add((r * N + c) * planes.point_stride + at).cast::<S::f32s>().write_unaligned(value)
                     );
                 }

@@ -3,8 +3,14 @@
 //! The left matrix is read in place through a table of row offsets, so image patches are never copied out.
 //! Each output is one chain of multiply-adds in depth order, whichever tile it falls in.
 
+mod bf16;
+mod panels;
+mod tile;
+
 use pulp::Simd;
 
+pub use self::panels::{Factors, Panels};
+use self::tile::{Arithmetic, Singles, Tile};
 use crate::prefetch::Ahead;
 use crate::{Cpu, lanes};
 
@@ -95,7 +101,7 @@ pub(crate) fn pack<'a>(cpu: &Cpu, matrix: &[f32], columns: usize, packed: &'a mu
 
 /// Writes `left * right` to the rows of `out`, which lie `out_stride` apart.
 pub(crate) fn multiply(cpu: &Cpu, left: Left, right: Right, out: &mut [f32], out_stride: usize, output: Output) {
-    multiply_and_fetch(cpu, (left, right), (out, out_stride), output, [Ahead::NOTHING; 3]);
+    multiply_and_fetch(cpu, (left, right), (out, out_stride), output, &mut []);
 }
 
 /// As [`multiply`], meanwhile fetching what lies `ahead`, a little with each tile.
@@ -104,18 +110,18 @@ pub(crate) fn multiply_and_fetch(
     (left, right): (Left, Right),
     (out, out_stride): (&mut [f32], usize),
     output: Output,
-    ahead: [Ahead; 3],
+    ahead: &mut [Ahead],
 ) {
-    vectorised!(cpu, |simd| multiply_with(simd, (left, right), (out, out_stride), output, ahead));
+    vectorised!(cpu, |simd| multiply_with::<_, Singles>(simd, (left, right), (out, out_stride), output, ahead));
 }
 
 #[inline(always)]
-fn multiply_with<S: Simd>(
+fn multiply_with<S: Simd, A: Arithmetic<S>>(
     simd: S,
     (left, right): (Left, Right),
     (out, out_stride): (&mut [f32], usize),
     output: Output,
-    mut ahead: [Ahead; 3],
+    ahead: &mut [Ahead],
 ) {
     let (depth, width) = (left.runs * left.run_len, tile_columns(simd));
     let Some(&furthest_row) = left.rows.iter().max() else { return };
@@ -125,11 +131,11 @@ fn multiply_with<S: Simd>(
 
     let panels = right.columns.div_ceil(width);
     let block_panels = panels.div_ceil((panels * width * depth).div_ceil(RIGHT_BLOCK_VALUES));
-    let paces = ahead.map(|ahead| ahead.pace(panels * left.rows.len().div_ceil(TILE_ROWS)));
+    ahead.iter_mut().for_each(|ahead| ahead.spread_over(panels * left.rows.len().div_ceil(TILE_ROWS)));
     for first_panel in (0..panels).step_by(block_panels) {
         for (tile, rows) in left.rows.chunks(TILE_ROWS).enumerate() {
             for panel in first_panel..panels.min(first_panel + block_panels) {
-                ahead.iter_mut().zip(paces).for_each(|(ahead, pace)| ahead.fetch(pace));
+                ahead.iter_mut().for_each(Ahead::fetch);
                 let column = panel * width;
                 let columns = width.min(right.columns - column);
                 let vectors = columns.div_ceil(S::F32_LANES);
@@ -147,96 +153,10 @@ fn multiply_with<S: Simd>(
                 // SAFETY: the assertion on `furthest_row` covers the left matrix, and the slicing above the others.
                 unsafe {
                     match vectors {
-                        1 => tile.compute::<S, 1>(simd),
-                        3 if tile_vectors(simd) == 4 => tile.compute::<S, 3>(simd),
-                        4 if tile_vectors(simd) == 4 => tile.compute::<S, 4>(simd),
-                        _ => tile.compute::<S, 2>(simd),
-                    }
-                }
-            }
-        }
-    }
-}
-
-/// The part of a product that is held in registers.
-struct Tile<'a> {
-    left: Left<'a>,
-    right: &'a [f32],
-    right_step: usize,
-    out: &'a mut [f32],
-    out_stride: usize,
-    column: usize,
-    columns: usize,
-    output: Output<'a>,
-}
-
-impl Tile<'_> {
-    /// # Safety
-    /// Every entry of `left` is in bounds, `right` holds `VECTORS` vectors for each of them, `columns` fills all
-    /// but the last of those vectors, and `out` holds `columns` values for each row.
-    #[inline(always)]
-    unsafe fn compute<S: Simd, const VECTORS: usize>(self, simd: S) {
-        let left = self.left;
-        let zero = simd.splat_f32s(0.0);
-        let mut initial = [zero; VECTORS];
-        if let Output::Overwrite { bias: Some(bias), .. } = self.output {
-            for (vector, initial) in initial.iter_mut().enumerate() {
-                *initial = lanes::load(simd, bias, self.column + vector * S::F32_LANES);
-            }
-        }
-        let mut sums = [initial; TILE_ROWS];
-
-        // A short tile repeats its last row, and drops the copies when storing.
-        let mut rows = [left.values.as_ptr(); TILE_ROWS];
-        for (index, row) in rows.iter_mut().enumerate() {
-            *row = row.wrapping_add(left.rows[index.min(left.rows.len() - 1)]);
-        }
-        let mut right = self.right.as_ptr();
-        for run in 0..left.runs {
-            let mut at = run * left.run_stride;
-            for _ in 0..left.run_len {
-                // SAFETY: the caller vouches for `VECTORS` vectors at each depth.
-                let factors = unsafe { right.cast::<[S::f32s; VECTORS]>().read_unaligned() };
-                for (row, sums) in rows.iter().zip(&mut sums) {
-                    // SAFETY: the caller vouches for every entry of `left`.
-                    let value = simd.splat_f32s(unsafe { *row.add(at) });
-                    for (sum, &factor) in sums.iter_mut().zip(&factors) {
-                        *sum = simd.mul_add_e_f32s(value, factor, *sum);
-                    }
-                }
-                right = right.wrapping_add(self.right_step);
-                at += left.step;
-            }
-        }
-
-        if let Output::Overwrite { relu: true, .. } = self.output {
-            for sum in sums.as_flattened_mut() {
-                *sum = lanes::relu(simd, *sum);
-            }
-        }
-        let adding = matches!(self.output, Output::Add);
-        if left.rows.len() == TILE_ROWS && self.columns == VECTORS * S::F32_LANES {
-            for (row, mut sums) in sums.into_iter().enumerate() {
-                // SAFETY: the tile is whole, so `out` holds `VECTORS` vectors for each of its rows.
-                unsafe {
-                    let place = self.out.as_mut_ptr().add(row * self.out_stride).cast::<S::f32s>();
-                    for (vector, sum) in sums.iter_mut().enumerate() {
-                        if adding {
-                            *sum = simd.add_f32s(place.add(vector).read_unaligned(), *sum);
-                        }
-                        place.add(vector).write_unaligned(*sum);
-                    }
-                }
-            }
-        } else {
-            // Indexing a copy lets the compiler keep `sums` in registers.
-            let spilled = std::hint::black_box(sums);
-            for (row, sums) in spilled.iter().take(left.rows.len()).enumerate() {
-                let out = &mut self.out[row * self.out_stride..][..self.columns];
-                for (vector, &sum) in sums.iter().enumerate() {
-                    match adding {
-                        true => lanes::add_to(simd, out, vector * S::F32_LANES, sum),
-                        false => lanes::store(simd, out, vector * S::F32_LANES, sum),
+                        1 => tile.compute::<S, A, 1>(simd),
+                        3 if tile_vectors(simd) == 4 => tile.compute::<S, A, 3>(simd),
+                        4 if tile_vectors(simd) == 4 => tile.compute::<S, A, 4>(simd),
+                        _ => tile.compute::<S, A, 2>(simd),
                     }
                 }
             }

@@ -1,0 +1,58 @@
+//! The directions in which the rows vary, and in which EM works.
+
+use faer::Mat;
+use mv_linalg::dense::{cholesky_whitener, congruence, product};
+use mv_linalg::{RANK_THRESHOLD, SymmetricEigen};
+
+use crate::Result;
+
+/// Orthonormal coordinates in which the rows' covariance has full rank.
+pub(super) enum Kept {
+    /// The rows' own, of which there are so many.
+    All(usize),
+    /// Along these columns.
+    Principal(Mat<f64>),
+}
+
+impl Kept {
+    /// Drops the directions with no more than `threshold` of the largest variance.
+    pub fn of(total: &Mat<f64>, threshold: f64) -> Result<Self> {
+        // No variance exceeds the trace. A factorisation costs a tenth of the eigenvectors, and mostly shows that all stay.
+        let (mut lowered, least) = (total.clone(), threshold.max(RANK_THRESHOLD) * trace(total));
+        (0..total.nrows()).for_each(|k| lowered[(k, k)] -= least);
+        if least.is_normal() && cholesky_whitener(lowered.as_ref()).is_some() {
+            return Ok(Self::All(total.nrows()));
+        }
+        let axes = SymmetricEigen::new(total.as_ref())?;
+        match axes.rank(threshold) {
+            0 => Err(mv_linalg::Error::NoVariance.into()),
+            rank => Ok(Self::Principal(axes.vectors().subcols(0, rank).to_owned())),
+        }
+    }
+
+    pub fn rank(&self) -> usize {
+        match self {
+            Self::All(rank) => *rank,
+            Self::Principal(basis) => basis.ncols(),
+        }
+    }
+
+    /// The coordinates of some columns.
+    pub fn narrow(&self, columns: Mat<f64>) -> Mat<f64> {
+        if let Self::Principal(basis) = self { product(basis.transpose(), columns.as_ref()) } else { columns }
+    }
+
+    /// The columns that have these coordinates.
+    pub fn widen(&self, coordinates: Mat<f64>) -> Mat<f64> {
+        if let Self::Principal(basis) = self { product(basis.as_ref(), coordinates.as_ref()) } else { coordinates }
+    }
+
+    /// The covariance of the coordinates.
+    pub fn covariance(&self, whole: Mat<f64>) -> Mat<f64> {
+        if let Self::Principal(basis) = self { congruence(whole.as_ref(), basis.as_ref()) } else { whole }
+    }
+}
+
+pub(super) fn trace(matrix: &Mat<f64>) -> f64 {
+    matrix.diagonal().column_vector().iter().sum()
+}

@@ -1,0 +1,113 @@
+//! Ruling rows out by products in low precision, with a bound on their error, so that no near row is lost.
+
+use mv_kernels::{Cpu, Factors, Panels};
+
+use super::exact::RELATIVE_ERROR;
+use crate::vector::dot;
+use crate::{PreparedBlock, PreparedRow, Result, ScoreForm};
+
+/// Gallery rows in one product.
+pub(super) const SIFTED_ROWS: usize = 96;
+/// Queries whose products with a row are tested together.
+const TESTED: usize = 32;
+/// A length is taken to be at least this, below which squares lose digits.
+const SHORTEST: f64 = 1e-145;
+
+/// Some queries, ready to be multiplied with rows. Both are scaled to unit length, so no product leaves the range of `f32`.
+pub(super) struct Sieve {
+    cpu: Cpu,
+    form: ScoreForm,
+    pub factors: Factors,
+    directions: Panels,
+    lengths: Vec<f64>,
+    terms: Vec<f64>,
+    /// For each query, the least that a row's term and their inner product must add up to.
+    cutoffs: Vec<f64>,
+    rows: Vec<f32>,
+    products: Vec<f32>,
+}
+
+impl ScoreForm {
+    /// A row's vector and its term. Scores rise with the product of two vectors plus both terms.
+    #[inline(always)]
+    fn parts(self, row: PreparedRow<'_>) -> (&[f64], f64) {
+        match (self, row.values()) {
+            (Self::Product, row) => (row, 0.0),
+            (Self::TermsAndProduct, row) => (&row[1..], row[0]),
+            (Self::Distance { dimensions }, row) => (&row[1..=dimensions], -row[0] / 2.0),
+        }
+    }
+
+    /// Writes a row's direction, and gives its length and the most that its term can be.
+    #[inline(always)]
+    fn scale(self, row: PreparedRow<'_>, direction: &mut [f32]) -> (f64, f64) {
+        let (vector, term) = self.parts(row);
+        let length = dot(vector, vector).sqrt().max(SHORTEST);
+        let scale = length.recip();
+        direction.iter_mut().zip(vector).for_each(|(to, from)| *to = (from * scale) as f32);
+        (length, term + RELATIVE_ERROR * term.abs())
+    }
+}
+
+impl Sieve {
+    /// For at least one query. It lets every row through until the queries have [floors](Self::raise).
+    pub fn new(cpu: Cpu, form: ScoreForm, queries: PreparedBlock<'_>, factors: Factors) -> Self {
+        let (count, depth) = (queries.rows().len(), form.parts(queries.row(0)).0.len());
+        let (mut rows, mut columns) = (vec![0.0; SIFTED_ROWS * depth], vec![0.0; depth * count]);
+        let scaled = queries.rows().enumerate().map(|(query, row)| {
+            let sizes = form.scale(row, &mut rows[..depth]);
+            columns[query..].iter_mut().step_by(count).zip(&rows).for_each(|(to, from)| *to = *from);
+            sizes
+        });
+        let (lengths, terms) = scaled.unzip();
+        let directions = Panels::new(&cpu, &columns, count, factors);
+        let (cutoffs, products) = (vec![f64::NEG_INFINITY; count], vec![0.0; SIFTED_ROWS * count]);
+        Self { cpu, form, factors, directions, lengths, terms, cutoffs, rows, products }
+    }
+
+    /// From now on a row may be ruled out if its score against this query does not exceed `floor`.
+    pub fn raise(&mut self, query: usize, floor: f64) {
+        let least = if let ScoreForm::Distance { .. } = self.form { -floor * floor / 2.0 } else { floor };
+        self.cutoffs[query] = least - RELATIVE_ERROR * least.abs() - self.terms[query];
+    }
+
+    /// Shows `visit` each query and row that it cannot rule out, in the order of up to [`SIFTED_ROWS`] rows. `visit` gives
+    /// the query's floor.
+    pub fn sift(&mut self, rows: PreparedBlock<'_>, mut visit: impl FnMut(usize, usize) -> Result<f64>) -> Result<()> {
+        let (form, count, depth) = (self.form, self.lengths.len(), self.rows.len() / SIFTED_ROWS);
+        // Both factors are rounded, and then each partial sum.
+        let error = 2.1 * self.factors.rounding() + (depth + 4) as f64 * f64::from(f32::EPSILON);
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            move || {
+                let mut sizes = [(0.0, 0.0); SIFTED_ROWS];
+                for ((row, direction), size) in rows.rows().zip(self.rows.chunks_mut(depth)).zip(&mut sizes) {
+                    *size = form.scale(row, direction);
+                }
+                self.directions.multiply(&self.cpu, &self.rows[..rows.rows().len() * depth], &mut self.products);
+                for (row, &(length, term)) in sizes[..rows.rows().len()].iter().enumerate() {
+                    // After an overflow the comparison is false, and the exact score decides.
+                    let is_out = |product: f32, own_length: f64, cutoff: f64| {
+                        (f64::from(product) + error) * (length * own_length) + term < cutoff
+                    };
+                    for first in (0..count).step_by(TESTED) {
+                        let queries = first..count.min(first + TESTED);
+                        let products = &self.products[row * count..][queries.clone()];
+                        let each =
+                            products.iter().zip(&self.lengths[queries.clone()]).zip(&self.cutoffs[queries.clone()]);
+                        if each.fold(true, |all, ((&product, &length), &cutoff)| all & is_out(product, length, cutoff))
+                        {
+                            continue;
+                        }
+                        for query in queries {
+                            if !is_out(self.products[row * count + query], self.lengths[query], self.cutoffs[query]) {
+                                self.raise(query, visit(query, row)?);
+                            }
+                        }
+                    }
+                }
+                Ok(())
+            },
+        )
+    }
+}
