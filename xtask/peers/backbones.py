@@ -1,10 +1,12 @@
 """A pretrained model in timm or transformers.
 
 speed MODEL             prints the JSON key of `multiverse bench`, for the faster memory layout
+onnx MODEL              the same for ONNX Runtime
 agreement MODEL BINARY FOLDER   compares its embeddings of FOLDER's images with those of a multiverse binary
 """
 
 import argparse
+import importlib
 import json
 import subprocess
 import tempfile
@@ -53,6 +55,16 @@ def speed(peer: Peer, batch: int, steps: int) -> dict[str, float | None]:
     return {"embed_images_per_second": fastest, "peak_mib": peak_mib()}
 
 
+def onnx_speed(peer: Peer, batch: int, steps: int) -> dict[str, float | None]:
+    runtime = importlib.import_module("onnxruntime")
+    images = torch.rand(batch, 3, 224, 224)
+    with tempfile.TemporaryDirectory() as scratch:
+        torch.onnx.export(peer.network, (images,), f"{scratch}/model.onnx", input_names=["images"], dynamo=False)
+        session = runtime.InferenceSession(f"{scratch}/model.onnx")
+    seconds = median_seconds(lambda: session.run(None, {"images": images.numpy()}), steps, "cpu")
+    return {"embed_images_per_second": batch / seconds, "peak_mib": None}
+
+
 def both_embeddings(peer: Peer, command: list[str], folder: Path) -> tuple[np.ndarray, np.ndarray]:
     with tempfile.TemporaryDirectory() as scratch:
         subprocess.run([*command, str(folder), "--out", f"{scratch}/ours.npz"], check=True, stdout=subprocess.DEVNULL)
@@ -75,20 +87,21 @@ def agreement(peer: Peer, command: list[str], folder: Path) -> dict[str, float]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("job", choices=("speed", "agreement"))
+    parser.add_argument("job", choices=("speed", "onnx", "agreement"))
     parser.add_argument("model", help="hf:OWNER/NAME")
     parser.add_argument("binary", nargs="?")
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--batch", type=int, default=32)
     parser.add_argument("--steps", type=int, default=3)
+    parser.add_argument("--precision", choices=("f32", "bf16"), default="f32")
     flags = parser.parse_args()
     if flags.job == "agreement" and flags.folder is None:
         parser.error("agreement needs a binary and a folder of images")
     keep_freed_memory()
     chosen = load(flags.model.removeprefix("hf:"))
-    with torch.inference_mode():
-        if flags.job == "speed":
-            print(json.dumps(speed(chosen, flags.batch, flags.steps)))
+    with torch.inference_mode(flags.job != "onnx"), torch.autocast("cpu", torch.bfloat16, enabled=flags.precision == "bf16"):
+        if flags.job != "agreement":
+            print(json.dumps((speed if flags.job == "speed" else onnx_speed)(chosen, flags.batch, flags.steps)))
         else:
             command = [flags.binary, "embed", "--quiet", "--framing", "crop", flags.model]
             print(json.dumps(agreement(chosen, command, flags.folder)))

@@ -60,12 +60,15 @@ impl MaxPool {
         let mut result = cpu.buffer(self.input.values());
         let (corners, taps) = self.windows();
         let row = self.input.width * channels;
+        // Windows that tile the image write each pixel once.
+        let is_tiled =
+            self.size == self.stride && [self.input.height, self.input.width].iter().all(|side| side % self.size == 0);
         let reach = (self.size - 1) * row + self.size * channels;
         let images = gradient.par_chunks(image_out).zip(winners.par_chunks(image_out));
         images.zip(result.par_chunks_mut(self.input.image_values())).for_each(|((gradient, winners), image)| {
             vectorised!(cpu, |simd| {
                 let pixels = gradient.chunks_exact(channels).zip(winners.chunks_exact(channels));
-                let mut cleared = 0;
+                let mut cleared = if is_tiled { image.len() } else { 0 };
                 for ((gradient, winners), corner) in pixels.zip(&corners) {
                     // Rows are cleared just before they are added to, so that they are still in cache.
                     if corner + reach > cleared {
@@ -79,7 +82,10 @@ impl MaxPool {
                         for &(offset, position) in &taps {
                             let won = simd.equal_f32s(winner, simd.splat_f32s(position));
                             let share = simd.select_f32s(won, gradient, simd.splat_f32s(0.0));
-                            lanes::add_to(simd, image, corner + offset + at, share);
+                            match is_tiled {
+                                true => lanes::store(simd, &mut image[corner + offset..][..channels], at, share),
+                                false => lanes::add_to(simd, image, corner + offset + at, share),
+                            }
                         }
                     }
                 }
@@ -107,7 +113,7 @@ mod tests {
     #[test]
     fn matches_a_naive_search_with_ties_and_overlaps() {
         for (height, width, channels, size, stride) in
-            [(2, 2, 1, 2, 2), (7, 10, 19, 3, 2), (5, 5, 33, 2, 2), (4, 6, 3, 3, 1)]
+            [(2, 2, 1, 2, 2), (7, 10, 19, 3, 2), (5, 5, 33, 2, 2), (4, 6, 19, 2, 2), (4, 6, 3, 3, 1)]
         {
             let pool = MaxPool { input: Shape { batch: 3, height, width, channels }, size, stride };
             let out = pool.output();

@@ -35,6 +35,7 @@ impl Copies {
     ///
     /// # Panics
     /// Like slice indexing, if there is no such row.
+    #[inline]
     pub fn are_equal(&self, a: usize, b: usize) -> bool {
         self.originals[a] == self.originals[b]
     }

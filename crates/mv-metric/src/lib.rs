@@ -44,6 +44,7 @@ mod scorer;
 mod scorer_kind;
 mod templates;
 mod tensors;
+mod vectorised;
 mod warning;
 
 use mv_linalg::vector;

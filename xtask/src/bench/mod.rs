@@ -2,6 +2,7 @@
 
 mod compare;
 mod peers;
+mod race;
 mod record;
 mod suite;
 

@@ -49,7 +49,7 @@ impl Deciding {
 }
 
 /// Fits a scorer as another was fitted, and makes no choices of its own.
-pub(super) type Refit<'a> = &'a dyn Fn(&dyn RowSource, &dyn Observer) -> Result<AnyScorer>;
+pub(super) type Refit<'a> = &'a (dyn Fn(&dyn RowSource, &dyn Observer) -> Result<AnyScorer> + Sync);
 
 /// Gives a scorer that was fitted to `rows` a calibration, if they allow one, with its forecast and with what the rows are
 /// like. One that learned nothing about classes needs no `refit`.

@@ -73,3 +73,23 @@ fn nothing_is_tuned_unless_that_is_asked_for() {
     let (found, said) = sandbox.text("compare photos --model model --out verifier --json");
     assert!(!found.contains("tuned") && !said.contains("tuned") && !said.contains("epoch"), "{found} {said}");
 }
+
+#[test]
+fn a_scorer_that_clearly_loses_is_dropped_and_the_others_are_unchanged() {
+    // Cosine is the best there is for these classes, and LMNN has too few rows for its square of numbers.
+    let (sandbox, values) = (Sandbox::new(), mv_core::stream(0, "dropping", 0));
+    let values: Vec<f64> = values.sample_iter(rand::distr::Uniform::new(-1.0, 1.0).unwrap()).take(80 * 240).collect();
+    let row = |row: usize| {
+        let features = (0..80).map(|at| (0.6 * values[80 * (200 + row % 40) + at] + values[80 * row + at]).to_string());
+        format!("c{},{}\n", row % 40, Vec::from_iter(features).join(","))
+    };
+    sandbox.write("rows.csv", String::from_iter((0..200).map(row)));
+    let [quick, whole] = ["", "--all-folds"].map(|flag| sandbox.json(&format!("compare rows.csv --out best {flag}")));
+    let [quick, whole] = [&quick, &whole].map(|it| it["ranking"].as_array().unwrap());
+    let kept = quick.iter().take_while(|entry| entry["dropped"] == false).count();
+    assert!(kept < 7 && quick.len() == 7 && whole.iter().all(|entry| entry["dropped"] == false), "{quick:?}");
+    assert!(quick[..kept].iter().all(|entry| whole.contains(entry)));
+    assert!(
+        quick[kept..].iter().all(|entry| entry["dropped"] == true && entry["difference"]["high"].as_f64() < Some(0.0))
+    );
+}

@@ -37,6 +37,29 @@ fn a_jpeg_is_judged_by_its_picture_and_not_by_its_end_marker() {
 }
 
 #[test]
+fn a_large_jpeg_is_reduced_as_it_is_decoded_and_looks_the_same() {
+    let cut = |spec: &mut ImageSpec| spec.centre_cut = Some(CentreCut::new(18));
+    // An odd side has no reduction that keeps the picture in place.
+    for (width, is_reduced) in [(400, true), (404, true), (401, false)] {
+        let wave = |x: u32, y: u32| (128.0 + 100.0 * ((x + 2 * y) as f32 / 25.0).sin()) as u8;
+        let jpeg = encode(
+            image::RgbImage::from_fn(width, 304, |x, y| image::Rgb([wave(x, y), wave(y, x), x as u8])),
+            ImageFormat::Jpeg,
+        );
+        let png = encode(image::load_from_memory(&jpeg).unwrap(), ImageFormat::Png);
+        let [reduced, whole] = [&jpeg, &png].map(|bytes| load(bytes, 16, cut).unwrap());
+        assert_eq!(reduced != whole, is_reduced, "{width}");
+        assert!(reduced.iter().zip(&whole).all(|(a, b)| a.abs_diff(*b) <= 2), "{reduced:?} against {whole:?}");
+        assert_eq!(load(&jpeg[..jpeg.len() - 2], 16, cut).unwrap(), reduced);
+        assert_refused(load(&[&jpeg[..jpeg.len() / 2], &[0xff, 0xd9]].concat(), 16, cut), &["cut short"]);
+    }
+    let progressive = std::fs::read(fixture("progressive.jpg")).unwrap();
+    let tiny = |spec: &mut ImageSpec| spec.centre_cut = Some(CentreCut::new(2));
+    assert!(load(&progressive, 2, tiny).is_ok());
+    assert_refused(load(&progressive[..progressive.len() * 2 / 3], 2, tiny), &["cut short"]);
+}
+
+#[test]
 fn a_narrow_sixteen_bit_image_needs_levels() {
     let image = |values: [u16; 4]| {
         encode(ImageBuffer::<Luma<u16>, _>::from_raw(2, 2, values.to_vec()).unwrap(), ImageFormat::Png)

@@ -10,6 +10,7 @@ use mv_core::{Cancelled, Event, Muted, Observer, stream};
 use mv_linalg::{Labels, RowSource, Subset};
 use mv_metric::held_out::{HeldOut, MIN_CLASSES, shuffled_classes};
 use mv_metric::{Among, Calibration, Ceiling, Forecast, Scorer};
+use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 
 use self::pool::{Pool, Pooled};
@@ -29,6 +30,9 @@ const MANY_ROWS: usize = 50_000;
 const FEW_ROWS: usize = 800;
 const FINE_FOLDS: usize = 5;
 const FINE_ROUNDS: usize = 30;
+/// Up to this many numbers, a few fits at a time still take little memory.
+const FEW_VALUES: usize = 1 << 21;
+const MOST_AT_ONCE: usize = 4;
 const SAMPLE_ROWS: usize = 4096;
 /// Two to hold out in each round.
 const LEAST_CLASSES_TO_REFIT: usize = 2 * FOLDS;
@@ -112,7 +116,7 @@ impl CalibrationSettings {
     pub fn calibrate_refitting<S: Scorer, E: Into<FitError>>(
         &self,
         rows: &dyn RowSource,
-        fit: impl Fn(&dyn RowSource, &dyn Observer) -> Result<S, E>,
+        fit: impl Fn(&dyn RowSource, &dyn Observer) -> Result<S, E> + Sync,
         observer: &dyn Observer,
     ) -> Result<Option<Calibrated>> {
         let Some(labels) = self.enough_labels(rows, LEAST_CLASSES_TO_REFIT, observer)? else { return Ok(None) };
@@ -120,11 +124,22 @@ impl CalibrationSettings {
         let (samples, mut pool) = (HeldOut::samples_of(&rounds, rows)?, Pool::new(&rounds));
         let is_held = |held: &HeldOut, row: usize| held.classes[labels.indices()[row] as usize];
         observer.on_event(Event::Started { task: "Calibrating", total: rounds.len() as u64 });
-        let outcome = rounds.iter().zip(&samples).zip(1..).try_for_each(|((held, sample), done)| {
+        let refit = |rows: &dyn RowSource, held: &HeldOut| {
             observer.check()?;
-            let scorer = fit(&Subset::new(rows, |row| !is_held(held, row)), &Muted(observer)).map_err(Into::into)?;
-            pool.add(held, sample, &scorer)?;
-            observer.on_event(Event::Advanced { done });
+            fit(&Subset::new(rows, |row| !is_held(held, row)), &Muted(observer)).map_err(Into::<FitError>::into)
+        };
+        // A fit to few rows is mostly factorisations on one thread, so several run at once.
+        let few = (rows.rows() * rows.dimensions() <= FEW_VALUES).then(|| rows.to_embeddings()).transpose()?;
+        let at_once = if few.is_some() { rayon::current_num_threads().min(MOST_AT_ONCE) } else { 1 };
+        let outcome = (0..).step_by(at_once).zip(rounds.chunks(at_once)).try_for_each(|(first, held)| {
+            let scorers = match few.as_deref() {
+                Some(rows) => held.par_iter().map(|held| refit(rows, held)).collect(),
+                None => vec![refit(rows, &held[0])],
+            };
+            for (round, scorer) in (first..).zip(scorers) {
+                pool.add(&rounds[round], &samples[round], &scorer?)?;
+                observer.on_event(Event::Advanced { done: round as u64 + 1 });
+            }
             Ok::<_, FitError>(())
         });
         observer.on_event(Event::Finished);

@@ -36,10 +36,12 @@ impl<'a> Classmates<'a> {
 
 impl Relevance for Classmates<'_> {
     fn relevant(&self, query: usize) -> Vec<usize> {
-        let classmates = self.classes[query].iter().flat_map(|&class| &self.rows_by_class[class as usize]);
-        classmates.copied().filter(|&row| !self.is_ignored(query, row)).collect()
+        let mut classmates = self.classes[query].map_or(Vec::new(), |class| self.rows_by_class[class as usize].clone());
+        classmates.retain(|&row| !self.is_ignored(query, row));
+        classmates
     }
 
+    #[inline]
     fn is_ignored(&self, query: usize, row: usize) -> bool {
         let shares = |own: &[Option<u32>], gallery: &Labels| own[query] == Some(gallery.indices()[row]);
         let groups = self.groups.as_ref().zip(self.gallery.groups());

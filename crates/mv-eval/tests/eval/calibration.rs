@@ -1,5 +1,5 @@
-use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::sync::Mutex;
 
 use mv_core::stream;
 use mv_eval::{Calibrated, Calibration, CalibrationSettings, Error, Observer, Warning, Warnings, accuracy_at};
@@ -53,20 +53,20 @@ fn every_class_is_held_out_equally_often_and_no_fit_sees_those_it_scores() {
     }
 
     for (classes, rounds, folds) in [(10, 12, 3), (50, 30, 5), (210, 6, 3), (300, 3, 3), (900, 1, 3)] {
-        let (data, fitted) = (population(0, classes), RefCell::new(BTreeMap::<String, usize>::new()));
+        let (data, fitted) = (population(0, classes), Mutex::new(BTreeMap::<String, usize>::new()));
         let fit = |rows: &dyn RowSource, _: &dyn Observer| {
             rows.labels()
                 .unwrap()
                 .class_names()
                 .iter()
-                .for_each(|name| *fitted.borrow_mut().entry(name.clone()).or_default() += 1);
+                .for_each(|name| *fitted.lock().unwrap().entry(name.clone()).or_default() += 1);
             Ok::<_, Error>(Memoriser(rows.to_embeddings()?.into_owned()))
         };
         let calibrated = CalibrationSettings::default().calibrate_refitting(&data, fit, &Silent).unwrap().unwrap();
         let held = if rounds == 1 { classes / 3 } else { classes };
         assert_eq!((calibrated.forecast.classes, calibrated.held_out_rows), (held, 4 * held));
         assert_eq!(calibrated.same_pairs, 6 * classes * rounds / folds);
-        assert!(fitted.into_inner().values().all(|&times| times == ((folds - 1) * rounds).div_ceil(folds)));
+        assert!(fitted.into_inner().unwrap().values().all(|&times| times == ((folds - 1) * rounds).div_ceil(folds)));
     }
 }
 

@@ -40,6 +40,21 @@ fn a_scorer_is_fitted_on_every_row_of_the_training_classes_and_no_other() {
 }
 
 #[test]
+fn the_first_folds_alone_fare_as_they_do_among_all() {
+    let data = classes(0, &[8; 24]);
+    let pairs = sample_disjoint_pairs(data.labels().unwrap(), 200, 4, 0).unwrap();
+    let [first, all] = [2, 4].map(|count| {
+        let protocol = Protocol::fitted(|training, _| joint_bayesian(training), Threshold::Calibrated);
+        verify(protocol.on_first_folds(count), &data, &pairs).unwrap()
+    });
+    let early = Vec::from_iter((0..pairs.len()).filter(|&pair| pairs.folds()[pair] < 2));
+    assert_eq!(first.folds, all.folds[..2]);
+    assert!(first.scores.iter().eq(early.iter().map(|&pair| &all.scores[pair])));
+    assert!(pairs.first_folds(2).unwrap().rows().iter().eq(early.iter().map(|&pair| &pairs.rows()[pair])));
+    assert!(pairs.first_folds(4).is_err());
+}
+
+#[test]
 fn a_calibrated_fold_takes_its_threshold_from_the_next_and_its_scorer_from_neither() {
     let data = classes(0, &[8; 24]);
     let pairs = sample_disjoint_pairs(data.labels().unwrap(), 200, 4, 0).unwrap();

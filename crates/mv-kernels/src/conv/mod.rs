@@ -3,6 +3,8 @@
 mod direct;
 mod finish;
 mod packed;
+#[cfg(test)]
+mod packed_tests;
 mod pointwise;
 mod strided;
 #[cfg(test)]

@@ -7,6 +7,7 @@ use super::{HeadLoss, HeadScores, Layout, softmax};
 use crate::Cpu;
 use crate::gemm::{self, Left, Output};
 use crate::partials::{Partials, across};
+use crate::prefetch::Ahead;
 
 impl HeadLoss<'_> {
     /// The gradients of the embeddings, the weights and the biases, for the sum of the cross entropy and the penalty
@@ -71,9 +72,17 @@ impl HeadLoss<'_> {
                 {
                     let by_class = Left::strided(of_logits, &class_rows[..classes.len()], samples, 1);
                     let of_weights = &mut of_weights[in_group(classes.start) * dimensions..];
-                    gemm::multiply(cpu, by_class, embeddings, of_weights, dimensions, Output::PLAIN);
+                    let weights = self.weights_of(head, classes.clone());
+                    let ahead = &mut [Ahead::after(weights), Ahead::at(of_weights, weights.len(), weights.len())];
+                    gemm::multiply_and_fetch(
+                        cpu,
+                        (by_class, embeddings),
+                        (of_weights, dimensions),
+                        Output::PLAIN,
+                        ahead,
+                    );
                     let by_sample = Left::strided(of_logits, &sample_rows, classes.len(), stride);
-                    let weights = gemm::pack(cpu, self.weights_of(head, classes.clone()), dimensions, &mut packed);
+                    let weights = gemm::pack(cpu, weights, dimensions, &mut packed);
                     gemm::multiply(cpu, by_sample, weights, sum, dimensions, Output::Add);
                 }
                 if heads > 1 && !self.within {

@@ -18,6 +18,7 @@ pub use self::angular::{LEAST_SQUARED_SINE, Margin, TINY_SQUARE};
 use self::products::{Classmates, pair_count};
 use crate::buffer::LINE;
 use crate::gemm::{self, Left, Output, TILE_ROWS};
+use crate::prefetch::Ahead;
 use crate::{Buffer, Cpu};
 
 /// Several softmax classifiers on one batch.
@@ -140,7 +141,8 @@ impl HeadLoss<'_> {
             {
                 let weights =
                     Left::strided(self.weights_of(head, classes.clone()), &rows[..classes.len()], dimensions, 1);
-                gemm::multiply(cpu, weights, embeddings, logits, stride, Output::PLAIN);
+                let ahead = &mut [Ahead::after(weights.values)];
+                gemm::multiply_and_fetch(cpu, (weights, embeddings), (logits, stride), Output::PLAIN, ahead);
                 let biases = self.biases_of(head, classes.clone());
                 // The margin is for the softmax alone, so the logits are put back for the penalty.
                 let own = Vec::from_iter(self.samples_of(&classes).map(|(sample, class)| {

@@ -6,9 +6,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use super::lists::Lists;
-use super::points::{Points, vectorised};
+use super::points::Points;
 use super::screen::{Block, Screen};
 use super::targets::blocks;
+use crate::vectorised::vectorised;
 
 /// Rows in a block: a multiple of every tile size, and small enough that a block stays in the L2 cache.
 pub(super) const BLOCK_ROWS: usize = 192;

@@ -12,8 +12,9 @@ use rayon::prelude::*;
 
 use super::impostors::{BLOCK_ROWS, Search, WorkingSet};
 use super::lists::Lists;
-use super::points::{Points, Rows, Separation, Space, vectorised};
+use super::points::{Points, Rows, Separation, Space};
 use super::targets::blocks;
+use crate::vectorised::vectorised;
 
 /// Parallel tasks of one evaluation, each with its own `r`. A fixed number keeps the rounding fixed.
 const GROUPS: usize = 16;

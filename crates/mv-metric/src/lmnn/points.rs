@@ -12,11 +12,6 @@ const LANES: usize = 4;
 /// Below this distance a pair has no direction to be pulled in.
 const SMALLEST_DISTANCE: f64 = 1e-6;
 
-/// Compiles `work`, and all that is inlined into it, for the widest vectors that the processor has.
-pub(super) fn vectorised(work: impl FnOnce()) {
-    pulp::Arch::new().dispatch(work);
-}
-
 /// A row-major matrix with padded rows.
 #[derive(Clone, Debug)]
 pub(super) struct Rows {

@@ -1,6 +1,7 @@
 //! Exact nearest neighbours under any scorer, and classification by their vote.
 
 mod classifier;
+mod entry;
 mod exact;
 mod ranks;
 mod scan;

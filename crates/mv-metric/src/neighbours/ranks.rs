@@ -5,13 +5,14 @@
 
 use std::ops::Range;
 
+use super::entry::{Entry, sort};
 use super::exact::{GALLERY_BLOCK, Neighbour, RELATIVE_ERROR, exact_score, length, nearest_first, product_rounding};
 use crate::{Prepared, PreparedRow, Result, Scorer};
 
 /// A thread ranks as many queries at a time as have this many estimates, within the limits below.
 const HELD_ESTIMATES: usize = 1 << 23;
 const LEAST_BLOCK: usize = 4;
-const LARGEST_BLOCK: usize = 32;
+const LARGEST_BLOCK: usize = 64;
 /// If fewer than one row in this many is relevant, it pays to find the worst of them first, and skip all below it.
 const ROWS_PER_RELEVANT: usize = 32;
 
@@ -42,6 +43,14 @@ pub(super) struct Ranker<'a> {
     rounding: f64,
 }
 
+/// Memory that a thread uses again for each block.
+#[derive(Default)]
+pub(super) struct Room {
+    estimates: Vec<f32>,
+    scores: Vec<f64>,
+    entries: [Vec<Entry>; 2],
+}
+
 struct Query<'a> {
     number: usize,
     prepared: PreparedRow<'a>,
@@ -49,29 +58,6 @@ struct Query<'a> {
     product_error: f64,
     /// No row with a lower estimate comes before a relevant one.
     floor: f64,
-}
-
-/// An estimate and its row in one number, which sorts the nearest first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Entry(u64);
-
-impl Entry {
-    fn new(estimate: f32, row: usize) -> Self {
-        Self(u64::from(Self::turned(estimate.to_bits())) << 32 | row as u64)
-    }
-
-    fn estimate(self) -> f64 {
-        f32::from_bits(Self::turned((self.0 >> 32) as u32)).into()
-    }
-
-    fn row(self) -> usize {
-        self.0 as u32 as usize
-    }
-
-    /// Bits that ascend as the number descends. It is its own inverse.
-    fn turned(bits: u32) -> u32 {
-        if bits >> 31 == 0 { bits ^ 0x7fff_ffff } else { bits }
-    }
 }
 
 /// Keeps the order of scores, but may make some equal.
@@ -95,18 +81,26 @@ impl<'a> Ranker<'a> {
     }
 
     /// `None` for a query with no relevant row.
-    pub fn run(&self, numbers: Range<usize>) -> Result<Vec<Option<Ranks>>> {
+    pub fn run(
+        &self,
+        numbers: Range<usize>,
+        Room { estimates, scores, entries }: &mut Room,
+    ) -> Result<Vec<Option<Ranks>>> {
         let queries = numbers.clone().map(|number| self.query(number)).collect::<Result<Vec<_>>>()?;
         let (floors, rows) = (Vec::from_iter(queries.iter().map(|query| query.floor)), self.gallery.rows());
-        let (mut estimates, mut scores) = (vec![0.0; queries.len() * rows], Vec::new());
+        estimates.resize(queries.len() * rows, 0.0);
         for start in (0..rows).step_by(GALLERY_BLOCK) {
             let block = self.gallery.block(start..start + GALLERY_BLOCK);
-            self.scorer.score_block_above(self.queries.block(numbers.clone()), block, &floors, &mut scores)?;
+            self.scorer.score_block_above(self.queries.block(numbers.clone()), block, &floors, scores)?;
             for (estimates, scores) in estimates.chunks_mut(rows).zip(scores.chunks(block.rows().len())) {
                 estimates[start..].iter_mut().zip(scores).for_each(|(to, &from)| *to = narrowed(from));
             }
         }
-        queries.iter().zip(estimates.chunks(rows)).map(|(query, estimates)| self.rank(query, estimates)).collect()
+        queries
+            .iter()
+            .zip(estimates.chunks(rows))
+            .map(|(query, estimates)| self.rank(query, estimates, entries))
+            .collect()
     }
 
     fn query(&self, number: usize) -> Result<Query<'a>> {
@@ -130,21 +124,27 @@ impl<'a> Ranker<'a> {
         Ok(Neighbour { row, score: exact_score(self.scorer, query.prepared, self.gallery.row(row)?)? })
     }
 
-    fn rank(&self, query: &Query<'_>, estimates: &[f32]) -> Result<Option<Ranks>> {
+    fn rank(
+        &self,
+        query: &Query<'_>,
+        estimates: &[f32],
+        [entries, spare]: &mut [Vec<Entry>; 2],
+    ) -> Result<Option<Ranks>> {
         if query.relevant.is_empty() {
             return Ok(None);
         }
         let (mut is_relevant, floor) = (vec![false; estimates.len()], narrowed(query.floor));
         query.relevant.iter().for_each(|&row| is_relevant[row] = true);
-        let mut entries = Vec::with_capacity(estimates.len());
+        entries.clear();
         for (row, &estimate) in estimates.iter().enumerate() {
             let is_out = estimate < floor || self.relevance.is_ignored(query.number, row);
-            if !is_out || is_relevant[row] {
+            // One branch, which is easy to foresee even if half the rows are relevant.
+            if !is_out | is_relevant[row] {
                 let estimate = if estimate.is_nan() { narrowed(self.exact(query, row)?.score) } else { estimate };
                 entries.push(Entry::new(estimate, row));
             }
         }
-        entries.sort_unstable();
+        sort(entries, spare);
 
         let are_close = |a: &Entry, b: &Entry| {
             let (higher, lower) = (a.estimate(), b.estimate());
@@ -163,7 +163,7 @@ impl<'a> Ranker<'a> {
         }
         // Without a branch, which half the rows may take.
         let (mut relevant, mut found) = (vec![0; query.relevant.len() + 1], 0);
-        for (rank, entry) in (1..).zip(&entries) {
+        for (rank, entry) in (1..).zip(&*entries) {
             relevant[found] = rank;
             found += usize::from(is_relevant[entry.row()]);
         }

@@ -7,7 +7,7 @@ use mv_linalg::Embeddings;
 use rayon::prelude::*;
 
 use super::exact::Neighbour;
-use super::ranks::{Ranker, Ranks, Relevance};
+use super::ranks::{Ranker, Ranks, Relevance, Room};
 use super::scan::Scan;
 use crate::{Error, Prepared, Result, Scorer};
 
@@ -76,8 +76,8 @@ impl<'a> Index<'a> {
         let ranker = Ranker::new(self.scorer, &self.rows, queries, relevance);
         // A power of two, so it divides the batch.
         let block = ranker.block();
-        let summarised = |start: usize| {
-            let ranks = (start..).zip(ranker.run(start..queries.rows().min(start + block))?);
+        let summarised = |room: &mut Room, start: usize| {
+            let ranks = (start..).zip(ranker.run(start..queries.rows().min(start + block), room)?);
             Result::<Vec<T>>::Ok(ranks.filter_map(|(query, ranks)| Some(summarise(query, ranks?))).collect())
         };
         let mut summaries = Vec::new();
@@ -85,7 +85,8 @@ impl<'a> Index<'a> {
         let outcome = (0..queries.rows()).step_by(BATCH_QUERIES).try_for_each(|start| {
             observer.check()?;
             let end = queries.rows().min(start + BATCH_QUERIES);
-            let blocks: Vec<_> = (start..end).into_par_iter().step_by(block).map(summarised).collect();
+            let blocks: Vec<_> =
+                (start..end).into_par_iter().step_by(block).map_init(Room::default, summarised).collect();
             blocks.into_iter().try_for_each(|block| block.map(|block| summaries.extend(block)))?;
             observer.on_event(Event::Advanced { done: end as u64 });
             Ok(())

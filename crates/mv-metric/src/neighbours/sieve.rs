@@ -4,6 +4,7 @@ use mv_kernels::{Cpu, Factors, Panels};
 
 use super::exact::RELATIVE_ERROR;
 use crate::vector::dot;
+use crate::vectorised::vectorised;
 use crate::{PreparedBlock, PreparedRow, Result, ScoreForm};
 
 /// Gallery rows in one product.
@@ -77,7 +78,7 @@ impl Sieve {
         let (form, count, depth) = (self.form, self.lengths.len(), self.rows.len() / SIFTED_ROWS);
         // Both factors are rounded, and then each partial sum.
         let error = 2.1 * self.factors.rounding() + (depth + 4) as f64 * f64::from(f32::EPSILON);
-        pulp::Arch::new().dispatch(
+        vectorised(
             #[inline(always)]
             move || {
                 let mut sizes = [(0.0, 0.0); SIFTED_ROWS];

@@ -97,6 +97,23 @@ fn acceleration_reaches_the_maximum_of_plain_em() {
 }
 
 #[test]
+fn very_unequal_classes_take_tens_of_iterations_to_pass_plain_em() {
+    // With fewer classes than dimensions, and with more.
+    for classes in [25, 150] {
+        let sizes = Vec::from_iter((1..=classes).map(|rank| (80 / rank).max(1)));
+        let embeddings = sample(17, &sizes, &Vec::from_iter((0..40).map(|k| 0.8_f64.powi(k))));
+        let report = |change: fn(&mut JointBayesianSettings)| {
+            with(JointBayesianSettings::raw(), change).fit(&embeddings, &Silent).unwrap().1
+        };
+        let (quick, plain) =
+            (report(|_| ()), report(|s| (s.accelerate, s.max_iterations, s.tolerance) = (false, 200, 0.0)));
+        assert!(quick.stop_reason == StopReason::Converged && quick.iterations < 60, "{quick:?}");
+        let lead = quick.objective[quick.iterations] - plain.objective[200];
+        assert!((0.0..0.1).contains(&lead), "{lead}");
+    }
+}
+
+#[test]
 fn validation_sets_of_a_low_rank_network_converge_and_beat_cosine() {
     // Sixteen strong directions, of which half are nuisance, and a faint tail.
     let between: Vec<f64> = (0..100).map(|k| if k < 8 { 4.0 } else { 0.0 }).collect();

@@ -2,7 +2,7 @@
 
 use mv_metric::{
     AnyScorer, Cosine, Embeddings, Error, Geometry, Index, JointBayesianSettings, KnnClassifier, LearnedMetric,
-    LmnnSettings, Scorer, Search, Silent,
+    LmnnSettings, Ranks, Relevance, Scorer, Search, Silent,
 };
 
 use crate::support::{Cancelling, fit, labelled, mapped, sample};
@@ -63,6 +63,62 @@ fn search_is_exact_where_rounding_swamps_the_matrix_product() {
     for (offset, scale) in [(1.0, 1e-8), (1.0, 1e-13), (30.0, 1e-6), (1e6, 1e-3)] {
         let huddle = mapped(&spread, |row| row.iter().map(|value| offset + scale * value).collect());
         every_scorer().iter().for_each(|scorer| assert_exact(scorer, &huddle, &huddle.select(&[5, 0, 149])));
+    }
+}
+
+/// A scorer's own rows at these spreads are too close for bfloat16, then for `f32`, or lie beyond its range.
+#[test]
+fn search_is_exact_at_every_grade_of_the_sieve() {
+    let (rows, cosine) = (sample(8, &[300; 4], &[1.0; 37]), Cosine::default());
+    let plain = LearnedMetric::plain_euclidean(37).unwrap();
+    let joint = fit(&JointBayesianSettings::raw(), &sample(9, &[4; 60], &[1.0; 37]));
+    for (offset, scale) in [(0.0, 1.0), (1.0, 0.05), (1.0, 1e-4), (0.0, 1e-160), (0.0, 1e60)] {
+        let rows = mapped(&rows, |row| row.iter().map(|value| offset + scale * value).collect());
+        let queries = rows.select(&Vec::from_iter((0..1200).step_by(7)));
+        for scorer in [&cosine as &dyn Scorer, &plain, &joint] {
+            let best = Vec::from_iter(ranked(scorer, &rows, &queries).iter().map(|all| all[..5].to_vec()));
+            // On one thread, so that the queries are enough for a sieve however many cores there are.
+            let search = || found(Index::new(scorer, &rows).unwrap().search(&queries, 5, &Silent).unwrap());
+            assert!(
+                rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(search) == best,
+                "{offset}, {scale}"
+            );
+        }
+    }
+}
+
+/// Every so-manyth row is relevant, and a tenth of the others are ignored.
+struct Every(usize);
+
+impl Relevance for Every {
+    fn relevant(&self, query: usize) -> Vec<usize> {
+        (query % self.0..1200).step_by(self.0).collect()
+    }
+
+    fn is_ignored(&self, query: usize, row: usize) -> bool {
+        (query + row).is_multiple_of(10)
+    }
+}
+
+#[test]
+fn ranks_are_exact_with_ties_and_at_any_scale() {
+    let distinct = sample(10, &[300; 3], &[4.0, 2.0, 1.0, 0.5, 0.1]);
+    let repeated = distinct.select(&Vec::from_iter((0..1200).map(|row| row * 7 % 900)));
+    let scorers = every_scorer();
+    for (offset, scale, step) in [(0.0, 1.0, 2), (0.0, 1.0, 100), (1.0, 1e-8, 3), (0.0, 1e30, 100), (0.0, 1e-60, 2)] {
+        let rows = mapped(&repeated, |row| row.iter().map(|value| offset + scale * value).collect());
+        let (queries, relevance) = (rows.select(&[3, 500, 1199]), Every(step));
+        for scorer in &scorers {
+            let kept = |_, Ranks { relevant, nearest, .. }| (relevant, nearest.row);
+            let (found, _) =
+                Index::new(scorer, &rows).unwrap().rank(Some(&queries), &relevance, kept, &Silent).unwrap();
+            for (query, mut all) in ranked(scorer, &rows, &queries).into_iter().enumerate() {
+                let is_relevant = |row: usize| row % step == query % step;
+                all.retain(|&(row, _)| is_relevant(row) || !relevance.is_ignored(query, row));
+                let ranks = Vec::from_iter((1..=all.len()).filter(|rank| is_relevant(all[rank - 1].0)));
+                assert!(found[query] == (ranks, all[0].0), "{} at {scale}", scorer.name());
+            }
+        }
     }
 }
 

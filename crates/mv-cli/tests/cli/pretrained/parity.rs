@@ -3,6 +3,8 @@
 use candle_core::Device;
 use mv_core::Silent;
 use mv_data::ImageSource;
+use mv_kernels::{Cpu, Factors};
+use mv_metric::{Cosine, ScoreVectors};
 use mv_pretrained::Backbone;
 use safetensors::Dtype;
 
@@ -48,6 +50,39 @@ fn agrees_with_its_peer(name: &str) {
     let embeddings = tuned.embed(&images, &Silent).unwrap();
     assert_close(embeddings.values().iter().copied(), &peer.of_images, 1e-2);
     assert_eq!(tuned.embed(&images.select(&[2]), &Silent).unwrap().values(), embeddings.row(2));
+}
+
+/// It is emulated on a processor that lacks it.
+#[test]
+fn bfloat16_keeps_the_direction_of_an_embedding() {
+    for name in ["resnet18", "resnet50", "dinov2"] {
+        let sandbox = Sandbox::new();
+        Peer::named(name).write(&sandbox, "model");
+        let [fine, coarse] = [Factors::F32, Factors::Bf16].map(|factors| {
+            let backbone =
+                Backbone::open_on(sandbox.path("model"), Cpu::detect().with_factors(factors), &Silent).unwrap();
+            backbone.forward(&Vec::from_iter(noise(1000, backbone.image_spec().image_bytes()))).unwrap()
+        });
+        let cosine = Cosine::default().score_vectors(&fine, &coarse).unwrap();
+        assert!(fine != coarse && cosine > 0.999, "{name}: {cosine}");
+    }
+}
+
+#[test]
+fn the_command_rounds_only_where_the_processor_can() {
+    let sandbox = Sandbox::new().with("MULTIVERSE_NO_AVX512", "1");
+    Peer::named("dinov2").write(&sandbox, "model");
+    sandbox.fails("bench --model model --precision bf16", 2, &["AVX-512 BF16"]);
+    if Cpu::detect().has_bf16() {
+        let sandbox = Sandbox::new();
+        Peer::named("dinov2").write(&sandbox, "model");
+        sandbox.glyphs("images", 0, 2, 2);
+        let [fine, coarse] = ["f32", "bf16"].map(|precision| {
+            sandbox.json(&format!("embed model images --precision {precision} --out {precision}.npz"));
+            std::fs::read(sandbox.path(format!("{precision}.npz"))).unwrap()
+        });
+        assert!(fine != coarse);
+    }
 }
 
 #[test]
