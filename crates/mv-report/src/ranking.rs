@@ -96,7 +96,7 @@ pub struct Ranked {
     pub figure: Estimate,
     /// That less cosine's, on the same resamples of the classes. Cosine has none.
     pub difference: Option<Estimate>,
-    /// Whether it clearly lost to cosine on the first two folds. Both figures are then of those alone.
+    /// Whether it clearly lost to another on the first two folds. Both figures are then of those alone.
     pub is_dropped: bool,
 }
 
@@ -147,7 +147,14 @@ impl Serialize for Ranking {
             Purpose::Verification => ("accuracy", "pairs"),
             Purpose::Retrieval => ("map", "queries"),
         };
-        let entry = |&Ranked { scorer, figure: Estimate { value, low, high }, difference, is_dropped }| json!({ "scorer": scorer, figure: value, "low": low, "high": high, "difference": difference, "dropped": is_dropped });
+        let entry = |&Ranked { scorer, figure: Estimate { value, low, high }, difference, is_dropped }| {
+            let mut entry =
+                json!({ "scorer": scorer, figure: value, "low": low, "high": high, "difference": difference });
+            if is_dropped {
+                entry["dropped"] = true.into();
+            }
+            entry
+        };
         let mut all = json!({
             "ranking": Vec::from_iter(self.ranking.iter().map(entry)),
             "winner": self.winner,
@@ -222,7 +229,7 @@ impl Ranking {
             self.ranking.first().map(|best| class_caveats(self.classes, &best.figure)).unwrap_or_default();
         if self.ranking.iter().any(|entry| entry.is_dropped) {
             caveats.push(
-                "A dropped scorer clearly lost to cosine on the first two folds, and its figures are of those alone."
+                "A dropped scorer clearly lost to another on the first two folds, and its figures are of those alone."
                     .into(),
             );
         }

@@ -12,6 +12,8 @@ use crate::{BatchLoss, Epoch, EpochReport, Objective, ParameterGroup, Result, Sa
 pub(crate) const CLASSMATES: usize = 4;
 /// Training samples that stand in for the diagnostics when none are held out, and that they look at together.
 const DIAGNOSTIC_ROWS: usize = 1024;
+/// Fewer before the last epoch, where on a small set they would cost as much as the training.
+const INTERIM_ROWS: usize = 64;
 /// A head cosine above this means that the penalty had too few steps to act.
 const FAR_FROM_ORTHOGONAL: f64 = 0.2;
 /// A last epoch with this many times the loss of guessing has diverged, even if it is finite.
@@ -151,7 +153,8 @@ impl Objective for MultiverseObjective {
 
     fn assess(&self, epoch: &Epoch) -> Result<EpochReport> {
         let Split { training, validation } = epoch.split;
-        let rows = if validation.is_empty() { &training[..training.len().min(DIAGNOSTIC_ROWS)] } else { validation };
+        let sampled = if epoch.is_last { DIAGNOSTIC_ROWS } else { INTERIM_ROWS };
+        let rows = if validation.is_empty() { &training[..training.len().min(sampled)] } else { validation };
         let labels_of = |rows: &[usize]| Vec::from_iter(rows.iter().map(|&row| epoch.labels.indices()[row]));
         let labels = labels_of(rows);
         let HeadDiagnosis { mut max_head_cosine, head_disagreement, predictions } =

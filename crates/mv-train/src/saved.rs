@@ -45,7 +45,8 @@ fn name_of(file: &ModelFile) -> String {
 
 pub(crate) fn are_finite(variables: &[(String, Var)]) -> Result<bool> {
     for (_, variable) in variables {
-        if !variable.flatten_all()?.to_vec1::<f32>()?.iter().all(|value| value.is_finite()) {
+        // Without an early exit, the loop vectorises.
+        if !variable.flatten_all()?.to_vec1::<f32>()?.iter().fold(true, |all, value| all & value.is_finite()) {
             return Ok(false);
         }
     }

@@ -39,36 +39,8 @@ pub(super) fn fit_by(
     fit_sharing(recipe, rows, &mut None, seed, observer)
 }
 
-/// What has been fitted to each fold's training rows, since a scorer may be tested twice and LMNN's geometries share a PCA.
-#[derive(Default)]
-pub(super) struct Fits(Vec<Fold>);
-
-#[derive(Default)]
-struct Fold {
-    components: Option<Projection>,
-    latest: Option<(ScorerKind, AnyScorer)>,
-}
-
-impl Fits {
-    /// What fits this kind for one fold after another.
-    pub fn of(&mut self, kind: ScorerKind, seed: u64) -> impl FnMut(&Embeddings, &dyn Observer) -> Result<AnyScorer> {
-        let mut folds = 0;
-        move |rows, observer| {
-            folds += 1;
-            self.0.resize_with(self.0.len().max(folds), Fold::default);
-            let Fold { components, latest } = &mut self.0[folds - 1];
-            let scorer = match latest.take().filter(|(known, _)| *known == kind) {
-                Some((_, scorer)) => scorer,
-                None => fit_sharing(&recipe(kind, rows), rows, components, seed, observer)?.0,
-            };
-            *latest = Some((kind, scorer.clone()));
-            Ok(scorer)
-        }
-    }
-}
-
 /// `components` are those of these rows, once they are known.
-fn fit_sharing(
+pub(super) fn fit_sharing(
     recipe: &Recipe,
     rows: &dyn RowSource,
     components: &mut Option<Projection>,
@@ -87,6 +59,7 @@ fn fit_sharing(
             let both = Projection::new(components.mean().to_vec(), basis)?;
             Ok((LearnedMetric::new(both, learned.metric().clone())?.into(), Some(report)))
         }
+        ScorerKind::Adapter => Ok((super::adapter::fit_briefly(rows, seed, observer)?.into(), None)),
         _ => recipe.fit(rows, seed, observer),
     }
 }

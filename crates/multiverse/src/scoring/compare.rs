@@ -37,7 +37,7 @@ pub struct Compare {
     pub running: ModelOptions,
     /// Let that model compete in a tuned form too. If that wins, it is saved beside the scorer.
     pub tune: bool,
-    /// Test every scorer on all folds. By default one that clearly loses at verification on the first two is dropped there.
+    /// Test every scorer on all folds. By default one that clearly loses to another at verification on the first two is dropped there.
     pub all_folds: bool,
     /// How the winner decides.
     pub deciding: Deciding,

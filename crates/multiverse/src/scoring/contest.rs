@@ -1,15 +1,14 @@
 //! Ranking the scorers on classes that they were not fitted on.
 
 use mv_core::Observer;
-use mv_eval::{
-    Bootstrap, Estimate, PairSet, Protocol, Resampled, Threshold, Verdict, Verification, retrieval, retrieval_by_folds,
-    sample_disjoint_pairs, sample_pairs, verify,
-};
+use mv_eval::{Estimate, PairSet, Verdict, retrieval, retrieval_by_folds, sample_disjoint_pairs, sample_pairs};
 use mv_linalg::{Copies, Embeddings, Labels};
-use mv_metric::{AnyScorer, ScorerKind};
+use mv_metric::ScorerKind;
 use mv_report::{Purpose, Ranked, Ranking};
 
-use super::candidate::{self, Fits, candidates};
+use super::candidate::{self, candidates};
+use super::fits::Fits;
+use super::heat::Heat;
 use crate::data::DEFAULT_PAIRS;
 use crate::{Result, Warning};
 
@@ -17,7 +16,7 @@ use crate::{Result, Warning};
 const LEAST_CLASSES: usize = 6;
 /// Fewer folds leave less to fit on, but this many classes in each give a steadier threshold.
 const CLASSES_IN_A_FOLD: usize = 4;
-/// A scorer that is clearly worse than cosine on so many folds is not fitted for the others.
+/// A scorer that is clearly worse than an earlier one on so many folds is not fitted for the others.
 const FIRST_FOLDS: usize = 2;
 
 pub(super) struct Contest<'a> {
@@ -50,12 +49,18 @@ impl Contest<'_> {
         let (whole, mut fits) = (Heat::new(self, [&pairs; 2], usize::MAX, &cosine)?, Fits::default());
         let first = pairs.first_folds(FIRST_FOLDS).ok().filter(|_| !self.all_folds);
         let first = first.as_ref().map(|first| Heat::new(self, [&pairs, first], FIRST_FOLDS, &cosine)).transpose()?;
-        let ranking = self.ranked(whole.cosine.estimate(&whole.baseline), |scorer| {
-            let early = first.as_ref().map(|first| first.run(scorer, &mut fits)).transpose()?;
-            match early.filter(|early| early.difference.is_some_and(|it| it.verdict() == Verdict::Below)) {
-                Some(losing) => Ok(Ranked { is_dropped: true, ..losing }),
-                None => whole.run(scorer, &mut fits),
+        let mut leader = first.as_ref().map(|first| (first, first.cosine.clone()));
+        let ranking = self.ranked(whole.cosine.estimate(), |scorer| {
+            if let Some((first, leader)) = &mut leader {
+                let early = first.run(scorer, &mut fits)?;
+                if early.less(leader).verdict() == Verdict::Below {
+                    return Ok(first.ranked(scorer, &early, true));
+                }
+                if early.accuracy > leader.accuracy {
+                    *leader = early;
+                }
             }
+            Ok(whole.ranked(scorer, &whole.run(scorer, &mut fits)?, false))
         })?;
         Ok(Ranking::new(Purpose::Verification, ranking, whole.bootstrap.classes(), pairs.len()))
     }
@@ -105,34 +110,5 @@ impl Contest<'_> {
             }
         }
         Ok(ranking)
-    }
-}
-
-/// Verification on the first folds of some pairs, and how cosine does there.
-struct Heat<'a> {
-    contest: &'a Contest<'a>,
-    pairs: &'a PairSet,
-    folds: usize,
-    bootstrap: Bootstrap<'a>,
-    cosine: Verification,
-    baseline: Resampled,
-}
-
-impl<'a> Heat<'a> {
-    /// `tested` are the pairs of those `folds`.
-    fn new(contest: &'a Contest, [pairs, tested]: [&'a PairSet; 2], folds: usize, cosine: &AnyScorer) -> Result<Self> {
-        let bootstrap = Bootstrap::new(contest.rows, tested, Bootstrap::default_resamples(tested), contest.seed)?;
-        let cosine = verify(Protocol::fixed(cosine, Threshold::Calibrated).on_first_folds(folds), contest.rows, pairs)?;
-        Ok(Self { contest, pairs, folds, baseline: bootstrap.resample(&cosine)?, bootstrap, cosine })
-    }
-
-    fn run(&self, scorer: ScorerKind, fits: &mut Fits) -> mv_eval::Result<Ranked> {
-        let &Contest { rows, seed, observer, .. } = self.contest;
-        let protocol = Protocol::fitted(fits.of(scorer, seed), Threshold::Calibrated).on_first_folds(self.folds);
-        let outcome = verify(protocol.observed_by(observer), rows, self.pairs)?;
-        let resampled = self.bootstrap.resample(&outcome)?;
-        let interval = resampled.minus(&self.baseline).intervals().map(|all| all.accuracy);
-        let difference = Some(Estimate::new(outcome.accuracy - self.cosine.accuracy, interval));
-        Ok(Ranked { scorer, figure: outcome.estimate(&resampled), difference, is_dropped: false })
     }
 }

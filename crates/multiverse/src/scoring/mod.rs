@@ -8,6 +8,8 @@ mod compare;
 mod contest;
 mod deciding;
 mod fit;
+mod fits;
+mod heat;
 mod judgement;
 mod project;
 mod recipe;

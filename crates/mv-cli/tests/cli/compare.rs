@@ -86,10 +86,8 @@ fn a_scorer_that_clearly_loses_is_dropped_and_the_others_are_unchanged() {
     sandbox.write("rows.csv", String::from_iter((0..200).map(row)));
     let [quick, whole] = ["", "--all-folds"].map(|flag| sandbox.json(&format!("compare rows.csv --out best {flag}")));
     let [quick, whole] = [&quick, &whole].map(|it| it["ranking"].as_array().unwrap());
-    let kept = quick.iter().take_while(|entry| entry["dropped"] == false).count();
-    assert!(kept < 7 && quick.len() == 7 && whole.iter().all(|entry| entry["dropped"] == false), "{quick:?}");
+    let kept = quick.iter().take_while(|entry| entry["dropped"].is_null()).count();
+    assert!(kept < 7 && quick.len() == 7 && whole.iter().all(|entry| entry["dropped"].is_null()), "{quick:?}");
     assert!(quick[..kept].iter().all(|entry| whole.contains(entry)));
-    assert!(
-        quick[kept..].iter().all(|entry| entry["dropped"] == true && entry["difference"]["high"].as_f64() < Some(0.0))
-    );
+    assert!(quick[kept..].iter().all(|entry| entry["dropped"] == true && !whole.contains(entry)));
 }

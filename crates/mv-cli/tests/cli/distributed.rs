@@ -10,8 +10,9 @@ use serde_json::Value;
 use crate::sandbox::Sandbox;
 
 /// Twenty steps on the 100 images that are not held out. NIN has no batch normalisation.
+/// The rate is low because rounding may decide one rectifier the other way, which at 0.002 moves a weight by up to 2e-4.
 const TWENTY_STEPS: &str =
-    "--model nin --no-dropout --width 0.25 --size 16 --epochs 4 --batch 20 --flip --learning-rate 0.002";
+    "--model nin --no-dropout --width 0.25 --size 16 --epochs 4 --batch 20 --flip --learning-rate 0.0005";
 
 fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -59,7 +60,7 @@ fn distance(sandbox: &Sandbox, first: &str, second: &str) -> f32 {
 #[test]
 fn several_processes_end_with_the_weights_of_one() {
     let sandbox = sandbox();
-    sandbox.text(&format!("train seen {} --out barely", TWENTY_STEPS.replace("0.002", "1e-9")));
+    sandbox.text(&format!("train seen {} --out barely", TWENTY_STEPS.replace("0.0005", "1e-9")));
     // Three cannot share twenty images evenly.
     let within = ["--orthogonality within", "--orthogonality within --covariance batch --lambda 1"];
     for (processes, loss) in [(2, ""), (3, "--clip 1"), (2, within[0]), (3, within[1])] {
