@@ -77,6 +77,15 @@ impl Cpu {
         }
     }
 
+    /// Whether L2 holds a block of Winograd's tiles, so that prefetching those is a waste. With AVX-512 it has 1 MiB or more.
+    pub(crate) fn has_large_cache(&self) -> bool {
+        match self.isa {
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx512(_) => true,
+            _ => false,
+        }
+    }
+
     pub(crate) fn with_isa(isa: Isa) -> Self {
         Self { isa, factors: Factors::F32, pool: Arc::default() }
     }

@@ -26,6 +26,11 @@ impl Ahead {
         Self::at(values, values.len(), values.len())
     }
 
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.lines == 0
+    }
+
     /// One of so many equal parts of it.
     pub fn part(self, part: usize, parts: usize) -> Self {
         let lines = self.lines.div_ceil(parts);
@@ -38,15 +43,35 @@ impl Ahead {
         self.pace = self.lines.div_ceil(turns);
     }
 
-    /// Takes one turn.
+    /// Takes one turn, during a loop of so many `steps`. Lines beyond one for each step are fetched at once.
     #[inline(always)]
-    pub fn fetch(&mut self) {
+    pub fn trickle(&mut self, steps: usize) -> Trickle {
         let lines = self.pace.min(self.lines);
-        for _ in 0..lines {
-            line::<false>(self.start);
-            self.start = self.start.wrapping_add(LINE);
-        }
-        self.lines -= lines;
+        let (start, slow) = (self.start, lines.min(steps));
+        (slow..lines).for_each(|at| line::<false>(start.wrapping_add(at * LINE)));
+        (self.start, self.lines) = (start.wrapping_add(lines * LINE), self.lines - lines);
+        Trickle { place: start, step: ((slow * LINE * size_of::<f32>()) as u32).div_ceil(steps as u32) as usize }
+    }
+}
+
+/// A few lines to fetch in the course of a loop. Asking for them all at once would stall it until the first had come.
+#[derive(Clone, Copy)]
+pub(crate) struct Trickle {
+    place: *const f32,
+    /// In bytes.
+    step: usize,
+}
+
+impl Trickle {
+    /// One that asks again and again for what is in cache.
+    pub fn idle(values: &[f32]) -> Self {
+        Self { place: values.as_ptr(), step: 0 }
+    }
+
+    #[inline(always)]
+    pub fn step(&mut self) {
+        line::<false>(self.place);
+        self.place = self.place.wrapping_byte_add(self.step);
     }
 }
 

@@ -11,7 +11,7 @@ use pulp::Simd;
 
 pub use self::panels::{Factors, Panels};
 use self::tile::{Arithmetic, Singles, Tile};
-use crate::prefetch::Ahead;
+use crate::prefetch::{Ahead, Trickle};
 use crate::{Cpu, lanes};
 
 /// Six rows of two vectors fill 12 of AVX2's 16 registers, leaving two for the right operand and one for the
@@ -131,11 +131,17 @@ fn multiply_with<S: Simd, A: Arithmetic<S>>(
 
     let panels = right.columns.div_ceil(width);
     let block_panels = panels.div_ceil((panels * width * depth).div_ceil(RIGHT_BLOCK_VALUES));
-    ahead.iter_mut().for_each(|ahead| ahead.spread_over(panels * left.rows.len().div_ceil(TILE_ROWS)));
+    // The tiles take the streams in turn.
+    ahead.sort_unstable_by_key(Ahead::is_empty);
+    let (streams, mut stream) = (ahead.partition_point(|ahead| !ahead.is_empty()), 0);
+    let turns = (panels * left.rows.len().div_ceil(TILE_ROWS) / streams.max(1)).max(1);
+    ahead.iter_mut().for_each(|ahead| ahead.spread_over(turns));
     for first_panel in (0..panels).step_by(block_panels) {
         for (tile, rows) in left.rows.chunks(TILE_ROWS).enumerate() {
             for panel in first_panel..panels.min(first_panel + block_panels) {
-                ahead.iter_mut().for_each(Ahead::fetch);
+                stream = if stream + 1 < streams { stream + 1 } else { 0 };
+                let trickle =
+                    ahead[..streams].get_mut(stream).map_or(Trickle::idle(right.values), |it| it.trickle(depth));
                 let column = panel * width;
                 let columns = width.min(right.columns - column);
                 let vectors = columns.div_ceil(S::F32_LANES);
@@ -149,6 +155,7 @@ fn multiply_with<S: Simd, A: Arithmetic<S>>(
                     column,
                     columns,
                     output,
+                    trickle,
                 };
                 // SAFETY: the assertion on `furthest_row` covers the left matrix, and the slicing above the others.
                 unsafe {

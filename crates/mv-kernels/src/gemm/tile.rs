@@ -4,6 +4,7 @@ use pulp::Simd;
 
 use super::{Left, Output, TILE_ROWS};
 use crate::lanes;
+use crate::prefetch::Trickle;
 
 /// What the 32 bits of a factor stand for.
 pub(super) trait Arithmetic<S: Simd> {
@@ -30,6 +31,7 @@ pub(super) struct Tile<'a> {
     pub column: usize,
     pub columns: usize,
     pub output: Output<'a>,
+    pub trickle: Trickle,
 }
 
 impl Tile<'_> {
@@ -53,7 +55,7 @@ impl Tile<'_> {
         for (index, row) in rows.iter_mut().enumerate() {
             *row = row.wrapping_add(left.rows[index.min(left.rows.len() - 1)]);
         }
-        let mut right = self.right.as_ptr();
+        let (mut right, mut trickle) = (self.right.as_ptr(), self.trickle);
         for run in 0..left.runs {
             let mut at = run * left.run_stride;
             for _ in 0..left.run_len {
@@ -68,6 +70,7 @@ impl Tile<'_> {
                 }
                 right = right.wrapping_add(self.right_step);
                 at += left.step;
+                trickle.step();
             }
         }
 

@@ -5,6 +5,9 @@ use mv_cuda::{Gpu, Nesterov, Parameter};
 
 use super::in_place::{InPlace, SquaredLength};
 
+/// Values that are updated at a time, so that the second pass over them finds them in cache.
+const PART: usize = 1 << 19;
+
 pub(super) fn step(rule: Nesterov, parameters: &[Parameter]) -> Result<()> {
     let Some(device) = parameters.first().map(|it| it.gradient.device()) else { return Ok(()) };
     if let Some(gpu) = Gpu::of(device)? {
@@ -33,8 +36,13 @@ fn update_in_place(
     share: f64,
 ) -> Result<()> {
     let Nesterov { momentum, decay, .. } = rule;
-    velocity.inplace_op3(gradient, weight, &blend([momentum, share, decay]))?;
-    weight.inplace_op3(gradient, velocity, &blend([1.0 - rate * decay, -rate * share, -rate * momentum]))
+    for start in (0..weight.elem_count()).step_by(PART) {
+        let part = |all: &Tensor| all.detach().flatten_all()?.narrow(0, start, PART.min(all.elem_count() - start));
+        let (weight, velocity, gradient) = (&part(weight)?, &part(velocity)?, &part(gradient)?);
+        velocity.inplace_op3(gradient, weight, &blend([momentum, share, decay]))?;
+        weight.inplace_op3(gradient, velocity, &blend([1.0 - rate * decay, -rate * share, -rate * momentum]))?;
+    }
+    Ok(())
 }
 
 /// The share of the gradients that keeps the Euclidean length of all of them within any `limit`.

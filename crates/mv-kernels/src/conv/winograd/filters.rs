@@ -30,9 +30,10 @@ impl Filters {
         panels.enumerate().for_each(|(panel, mut points)| {
             let first = panel * panel_width;
             vectorised!(cpu, |simd| {
+                let mut halfway = [[simd.splat_f32s(0.0); R]; N];
                 for input in 0..inputs {
                     for at in lanes::starts(simd, panel_width.min(outputs - first)) {
-                        transform_square!(simd, Evaluate, R => N,
+                        transform_square!(simd, Evaluate, R => N via halfway,
                             |r, c| lanes::load(simd, &weights[((r * R + c) * inputs + input) * outputs..][..outputs], first + at),
                             |value| {
                                 let scaled = simd.mul_f32s(value, simd.splat_f32s(scale::<N>(r) * scale::<N>(c)));
@@ -69,8 +70,9 @@ pub(super) fn restore<const N: usize, const R: usize>(
     by_input.par_chunks_mut(R * R * outputs).enumerate().for_each(|(input, taps)| {
         let points = &points[input * planes.tile_stride..];
         vectorised!(cpu, |simd| {
+            let mut halfway = [[simd.splat_f32s(0.0); N]; R];
             for at in lanes::starts(simd, outputs) {
-                transform_square!(simd, Gather, N => R,
+                transform_square!(simd, Gather, N => R via halfway,
                     |r, c| {
                         let value = lanes::load(simd, points, (r * N + c) * planes.point_stride + at);
                         simd.mul_f32s(value, simd.splat_f32s(scale::<N>(r) * scale::<N>(c)))

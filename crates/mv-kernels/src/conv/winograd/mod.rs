@@ -128,6 +128,7 @@ fn forward<const M: usize, const N: usize>(
             for (point, (tiles, products)) in planes.enumerate() {
                 let [a, b, c] = from_memory.map(|ahead| ahead.part(point, N * N));
                 let ahead = &mut [a, b, c, filters.ahead(point + 1), Ahead::after(tiles), Ahead::after(products)];
+                let ahead = &mut ahead[..if cpu.has_large_cache() { 4 } else { 6 }];
                 let factors = (Left::strided(tiles, rows, inputs, 1), filters.at(point));
                 gemm::multiply_and_fetch(cpu, factors, (products, product_planes.tile_stride), Output::PLAIN, ahead);
             }

@@ -112,6 +112,7 @@ impl Tiling {
         out: &mut [f32],
     ) {
         let channels = self.shape.channels;
+        let mut halfway = [[simd.splat_f32s(0.0); SIDE]; N];
         let (zeros, next_tile) = (vec![0.0; channels], self.side * channels);
         for (index, (band, tile)) in self.tiles(bands).enumerate() {
             let mut pixels = [[zeros.as_ptr(); SIDE]; SIDE];
@@ -126,7 +127,7 @@ impl Tiling {
                 // SAFETY: every pixel and every point was sliced to hold `channels` values, and the vector at
                 // `at` lies within those.
                 unsafe {
-                    transform_square!(simd, T, SIDE => N,
+                    transform_square!(simd, T, SIDE => N via halfway,
                         |r, c| {
                             prefetch::line::<true>(pixels[r][c].wrapping_add(at + next_tile));
                             pixels[r][c].add(at).cast::<S::f32s>().read_unaligned()
@@ -149,7 +150,7 @@ impl Tiling {
         out: &mut [f32],
     ) {
         let (channels, start) = (self.shape.channels, self.band_start(bands.start));
-        let mut outside = vec![0.0; channels];
+        let (mut outside, mut halfway) = (vec![0.0; channels], [[simd.splat_f32s(0.0); N]; M]);
         let (out_len, out) = (out.len(), out.as_mut_ptr());
         for (index, (band, tile)) in self.tiles(bands).enumerate() {
             let mut pixels = [[outside.as_mut_ptr(); M]; M];
@@ -167,7 +168,7 @@ impl Tiling {
                 // SAFETY: every pixel and every point was checked to hold `channels` values, and the vector at
                 // `at` lies within those.
                 unsafe {
-                    transform_square!(simd, Gather, N => M,
+                    transform_square!(simd, Gather, N => M via halfway,
                         |r, c| points.add((r * N + c) * planes.point_stride + at).cast::<S::f32s>().read_unaligned(),
                         |value| {
                             let value = simd.add_f32s(value, bias);

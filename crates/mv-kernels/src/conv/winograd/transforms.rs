@@ -129,22 +129,21 @@ fn every_other<S: Simd, const K: usize>(simd: S, weights: &[f32; 8], values: &[S
 
 /// Applies the transform `T` down the columns and then along the rows of a square of vectors, reading with
 /// `$read` and writing with `$write`. It is a macro because a closure might not be inlined, and would then lose
-/// the instruction set.
+/// the instruction set. `$halfway` is room for `$TO` rows of `$FROM` vectors, which would otherwise be cleared each time.
 macro_rules! transform_square {
-    ($simd:ident, $T:ty, $FROM:ident => $TO:ident, |$r:ident, $c:ident| $read:expr, |$value:ident| $write:expr) => {{
+    ($simd:ident, $T:ty, $FROM:ident => $TO:ident via $halfway:ident, |$r:ident, $c:ident| $read:expr, |$value:ident| $write:expr) => {{
         let zero = pulp::Simd::splat_f32s($simd, 0.0);
-        let mut halfway = [[zero; $FROM]; $TO];
         for $c in 0..$FROM {
             let mut column = [zero; $FROM];
             for ($r, entry) in column.iter_mut().enumerate() {
                 *entry = $read;
             }
             let column = <$T as $crate::conv::winograd::transforms::Transform<$FROM, $TO>>::apply($simd, column);
-            for (row, entry) in halfway.iter_mut().zip(column) {
+            for (row, entry) in $halfway.iter_mut().zip(column) {
                 row[$c] = entry;
             }
         }
-        for ($r, row) in halfway.iter().enumerate() {
+        for ($r, row) in $halfway.iter().enumerate() {
             let row = <$T as $crate::conv::winograd::transforms::Transform<$FROM, $TO>>::apply($simd, *row);
             for ($c, &$value) in row.iter().enumerate() {
                 $write;
