@@ -55,8 +55,10 @@ pub enum Conflict {
     ForOtherScorers { families: &'static [&'static str] },
     #[error("applies only to the flat geometry; leave it out, or choose that")]
     ForFlatGeometry,
-    #[error("bf16 needs a processor with AVX-512 BF16 or a CUDA device, and the fastest form of the layers")]
-    ForCuda,
+    #[error("bf16 needs a processor with AVX-512 BF16, or a CUDA device")]
+    NoBf16,
+    #[error("bf16 needs the fastest form of the layers, and not the portable one")]
+    NotPortable,
     #[error("is about a ceiling on false accepts, so it needs one")]
     ForCeiling,
     #[error("needs the logits cosface or arcface")]
@@ -101,7 +103,8 @@ impl Conflict {
             Self::NeedsFaces => "faces",
             Self::NotForLoss => "loss",
             Self::ForFlatGeometry => return vec![Setting::with_value("geometry", "flat")],
-            Self::ForCuda => return vec![Setting::with_value("device", "cuda")],
+            Self::NotPortable => "portable",
+            Self::NoBf16 => return vec![Setting::with_value("device", "cuda")],
             Self::ForCeiling => "far",
             Self::ForMargins => "logits",
             Self::ForWithin => "orthogonality",

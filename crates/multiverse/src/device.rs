@@ -63,7 +63,7 @@ impl Device {
             return Err(if device.is_cuda() {
                 Error::NotBuilt { feature: "cudnn" }
             } else {
-                Conflict::ForCuda.of("precision")
+                Conflict::NoBf16.of("precision")
             });
         }
         if device.is_cuda() {

@@ -48,7 +48,7 @@ pub use cpu::Cpu;
 pub use dropout::Dropout;
 pub use form::Form;
 pub use gemm::{Factors, Panels};
-pub use head_loss::{HeadLoss, HeadScores, LEAST_SQUARED_SINE, Margin, TINY_SQUARE};
+pub use head_loss::{HeadLoss, HeadPenalty, HeadScores, LEAST_SQUARED_SINE, Margin, TINY_SQUARE};
 pub use max_pool::MaxPool;
 pub use rectifier::undo_rectifier;
 pub use shape::Shape;

@@ -1,9 +1,10 @@
 //! The within-class covariance as a running mean, and the loss in its inner product.
 
-use candle_core::{Tensor, Var};
+use candle_core::{DType, Tensor, Var};
 
 use crate::portable::{absolute_sum, head_products};
-use crate::{Gradients, Heads, MultiverseLoss, Orthogonality, Result};
+use crate::tuned::TunedPenalty;
+use crate::{Gradients, Heads, Logits, MultiverseLoss, Orthogonality, Result};
 
 /// The share of the past that outlasts a batch. With more, the estimate lags behind the network.
 const KEPT: f64 = 0.98;
@@ -75,11 +76,18 @@ impl MultiverseLoss {
         let [embeddings, weights, _] =
             self.logits.linearised([&embeddings.detach(), heads.weights(), heads.biases()])?;
         let metric = covariance.updated(&embeddings, labels)?;
-        let weighted = weights.flatten_to(1)?.matmul(&metric)?.reshape(weights.shape())?;
-        let penalty = absolute_sum(&head_products(&weighted, &weights)?)?;
-        let weights = match (&penalty * self.lambda)?.backward()?.get(heads.weights()) {
-            Some(push) => (&gradients.weights + push.detach())?,
-            None => gradients.weights,
+        let is_tuned = self.logits == Logits::Linear && weights.device().is_cpu() && weights.dtype() == DType::F32;
+        let (penalty, weights) = if let Some(cpu) = heads.cpu().filter(|_| is_tuned) {
+            let tuned = TunedPenalty { cpu, lambda: self.lambda as f32, value: Default::default() };
+            gradients.weights.inplace_op3(&weights, &metric, &tuned)?;
+            (Tensor::new(tuned.value.get(), weights.device())?, gradients.weights)
+        } else {
+            let weighted = weights.flatten_to(1)?.matmul(&metric)?.reshape(weights.shape())?;
+            let penalty = absolute_sum(&head_products(&weighted, &weights)?)?;
+            match (&penalty * self.lambda)?.backward()?.get(heads.weights()) {
+                Some(push) => (penalty, (&gradients.weights + push.detach())?),
+                None => (penalty, gradients.weights),
+            }
         };
         let cross_entropy = gradients.parts.get(0)?;
         let parts = Tensor::stack(&[&cross_entropy, &penalty.detach().to_dtype(cross_entropy.dtype())?], 0)?;

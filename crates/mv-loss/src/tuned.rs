@@ -1,9 +1,10 @@
 //! The loss on `mv-kernels`, for `f32` on the CPU. It mirrors [`crate::portable`].
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 
-use candle_core::{CpuStorage, CustomOp3, DType, Device, Layout, Result, Shape, Storage, Tensor, bail};
-use mv_kernels::{Cpu, HeadLoss, HeadScores};
+use candle_core::{CpuStorage, CustomOp3, DType, Device, InplaceOp3, Layout, Result, Shape, Storage, Tensor, bail};
+use mv_kernels::{Cpu, HeadLoss, HeadPenalty, HeadScores};
 
 use crate::{Heads, MultiverseLoss, Orthogonality};
 
@@ -90,6 +91,37 @@ impl CustomOp3 for TunedLoss {
     ) -> Result<(Option<Tensor>, Option<Tensor>, Option<Tensor>)> {
         let factors = gradient.to_vec1()?;
         Ok(self.differentiate([embeddings, weights, biases], [factors[0], factors[1]])?.1.map(Some).into())
+    }
+}
+
+/// Adds to the weights' gradient that of the penalty, times `lambda`. The other inputs are the weights and the metric.
+pub(crate) struct TunedPenalty<'a> {
+    pub cpu: &'a Cpu,
+    pub lambda: f32,
+    /// The penalty itself, once it has run.
+    pub value: Cell<f64>,
+}
+
+impl InplaceOp3 for TunedPenalty<'_> {
+    fn name(&self) -> &'static str {
+        "multiverse-penalty"
+    }
+
+    fn cpu_fwd(
+        &self,
+        s1: &mut CpuStorage,
+        l1: &Layout,
+        s2: &CpuStorage,
+        l2: &Layout,
+        s3: &CpuStorage,
+        l3: &Layout,
+    ) -> Result<()> {
+        let (CpuStorage::F32(gradient), Some((start, end))) = (s1, l1.contiguous_offsets()) else {
+            bail!("the tuned loss needs contiguous f32 tensors")
+        };
+        let kernel = HeadPenalty { heads: l2.dims()[0], weights: values(s2, l2)?, metric: values(s3, l3)? };
+        self.value.set(kernel.add_gradient(self.cpu, self.lambda, &mut gradient[start..end]));
+        Ok(())
     }
 }
 

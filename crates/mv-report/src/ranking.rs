@@ -123,9 +123,12 @@ impl Ranking {
 }
 
 impl Ranked {
-    /// Whether it gains on cosine, with an interval that is clear of zero.
+    /// Whether it gains on cosine over all folds, with an interval that is clear of zero.
     pub fn is_clearly_better(&self) -> bool {
-        self.difference.is_some_and(|difference| difference.value > 0.0 && difference.verdict() == Verdict::Above)
+        !self.is_dropped
+            && self
+                .difference
+                .is_some_and(|difference| difference.value > 0.0 && difference.verdict() == Verdict::Above)
     }
 
     fn name(&self) -> String {

@@ -153,8 +153,10 @@ impl Objective for MultiverseObjective {
 
     fn assess(&self, epoch: &Epoch) -> Result<EpochReport> {
         let Split { training, validation } = epoch.split;
-        let sampled = if epoch.is_last { DIAGNOSTIC_ROWS } else { INTERIM_ROWS };
-        let rows = if validation.is_empty() { &training[..training.len().min(sampled)] } else { validation };
+        let sampled = &training[..training.len().min(DIAGNOSTIC_ROWS)];
+        let step = if epoch.is_last { 1 } else { sampled.len().div_ceil(INTERIM_ROWS).max(1) };
+        let sampled = &Vec::from_iter(sampled.iter().copied().step_by(step));
+        let rows = if validation.is_empty() { sampled } else { validation };
         let labels_of = |rows: &[usize]| Vec::from_iter(rows.iter().map(|&row| epoch.labels.indices()[row]));
         let labels = labels_of(rows);
         let HeadDiagnosis { mut max_head_cosine, head_disagreement, predictions } =

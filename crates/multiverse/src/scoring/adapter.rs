@@ -24,7 +24,7 @@ pub(super) fn fit(rows: &dyn RowSource, seed: u64, observer: &dyn Observer) -> R
     Ok(Adapter::new(train(rows, Aim::Full, seed, observer)?.0.dense_layers()?)?)
 }
 
-/// The same in fewer steps, for a comparison, which fits dozens.
+/// The same in fewer steps, for a comparison, which fits dozens and saves what it measured.
 pub(super) fn fit_briefly(rows: &dyn RowSource, seed: u64, observer: &dyn Observer) -> Result<Adapter> {
     Ok(Adapter::new(train(rows, Aim::Brief, seed, observer)?.0.dense_layers()?)?)
 }

@@ -167,7 +167,7 @@ impl Compare {
         let rows = stacked(sets.collect::<Result<_>>()?, all)?;
         // Now, so that the slow part is not lost if the comparison fails.
         self.embeddings.iter().try_for_each(|out| write_embeddings(&out.path, &rows))?;
-        Ok((rows, base.map(|base| Pretrained { embedder, base: Some(base) })))
+        Ok((rows, base.is_some().then_some(Pretrained { embedder, base })))
     }
 }
 

@@ -16,7 +16,7 @@ use crate::{Result, Warning};
 const LEAST_CLASSES: usize = 6;
 /// Fewer folds leave less to fit on, but this many classes in each give a steadier threshold.
 const CLASSES_IN_A_FOLD: usize = 4;
-/// A scorer that is clearly worse than an earlier one on so many folds is not fitted for the others.
+/// A scorer that is clearly worse than the winner so far on so many folds is not fitted for the others.
 const FIRST_FOLDS: usize = 2;
 
 pub(super) struct Contest<'a> {
@@ -49,18 +49,21 @@ impl Contest<'_> {
         let (whole, mut fits) = (Heat::new(self, [&pairs; 2], usize::MAX, &cosine)?, Fits::default());
         let first = pairs.first_folds(FIRST_FOLDS).ok().filter(|_| !self.all_folds);
         let first = first.as_ref().map(|first| Heat::new(self, [&pairs, first], FIRST_FOLDS, &cosine)).transpose()?;
-        let mut leader = first.as_ref().map(|first| (first, first.cosine.clone()));
+        // How the scorer that would win so far did on the first folds.
+        let mut leader = first.as_ref().map(|first| first.cosine.clone());
+        let mut best = whole.cosine.accuracy;
         let ranking = self.ranked(whole.cosine.estimate(), |scorer| {
-            if let Some((first, leader)) = &mut leader {
-                let early = first.run(scorer, &mut fits)?;
-                if early.less(leader).verdict() == Verdict::Below {
-                    return Ok(first.ranked(scorer, &early, true));
-                }
-                if early.accuracy > leader.accuracy {
-                    *leader = early;
-                }
+            let early = first.as_ref().map(|first| first.run(scorer, &mut fits)).transpose()?;
+            if let (Some(first), Some(early), Some(leader)) = (&first, &early, &leader)
+                && early.less(leader).verdict() == Verdict::Below
+            {
+                return Ok(first.ranked(scorer, early, true));
             }
-            Ok(whole.ranked(scorer, &whole.run(scorer, &mut fits)?, false))
+            let ranked = whole.ranked(scorer, &whole.run(scorer, &mut fits)?, false);
+            if ranked.is_clearly_better() && ranked.figure.value > best {
+                (leader, best) = (early, ranked.figure.value);
+            }
+            Ok(ranked)
         })?;
         Ok(Ranking::new(Purpose::Verification, ranking, whole.bootstrap.classes(), pairs.len()))
     }

@@ -21,7 +21,7 @@ struct Fold {
 }
 
 impl Fits {
-    /// What fits this kind for one fold after another.
+    /// What fits this kind for one fold after another, from the first. Every protocol that shares these has the same folds.
     pub fn of(&mut self, kind: ScorerKind, seed: u64) -> impl FnMut(&Embeddings, &dyn Observer) -> Result<AnyScorer> {
         let mut folds = 0;
         move |rows, observer| {

@@ -105,7 +105,7 @@ impl NetworkOptions {
 
     pub(crate) fn backend(&self) -> Result<Backend> {
         if self.portable && self.precision == Precision::Bf16 {
-            return Err(Conflict::ForCuda.of("precision"));
+            return Err(Conflict::NotPortable.of("precision"));
         }
         Ok(Backend {
             form: if self.portable { Form::Portable } else { Form::Fastest },

@@ -24,7 +24,7 @@ fn what_is_asked_for_and_missing_is_named() {
     sandbox.fails("bench --device cuda:99", 1, &[missing]);
     sandbox.fails("check-device cuda:99", 1, &[missing]);
     sandbox.fails("bench --device cuda:first", 2, &["cuda:N"]);
-    sandbox.fails("bench --precision bf16 --portable", 2, &["--precision bf16 needs", "--device cuda"]);
+    sandbox.fails("bench --precision bf16 --portable", 2, &["--precision bf16 needs", "--portable"]);
     if !cfg!(feature = "mpi") {
         sandbox.fails("train photos --distributed --out model", 1, &["--features mpi"]);
     }

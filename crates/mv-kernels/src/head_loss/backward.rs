@@ -144,7 +144,7 @@ impl HeadLoss<'_> {
     }
 }
 
-fn add_scaled(cpu: &Cpu, sums: &mut [f32], factor: f32, values: &[f32]) {
+pub(super) fn add_scaled(cpu: &Cpu, sums: &mut [f32], factor: f32, values: &[f32]) {
     vectorised!(cpu, |_simd| {
         for (sum, value) in sums.iter_mut().zip(values) {
             *sum += factor * value;

@@ -6,6 +6,7 @@
 
 mod angular;
 mod backward;
+mod penalty;
 mod products;
 mod softmax;
 
@@ -15,6 +16,7 @@ use rayon::prelude::*;
 
 use self::angular::Rescaled;
 pub use self::angular::{LEAST_SQUARED_SINE, Margin, TINY_SQUARE};
+pub use self::penalty::HeadPenalty;
 use self::products::{Classmates, pair_count};
 use crate::buffer::LINE;
 use crate::gemm::{self, Left, Output, TILE_ROWS};

@@ -34,6 +34,17 @@ fn assert_extends_released<T: Serialize + Display>(
 }
 
 #[test]
+fn a_dropped_scorer_comes_last_and_cannot_win() {
+    let [low, high] = [0.1, 0.9].map(|value| Estimate { value, low: Some(value - 0.01), high: Some(value + 0.01) });
+    let entries = vec![
+        Ranked { scorer: parsed(&json!("adapter")), figure: high, difference: Some(low), is_dropped: true },
+        Ranked { scorer: parsed(&json!("cosine")), figure: low, difference: None, is_dropped: false },
+    ];
+    let ranking = serde_json::to_value(Ranking::new(Purpose::Verification, entries, 20, 100)).unwrap();
+    assert_eq!((&ranking["winner"], &ranking["ranking"][1]["dropped"]), (&json!("cosine"), &json!(true)));
+}
+
+#[test]
 fn a_ranking() {
     let entry = |json: &Value| {
         let figure =

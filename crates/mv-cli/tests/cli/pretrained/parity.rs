@@ -72,7 +72,7 @@ fn bfloat16_keeps_the_direction_of_an_embedding() {
 fn the_command_rounds_only_where_the_processor_can() {
     let sandbox = Sandbox::new().with("MULTIVERSE_NO_AVX512", "1");
     Peer::named("dinov2").write(&sandbox, "model");
-    sandbox.fails("bench --model model --precision bf16", 2, &["AVX-512 BF16"]);
+    sandbox.fails("bench --model model --precision bf16", 2, &["AVX-512 BF16", "--device cuda"]);
     if Cpu::detect().has_bf16() {
         let sandbox = Sandbox::new();
         Peer::named("dinov2").write(&sandbox, "model");

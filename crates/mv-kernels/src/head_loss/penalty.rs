@@ -1,0 +1,94 @@
+//! The penalty in an inner product that is given.
+
+use rayon::prelude::*;
+
+use super::backward::add_scaled;
+use super::products::{self, pair_count};
+use crate::gemm::TILE_ROWS;
+use crate::partials::across;
+use crate::{Cpu, Factors, Panels, lanes};
+
+/// Classes in one parallel task.
+const BLOCK: usize = 8 * TILE_ROWS;
+
+/// The absolute inner products between the heads of each class, summed.
+#[derive(Clone, Copy, Debug)]
+pub struct HeadPenalty<'a> {
+    /// The number of heads.
+    pub heads: usize,
+    /// `[head, class, dimension]`.
+    pub weights: &'a [f32],
+    /// The inner product's symmetric matrix.
+    pub metric: &'a [f32],
+}
+
+impl HeadPenalty<'_> {
+    /// Gives the penalty, and adds `factor` times its gradient to that of the weights.
+    pub fn add_gradient(&self, cpu: &Cpu, factor: f32, gradient: &mut [f32]) -> f64 {
+        let (&Self { heads, weights, metric }, dimensions) = (self, self.metric.len().isqrt());
+        let (head_values, metric) = (weights.len() / heads, Panels::new(cpu, metric, dimensions, Factors::F32));
+        assert_eq!(gradient.len(), weights.len());
+        let of_block = |(block, mut gradients): (usize, Vec<&mut [f32]>)| {
+            let len = gradients[0].len();
+            let plain = |head: usize| &weights[head * head_values + block * BLOCK * dimensions..][..len];
+            let mut weighted = cpu.buffer(heads * len);
+            weighted.chunks_mut(len).enumerate().for_each(|(head, out)| metric.multiply(cpu, plain(head), out));
+            let [mut vectors, mut products, mut push] =
+                [heads * dimensions, pair_count(heads), dimensions].map(|len| vec![0.0; len]);
+            let mut penalty = 0.0;
+            for start in (0..len).step_by(dimensions) {
+                for (head, vector) in vectors.chunks_mut(dimensions).enumerate() {
+                    vector.copy_from_slice(&weighted[head * len + start..][..dimensions]);
+                    for other in 0..head {
+                        let other_weights = &plain(other)[start..][..dimensions];
+                        products[pair_count(head) + other] =
+                            vectorised!(cpu, |simd| lanes::dot(simd, vector, other_weights));
+                    }
+                }
+                penalty += products.iter().map(|&product| f64::from(product.abs())).sum::<f64>();
+                for (head, gradient) in gradients.iter_mut().enumerate() {
+                    vectorised!(cpu, |simd| products::gradient(simd, &vectors, &products, head, &mut push));
+                    add_scaled(cpu, &mut gradient[start..], factor, &push);
+                }
+            }
+            penalty
+        };
+        let parts: Vec<f64> =
+            across(gradient, head_values, BLOCK * dimensions).into_par_iter().enumerate().map(of_block).collect();
+        parts.iter().sum()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{assert_close, every_cpu, random};
+
+    #[test]
+    fn matches_the_naive_sums_across_blocks() {
+        let (heads, classes, size) = (3, BLOCK + 5, 19);
+        let (weights, square) = (random(heads * classes * size, 0), random(size * size, 1));
+        let metric = Vec::from_iter((0..size * size).map(|at| square[at] + square[at % size * size + at / size]));
+        let start = |head: usize, class: usize| (head * classes + class) * size;
+        let weighted = |start: usize, row: usize| {
+            (0..size).map(|at| f64::from(metric[row * size + at] * weights[start + at])).sum::<f64>()
+        };
+        let (mut penalty, mut expected) = (0.0, vec![1.0; weights.len()]);
+        for (class, pair) in (0..classes).flat_map(|class| [[1, 0], [2, 0], [2, 1]].map(|pair| (class, pair))) {
+            let [a, b] = pair.map(|head| start(head, class));
+            let product: f64 = (0..size).map(|row| weighted(a, row) * f64::from(weights[b + row])).sum();
+            penalty += product.abs();
+            for row in 0..size {
+                expected[a + row] += 0.5 * product.signum() * weighted(b, row);
+                expected[b + row] += 0.5 * product.signum() * weighted(a, row);
+            }
+        }
+        for cpu in every_cpu() {
+            let mut gradient = vec![1.0; weights.len()];
+            let found =
+                HeadPenalty { heads, weights: &weights, metric: &metric }.add_gradient(&cpu, 0.5, &mut gradient);
+            assert!((found / penalty - 1.0).abs() < 1e-6);
+            assert_close(&gradient, &expected, 1e-6, "gradient");
+        }
+    }
+}
