@@ -114,8 +114,8 @@ impl Driver {
         }
         let loaded = match modules.entry(module) {
             Entry::Occupied(entry) => *entry.get(),
-            // SAFETY: the text ends with a zero.
             Entry::Vacant(entry) => {
+                // SAFETY: the text ends with a zero.
                 *entry.insert(unsafe { result::module::load_data(ptx(module).as_ptr().cast()) }.w()?)
             }
         };
@@ -135,8 +135,8 @@ impl Driver {
         let context = self.stream.context();
         let mut stage = match oldest.filter(|stage| stage.memory.len() >= values.len()) {
             Some(stage) => stage,
-            // SAFETY: only what has been written is read.
             None => Stage {
+                // SAFETY: only what has been written is read.
                 memory: unsafe { context.alloc_pinned(values.len()) }.w()?,
                 copied: context.new_event(None).w()?,
             },
