@@ -99,7 +99,10 @@ if __name__ == "__main__":
         parser.error("agreement needs a binary and a folder of images")
     keep_freed_memory()
     chosen = load(flags.model.removeprefix("hf:"))
-    with torch.inference_mode(flags.job != "onnx"), torch.autocast("cpu", torch.bfloat16, enabled=flags.precision == "bf16"):
+    with (
+        torch.inference_mode(flags.job != "onnx"),
+        torch.autocast("cpu", torch.bfloat16, enabled=flags.precision == "bf16"),
+    ):
         if flags.job != "agreement":
             print(json.dumps((speed if flags.job == "speed" else onnx_speed)(chosen, flags.batch, flags.steps)))
         else:

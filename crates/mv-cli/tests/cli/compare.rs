@@ -30,7 +30,10 @@ fn a_scorer_that_sees_through_the_noise_wins_and_is_saved() {
     let sandbox = table(40, 70, 0.9);
     let result = sandbox.json("compare table.csv --out best");
     let ranking = result["ranking"].as_array().unwrap();
-    assert!(ranking.len() == 7 && ranking.is_sorted_by_key(|entry| -entry["accuracy"].as_f64().unwrap()));
+    assert!(
+        ranking.len() == 7
+            && ranking.is_sorted_by_key(|entry| (entry["dropped"] == true, -entry["accuracy"].as_f64().unwrap()))
+    );
     assert!(ranking[0]["scorer"] == result["winner"] && ranking[0]["difference"]["low"].as_f64().unwrap() > 0.05);
     let saved = sandbox.json("inspect best");
     assert!(saved["scorer"] == result["winner"] && saved["threshold"] == result["threshold"]);

@@ -64,8 +64,10 @@ fn several_processes_end_with_the_weights_of_one() {
     // Three cannot share twenty images evenly.
     let within = ["--orthogonality within", "--orthogonality within --covariance batch --lambda 1"];
     for (processes, loss) in [(2, ""), (3, "--clip 1"), (2, within[0]), (3, within[1])] {
-        let alone = sandbox.json(&format!("train seen {TWENTY_STEPS} {loss} --out alone"));
-        let (shared, stderr) = together(&sandbox, processes, &format!("train seen {TWENTY_STEPS} {loss} --out shared"));
+        // Clipped steps are short, and need a higher rate to get anywhere.
+        let steps = TWENTY_STEPS.replace("0.0005", if loss.starts_with("--clip") { "0.002" } else { "0.0005" });
+        let alone = sandbox.json(&format!("train seen {steps} {loss} --out alone"));
+        let (shared, stderr) = together(&sandbox, processes, &format!("train seen {steps} {loss} --out shared"));
         let [apart, trained] = ["shared", "barely"].map(|other| distance(&sandbox, "alone", other));
         assert!(apart < 1e-4 && trained > 20.0 * apart.max(1e-4), "{loss}: {apart} apart, after moving by {trained}");
         assert_eq!(shared["validation_error"], alone["validation_error"]);

@@ -9,8 +9,8 @@ use crate::prefetch::Ahead;
 use crate::pretrained::LayerNorm;
 use crate::{Conv, Cpu, Factors, Panels};
 
-/// Pixels handled at a time: few enough that they stay in L2 beside the weights.
-const CHUNK: usize = 20 * TILE_ROWS;
+/// The most pixels that are handled at a time: few enough that they stay in L2 beside the weights.
+const CHUNK: usize = 22 * TILE_ROWS;
 /// For the gradient of the weights they are the depth, and a panel of that depth should stay in L1.
 const GRADIENT_DEPTH: usize = 48;
 const SMALL_SUM_VALUES: usize = 64 * 1024;
@@ -25,8 +25,8 @@ pub(super) fn forward(
 ) {
     let (inputs, outputs) = (weights.depth, weights.columns);
     // Of equal size, since even the shortest reads all the weights.
-    let pixels = out.len() / outputs;
-    let pixels = pixels.div_ceil((pixels / CHUNK).max(1)).next_multiple_of(TILE_ROWS);
+    let pixels = (out.len() / outputs).max(1);
+    let pixels = pixels.div_ceil(pixels.div_ceil(CHUNK)).next_multiple_of(TILE_ROWS);
     let chunks = out.par_chunks_mut(pixels * outputs).zip(input.par_chunks(pixels * inputs));
     chunks.enumerate().for_each(|(chunk, (out, input))| {
         let start = chunk * pixels * outputs;

@@ -80,9 +80,10 @@ impl<const M: usize, const N: usize> Job<'_, M, N> {
                 self.transform(bands, &mut points);
                 self.add_bias(bands, &points, bias_sum);
                 for (point, sum) in sums.chunks_mut(self.sum_planes.point_stride).enumerate() {
-                    let [a, b, c] = self.ahead(&points, 0, point + 1, Ahead::after(sum));
-                    let [d, e] = self.following(bands).map(|ahead| ahead.part(point, N * N));
-                    let ahead = &mut [a, b, c, d, e][if self.cpu.has_large_cache() { 2 } else { 0 }..];
+                    let [tiles, gradient_tiles, next_sum] = self.ahead(&points, 0, point + 1, Ahead::after(sum));
+                    let [input, gradient] = self.following(bands).map(|ahead| ahead.part(point, N * N));
+                    let ahead = &mut [tiles, gradient_tiles, next_sum, input, gradient]
+                        [if self.cpu.has_large_cache() { 2 } else { 0 }..];
                     self.add_point(bands, &points, point, sum, ahead);
                 }
             }

@@ -126,8 +126,15 @@ fn forward<const M: usize, const N: usize>(
             let planes =
                 points.chunks(spread_planes.point_stride).zip(products.chunks_mut(product_planes.point_stride));
             for (point, (tiles, products)) in planes.enumerate() {
-                let [a, b, c] = from_memory.map(|ahead| ahead.part(point, N * N));
-                let ahead = &mut [a, b, c, filters.ahead(point + 1), Ahead::after(tiles), Ahead::after(products)];
+                let [next_input, output, other] = from_memory.map(|ahead| ahead.part(point, N * N));
+                let ahead = &mut [
+                    next_input,
+                    output,
+                    other,
+                    filters.ahead(point + 1),
+                    Ahead::after(tiles),
+                    Ahead::after(products),
+                ];
                 let ahead = &mut ahead[..if cpu.has_large_cache() { 4 } else { 6 }];
                 let factors = (Left::strided(tiles, rows, inputs, 1), filters.at(point));
                 gemm::multiply_and_fetch(cpu, factors, (products, product_planes.tile_stride), Output::PLAIN, ahead);
