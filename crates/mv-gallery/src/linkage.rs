@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use mv_core::{Event, Observer};
 use mv_linalg::Embeddings;
-use mv_metric::{Calibration, Prepared, Scorer};
+use mv_metric::{Calibration, Prepared, Scan, Scorer};
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::rows::{BLOCK, PROBES};
+use crate::rows::BLOCK;
 
 /// The rows of other clusters that each row links to in a round.
 const NEIGHBOURS: usize = 16;
@@ -78,36 +78,31 @@ impl Forest<'_> {
     /// Links each cluster to those of its rows' neighbours. Says whether that is every pair above the floor.
     fn link(&mut self, observer: &dyn Observer) -> Result<bool> {
         let (count, floor) = (self.linkage.rows, self.linkage.floor);
-        let mut owners = vec![0; count];
+        let mut owners = vec![0_usize; count];
         self.members.iter().zip(0..).for_each(|(rows, cluster)| rows.iter().for_each(|&row| owners[row] = cluster));
-        let mut nearest = vec![Leaders::default(); count];
+        let mut scan = Scan::new(self.scorer, self.rows.block(0..count), NEIGHBOURS);
         observer.on_event(Event::Started { task: "Linking", total: count as u64 });
         let searched = (0..count).step_by(BLOCK).try_for_each(|start| {
             observer.check()?;
-            let keys = &owners[start..count.min(start + BLOCK)];
-            nearest.par_chunks_mut(PROBES).enumerate().try_for_each_init(Vec::new, |scores, (part, nearest)| {
-                let own = part * PROBES..(part + 1) * PROBES;
-                self.scorer.score_block(self.rows.block(own.clone()), self.rows.block(start..start + BLOCK), scores)?;
-                for ((row, nearest), scores) in own.zip(nearest).zip(scores.chunks(keys.len())) {
-                    nearest.offer(NEIGHBOURS, keys, scores, |cluster, score| score > floor && cluster != owners[row]);
-                }
-                Result::<_>::Ok(())
-            })?;
-            observer.on_event(Event::Advanced { done: (start + keys.len()) as u64 });
+            let of_other_cluster =
+                |row: usize, at: usize| Some(start + at).filter(|&other| owners[other] != owners[row]);
+            scan.offer(self.rows.block(start..start + BLOCK), of_other_cluster)?;
+            observer.on_event(Event::Advanced { done: count.min(start + BLOCK) as u64 });
             Result::<_>::Ok(())
         });
         observer.on_event(Event::Finished);
         searched?;
-        let pairs = nearest
-            .iter()
-            .zip(&owners)
-            .flat_map(|(nearest, &own)| nearest.0.iter().map(move |&(other, _)| [own.min(other), own.max(other)]));
-        let mut pairs = Vec::from_iter(pairs.map(|pair| pair.map(|cluster| cluster as usize)));
+        let mut nearest = scan.finish();
+        nearest.iter_mut().for_each(|nearest| nearest.retain(|other| other.score > floor));
+        let mut pairs = Vec::new();
+        for (nearest, &own) in nearest.iter().zip(&owners) {
+            pairs.extend(nearest.iter().map(|other| [own.min(owners[other.row]), own.max(owners[other.row])]));
+        }
         pairs.sort_unstable();
         pairs.dedup();
         let means = pairs.par_iter().map(|&[a, b]| self.mean(a, b)).collect::<Result<Vec<_>>>()?;
         pairs.into_iter().zip(means).for_each(|([a, b], mean)| self.set_link(a, b, mean));
-        Ok(nearest.iter().all(|nearest| nearest.0.len() < NEIGHBOURS))
+        Ok(nearest.iter().all(|nearest| nearest.len() < NEIGHBOURS))
     }
 
     /// Follows each cluster to its nearest, until two are each other's. Joining those never makes another pair nearer.
@@ -171,24 +166,5 @@ impl Forest<'_> {
             sum += self.scorer.score(self.rows.row(ours)?, self.rows.row(theirs)?);
         }
         Ok(sum / (ours.len() * theirs.len()) as f64)
-    }
-}
-
-/// The key and the score of the best so far, the very best first. Of equals, the one that came first is ahead.
-#[derive(Clone, Debug, Default)]
-struct Leaders(Vec<(i64, f64)>);
-
-impl Leaders {
-    /// Keeps the `k` best of those that are `allowed`.
-    fn offer(&mut self, k: usize, keys: &[i64], scores: &[f64], is_allowed: impl Fn(i64, f64) -> bool) {
-        let floor = |leaders: &Self| leaders.0.get(k - 1).map_or(f64::NEG_INFINITY, |last| last.1);
-        let mut least = floor(self);
-        for (&key, &score) in keys.iter().zip(scores) {
-            if score > least && is_allowed(key, score) {
-                self.0.truncate(k - 1);
-                self.0.insert(self.0.partition_point(|ahead| ahead.1 >= score), (key, score));
-                least = floor(self);
-            }
-        }
     }
 }

@@ -1,8 +1,6 @@
 //! What the work on blocks of rows shares.
 
-/// Rows that one thread scores at a time.
-pub(crate) const PROBES: usize = 128;
-/// Templates in a block.
+/// Rows or templates in a block.
 pub(crate) const BLOCK: usize = 512;
 
 /// The sum of these rows of a table.

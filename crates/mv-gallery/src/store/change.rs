@@ -7,8 +7,11 @@ use mv_linalg::{Embeddings, row_digest};
 use rusqlite::params;
 
 use super::{Counts, Selection, Store, located, vector};
-use crate::rows::{BLOCK, PROBES, sum_of};
+use crate::rows::{BLOCK, sum_of};
 use crate::{Result, Strangers};
+
+/// Enough to tell how an enrolled sample usually scores.
+const ENROLLED_SAMPLES: usize = 128;
 
 /// The samples that stand in for strangers: as many as make this many scores, within these limits.
 const STRANGER_SCORES: usize = 400_000_000;
@@ -145,7 +148,7 @@ impl Store {
             Result::<_>::Ok(Vec::from_iter(all.iter().filter_map(|best| best.first().copied())))
         };
         let (wrong, mut right) =
-            (best(&rows, &own)?, best(&rows.select(&Vec::from_iter(0..own.len().min(PROBES))), &[])?);
+            (best(&rows, &own)?, best(&rows.select(&Vec::from_iter(0..own.len().min(ENROLLED_SAMPLES))), &[])?);
         right.sort_by(|a, b| a.1.total_cmp(&b.1));
         let enrolled = right.get(right.len() / 2).map_or(0.0, |median| median.1);
         let scores = Vec::from_iter(own.iter().zip(&wrong).map(|(&class, &(_, score))| (class, score)));

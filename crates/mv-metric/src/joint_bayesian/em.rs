@@ -33,9 +33,13 @@ pub(super) struct Estimate {
     expectation: Expectation,
 }
 
+pub(super) fn whitener(covariance: &Mat<f64>) -> Result<Mat<f64>> {
+    cholesky_whitener(covariance.as_ref()).ok_or(Error::SingularWithin)
+}
+
 /// A triangular whitener of `Sw`, then `W`, then `g`.
 pub(super) fn diagonalise(between: &Mat<f64>, within: &Mat<f64>) -> Result<(Mat<f64>, Mat<f64>, Vec<f64>)> {
-    let whitener = cholesky_whitener(within.as_ref()).ok_or(Error::SingularWithin)?;
+    let whitener = whitener(within)?;
     let eigen = SymmetricEigen::new(congruence(between.as_ref(), whitener.as_ref()).as_ref())?;
     let diagonaliser = product(whitener.as_ref(), eigen.vectors());
     Ok((whitener, diagonaliser, eigen.values().iter().map(|g| g.max(0.0)).collect()))

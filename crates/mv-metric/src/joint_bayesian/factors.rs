@@ -14,9 +14,9 @@ use std::f64::consts::TAU;
 
 use faer::Mat;
 use mv_linalg::SymmetricEigen;
-use mv_linalg::dense::{add_scaled, cholesky_whitener, congruence, outer_products, product, scaled};
+use mv_linalg::dense::{add_scaled, congruence, outer_products, product, scaled};
 
-use super::em::{Parameters, diagonal, times};
+use super::em::{Parameters, diagonal, times, whitener};
 use super::evidence::{Evidence, Group};
 use super::kept::trace;
 use crate::vector::dot;
@@ -52,10 +52,6 @@ pub(super) struct Factors {
     /// The expected latent vector for each column of the means.
     latent: Mat<f64>,
     pub log_likelihood_per_sample: f64,
-}
-
-fn whitener(matrix: &Mat<f64>) -> Result<Mat<f64>> {
-    cholesky_whitener(matrix.as_ref()).ok_or(Error::SingularWithin)
 }
 
 /// Of the matrix that has this triangular whitener.

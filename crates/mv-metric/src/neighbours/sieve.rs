@@ -67,7 +67,7 @@ impl Sieve {
     }
 
     /// From now on a row may be ruled out if its score against this query does not exceed `floor`.
-    pub fn raise(&mut self, query: usize, floor: f64) {
+    fn raise(&mut self, query: usize, floor: f64) {
         let least = if let ScoreForm::Distance { .. } = self.form { -floor * floor / 2.0 } else { floor };
         self.cutoffs[query] = least - RELATIVE_ERROR * least.abs() - self.terms[query];
     }
