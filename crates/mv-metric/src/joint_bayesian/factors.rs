@@ -12,9 +12,9 @@
 
 use std::f64::consts::TAU;
 
-use faer::Mat;
+use faer::{Mat, MatRef};
 use mv_linalg::SymmetricEigen;
-use mv_linalg::dense::{add_scaled, congruence, outer_products, product, scaled};
+use mv_linalg::dense::{add_scaled, congruence, outer_products, product, scaled, scatter};
 
 use super::em::{Parameters, diagonal, times, whitener};
 use super::evidence::{Evidence, Group};
@@ -67,6 +67,14 @@ fn with_columns_scaled(mut matrix: Mat<f64>, factor: impl Fn(usize) -> f64) -> M
     matrix
 }
 
+/// The weighted sum of the columns' outer products, without a copy of them.
+fn weighted_square(columns: MatRef<'_, f64>, weight: impl Fn(usize) -> f64 + Sync) -> Mat<f64> {
+    scatter(columns.ncols(), columns.nrows(), &|column, vector| {
+        let factor = weight(column).sqrt();
+        vector.iter_mut().zip(columns.col(column).iter()).for_each(|(to, from)| *to = from * factor);
+    })
+}
+
 impl<'a> Means<'a> {
     /// The evidence is centred. `None` if all class means are equal.
     pub fn new(evidence: &'a Evidence) -> Result<Option<Self>> {
@@ -81,17 +89,19 @@ impl<'a> Means<'a> {
         let (rank, whitener) = (evidence.within.nrows(), whitener(&evidence.within)?);
         let columns = product(whitener.transpose(), Mat::from_fn(rank, groups.len(), |i, j| columns[j][i]).as_ref());
 
-        let weighted = with_columns_scaled(columns.clone(), |column| groups[column].row_share.sqrt());
-        let are_few = groups.len() < rank;
-        let moments =
-            if are_few { product(weighted.transpose(), weighted.as_ref()) } else { outer_products(&weighted) };
+        let share = |column: usize| groups[column].row_share;
+        let few = (groups.len() < rank).then(|| with_columns_scaled(columns.clone(), |column| share(column).sqrt()));
+        let moments = match &few {
+            Some(weighted) => product(weighted.transpose(), weighted.as_ref()),
+            None => weighted_square(columns.as_ref(), share),
+        };
         let eigen = SymmetricEigen::new(moments.as_ref())?;
         let ratios = eigen.values()[..eigen.rank(SPAN_THRESHOLD)].to_vec();
         if ratios.is_empty() {
             return Ok(None);
         }
         let mut axes = eigen.vectors().subcols(0, ratios.len()).to_owned();
-        if are_few {
+        if let Some(weighted) = few {
             axes = with_columns_scaled(product(weighted.as_ref(), axes.as_ref()), |k| ratios[k].sqrt().recip());
         }
         let restorer = product(evidence.within.as_ref(), product(whitener.as_ref(), axes.as_ref()).as_ref());
@@ -121,10 +131,10 @@ impl<'a> Means<'a> {
     pub fn step(&self, from: &Factors, negligible: f64) -> Result<Factors> {
         let largest_class = self.evidence.groups.iter().map(|group| group.size).fold(0.0, f64::max);
         let count = from.variances.partition_point(|g| largest_class * g * g > negligible).max(1);
-        let latent = from.latent.subrows(0, count).to_owned();
+        let latent = from.latent.subrows(0, count);
         let moments = |share: fn(&Group) -> f64| {
-            let weighted = with_columns_scaled(latent.clone(), |column| share(self.groups[column]).sqrt());
-            let (mut mean, mut square) = (vec![0.0; count], outer_products(&weighted));
+            let (mut mean, mut square) =
+                (vec![0.0; count], weighted_square(latent, |column| share(self.groups[column])));
             for (column, group) in self.evidence.groups.iter().enumerate() {
                 for (k, g) in from.variances[..count].iter().enumerate() {
                     mean[k] += share(group) * latent[(k, column)];
@@ -136,11 +146,12 @@ impl<'a> Means<'a> {
         let ((by_row, row_mean), (by_class, class_mean)) =
             rayon::join(|| moments(|it| it.row_share), || moments(|it| it.class_share));
         let standardiser = whitener(&by_row)?.transpose().to_owned();
-        let standard = product(standardiser.as_ref(), latent.as_ref());
+        let standard = product(standardiser.as_ref(), latent);
         let standard = with_columns_scaled(standard, |column| self.groups[column].row_share);
         let class_root = product(by_class.as_ref(), whitener(&by_class)?.as_ref());
         let shift = Vec::from_iter(class_mean.iter().zip(row_mean).map(|(class, row)| class - row));
         let loading = product(self.columns.as_ref(), standard.transpose());
+        drop(standard);
         self.model(loading, product(standardiser.as_ref(), class_root.as_ref()), times(&standardiser, &shift))
     }
 
