@@ -131,7 +131,8 @@ fn record_files(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 fn section(record: &Record) -> Result<String> {
-    let Record { title, command, .. } = record;
+    let title = &record.title;
+    let command = record.repeating_command();
     let name = record.name()?;
     let mut section = format!("\n### {title}\n\n```sh\n{command}\n```\n\n");
     if let Some(DataSummary { rows, classes, .. }) = &record.source {

@@ -161,6 +161,15 @@ impl Record {
         self.comparisons.iter().any(|comparison| comparison.of == kind || comparison.against == Against::Runs(kind))
     }
 
+    /// The command that repeats the runs, with their precision if they all had the same.
+    pub fn repeating_command(&self) -> String {
+        let mut precisions = BTreeSet::from_iter(self.runs.iter().map(|run| run.precision.as_deref()));
+        match precisions.pop_first() {
+            Some(Some(precision)) if precisions.is_empty() => format!("{} --precision {precision}", self.command),
+            _ => self.command.clone(),
+        }
+    }
+
     /// The name of the record's files, without an extension.
     pub fn name(&self) -> Result<String> {
         let name = match &self.profile {
