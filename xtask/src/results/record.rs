@@ -14,8 +14,18 @@ use crate::published::{
 use crate::reproduce::{CaptionedPlot, Results, WithPublished};
 use crate::sweep::{self, Gain};
 
-const HEADER: [&str; 9] =
-    ["Model", "Seeds", "Validation error", "Cosine", "Joint Bayesian", ON_FOLDS, "Rank", "Minutes", "Precision"];
+const HEADER: [&str; 10] = [
+    "Model",
+    "Seeds",
+    "Validation error",
+    "Cosine",
+    "Joint Bayesian",
+    ON_FOLDS,
+    "Rank",
+    "Minutes",
+    "Device",
+    "Precision",
+];
 
 #[derive(Deserialize, Serialize)]
 pub struct Record {
@@ -56,6 +66,9 @@ pub struct Run {
     fisher_sum: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     seconds: Option<f64>,
+    /// Where it trained, if a device was asked for. Its seconds mean little without that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    device: Option<String>,
     /// The precision of training, if one was asked for. A record may go on with a processor that lacks it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     precision: Option<String>,
@@ -91,6 +104,7 @@ impl From<Results> for Record {
             effective_rank: ours.effective_rank,
             fisher_sum: ours.fisher_sum,
             seconds: Some(ours.seconds.round()),
+            device: results.device.clone(),
             precision: results.precision.clone(),
             published: published.map(|row| Figures {
                 validation_error: Some(row.validation_error),
@@ -161,13 +175,15 @@ impl Record {
         self.comparisons.iter().any(|comparison| comparison.of == kind || comparison.against == Against::Runs(kind))
     }
 
-    /// The command that repeats the runs, with their precision if they all had the same.
+    /// The command that repeats the runs, with their device and their precision if they all had the same.
     pub fn repeating_command(&self) -> String {
-        let mut precisions = BTreeSet::from_iter(self.runs.iter().map(|run| run.precision.as_deref()));
-        match precisions.pop_first() {
-            Some(Some(precision)) if precisions.is_empty() => format!("{} --precision {precision}", self.command),
-            _ => self.command.clone(),
+        let mut command = self.command.clone();
+        for (flag, values) in [("--device", devices(&self.runs)), ("--precision", precisions(&self.runs))] {
+            if let [Some(value)] = values[..] {
+                command += &format!(" {flag} {value}");
+            }
         }
+        command
     }
 
     /// The name of the record's files, without an extension.
@@ -217,16 +233,27 @@ fn row_over_seeds(runs: &[Run]) -> Vec<String> {
     row.extend(figure_cells(&figures, first.published.as_ref()));
     row.push(format!("{:.0}", mean(&ranks).unwrap_or_default()));
     row.push(mean(&minutes).map_or(ABSENT.into(), |minutes| format!("{minutes:.1}")));
-    row.push(precision_cell(runs));
+    row.push(asked_for_cell(&devices(runs), "cpu"));
+    row.push(asked_for_cell(&precisions(runs), "default"));
     row
 }
 
-/// The precisions in which these runs were trained.
-fn precision_cell(runs: &[Run]) -> String {
-    if runs.iter().all(|run| run.precision.is_none()) {
+/// The devices that these runs asked for, each once.
+fn devices(runs: &[Run]) -> Vec<Option<&str>> {
+    Vec::from_iter(BTreeSet::from_iter(runs.iter().map(|run| run.device.as_deref())))
+}
+
+/// The precisions that these runs asked for, each once.
+fn precisions(runs: &[Run]) -> Vec<Option<&str>> {
+    Vec::from_iter(BTreeSet::from_iter(runs.iter().map(|run| run.precision.as_deref())))
+}
+
+/// The `values` that a flag had in some runs, with its `default` for those that left it out.
+fn asked_for_cell(values: &[Option<&str>], default: &str) -> String {
+    if values.iter().all(Option::is_none) {
         return ABSENT.into();
     }
-    let names = BTreeSet::from_iter(runs.iter().map(|run| run.precision.as_deref().unwrap_or("default")));
+    let names = BTreeSet::from_iter(values.iter().map(|value| value.unwrap_or(default)));
     Vec::from_iter(names).join(", ")
 }
 

@@ -188,11 +188,12 @@ fn an_experiment_that_is_cut_short_goes_on_from_its_record_without_its_results_f
     assert!(!page.contains("have not been made") && !page.contains("(0.220)"), "{page}");
     assert!(record(0).calls().is_empty());
 
-    // The page's command names a precision only once every run has it.
+    // The page's command names a device or a precision only once every run has it.
     assert_mentions(&page, &["reproduce toy --profile quick\n"]);
-    exits_with(0, &mut checkout.reproduce("toy --profile quick --precision f32"));
+    exits_with(0, &mut checkout.reproduce("toy --profile quick --device cpu --precision f32"));
     exits_with(0, &mut checkout.xtask("results results/toy-quick"));
-    assert_mentions(&checkout.read(PAGE), &["reproduce toy --profile quick --precision f32\n"]);
+    let command = "reproduce toy --profile quick --device cpu --precision f32\n";
+    assert_mentions(&checkout.read(PAGE), &[command, "| Device ", " cpu |"]);
 }
 
 #[test]

@@ -20,6 +20,8 @@ pub struct Plan {
     pub title: String,
     /// The command that makes all the profile's calls, without the user's own folders.
     pub command: String,
+    /// The device that the user asked for, if any.
+    pub device: Option<String>,
     /// The precision that the user asked for, if any.
     pub precision: Option<String>,
     pub notes: Vec<String>,
@@ -50,6 +52,7 @@ impl Plan {
             profile: None,
             command: "cargo xtask reproduce".into(),
             title: "Transfer on generated data".into(),
+            device: None,
             precision: None,
             notes: vec![note.into()],
             published: None,
@@ -102,6 +105,7 @@ impl Plan {
             profile: Some(options.profile.clone()),
             title: options.title_with_profile(&recipe.title),
             command,
+            device: options.device.map(name_of),
             precision: options.precision.map(name_of),
             notes,
             published: recipe.published,

@@ -25,6 +25,9 @@ pub struct Results {
     /// The profile's calls that were not made, because `--only` named another.
     #[serde(default)]
     pub missing_calls: Vec<String>,
+    /// The device that `--device` asked for.
+    #[serde(default)]
+    pub device: Option<String>,
     /// The precision that `--precision` asked for.
     #[serde(default)]
     pub precision: Option<String>,
@@ -84,6 +87,7 @@ impl Results {
             title: plan.title.clone(),
             command: plan.command.clone(),
             missing_calls: plan.missing_calls(),
+            device: plan.device.clone(),
             precision: plan.precision.clone(),
             notes: plan.notes.clone(),
             published_source: published.map(|paper| paper.source.clone()),
