@@ -14,7 +14,8 @@ pub struct Arguments {
     /// A recipe in xtask/recipes: cifar100, omniglot, lfw, grocery, lmnn or lmnn-small. Without one, the demo and
     /// lmnn-small
     pub experiment: Option<String>,
-    /// `cpu` trains a small network; `best` is our best recipe; `paper` uses the published network and settings
+    /// One of the recipe's profiles: `cpu` trains a small network, `best` is our best recipe, and `paper` trains the
+    /// published network. cifar100 also has `single` and `paper-sgd`
     #[arg(long, default_value = "cpu", requires = "experiment")]
     pub profile: String,
     /// For lfw, the faces to train on: a folder for each person, or InsightFace's .rec; repeat it to join several

@@ -20,8 +20,8 @@ pub fn run(project: &Project, experiment: &str, arguments: &Arguments) -> Result
     let out = arguments.results_folder(project, &name);
     let whole = TransferExperiment::prepare(project, experiment, arguments, out.clone())?;
     let mut missing = whole.call_names();
-    if let Some(unrecorded) = results::missing_calls(project, &name, whole.command())? {
-        missing.retain(|call| unrecorded.contains(call));
+    if let Some(record) = results::earlier_record(project, &name, whole.command(), whole.arguments_by_call())? {
+        missing.retain(|call| !record.has_call(call));
     }
     if missing.is_empty() {
         return console::result(format!("{name} is recorded already. To repeat it, leave out --record."));

@@ -4,10 +4,11 @@ mod claims;
 mod places;
 mod record;
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use mv_report::transfer::DataSummary;
 use serde::de::DeserializeOwned;
 
@@ -44,13 +45,14 @@ pub fn record(project: &Project, folders: &[PathBuf]) -> Result<()> {
     console::result(format!("Wrote {}", page.display()))
 }
 
-/// The calls that the record of this `name` still lacks, if there is such a record.
-pub fn missing_calls(project: &Project, name: &str, command: &str) -> Result<Option<Vec<String>>> {
-    Ok(earlier_record(project, name, command)?.map(|record| record.missing_calls))
-}
-
-/// The record of this `name`, if there is one. It is an error if it was made by another `command`.
-fn earlier_record(project: &Project, name: &str, command: &str) -> Result<Option<Record>> {
+/// The record of this `name`, if there is one. It is an error if it was made by another `command`, or if any of its
+/// calls had other `arguments`, since one table would then compare runs that are not alike.
+pub fn earlier_record(
+    project: &Project,
+    name: &str,
+    command: &str,
+    arguments: &BTreeMap<String, String>,
+) -> Result<Option<Record>> {
     let file = record_file(project, name);
     if !file.exists() {
         return Ok(None);
@@ -62,6 +64,13 @@ fn earlier_record(project: &Project, name: &str, command: &str) -> Result<Option
         file.display(),
         record.command
     );
+    if let Some(call) = record.outdated_call(arguments) {
+        bail!(
+            "{} has the call `{call}` with `{}`, which is no longer in the recipe; delete it to start a new one",
+            file.display(),
+            record.arguments[call]
+        );
+    }
     Ok(Some(record))
 }
 
@@ -72,7 +81,8 @@ fn record_file(project: &Project, name: &str) -> PathBuf {
 /// Writes a record with its plots, which are in the results `folder`. A partial record is added to any earlier one.
 fn save(project: &Project, mut record: Record, folder: &Path) -> Result<()> {
     let name = record.name()?;
-    let earlier = if record.is_partial() { earlier_record(project, &name, &record.command)? } else { None };
+    let earlier =
+        if record.is_partial() { earlier_record(project, &name, &record.command, &record.arguments)? } else { None };
     for figure in &record.figures {
         let plot = folder.join(&figure.file);
         let svg = fs::read(&plot).with_context(|| format!("cannot read the figure {}", plot.display()))?;
@@ -124,9 +134,11 @@ fn record_files(folder: &Path) -> Result<Vec<PathBuf>> {
             files.push(file);
         }
     }
-    // The paper's own network has the first word on its claims.
-    let is_of_paper = |file: &Path| file.file_stem().unwrap_or_default().to_string_lossy().contains("-paper");
-    files.sort_by_key(|file| (!is_of_paper(file), file.clone()));
+    // The paper's own network has the first word on its claims. Without the extension, `paper` precedes `paper-sgd`.
+    files.sort_by_key(|file| {
+        let name = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        (!name.contains("-paper"), name)
+    });
     Ok(files)
 }
 
@@ -176,5 +188,15 @@ mod tests {
             regenerated(&page, &records).unwrap() == fs::read_to_string(&page).unwrap(),
             "run `cargo xtask results`"
         );
+    }
+
+    #[test]
+    fn a_profile_of_the_paper_comes_before_its_variants_and_the_other_profiles() {
+        let folder = tempfile::tempdir().unwrap();
+        let files = ["b-paper.json", "b-paper-sgd.json", "a-cpu.json"].map(|name| folder.path().join(name));
+        for file in &files {
+            fs::write(file, "").unwrap();
+        }
+        assert_eq!(record_files(folder.path()).unwrap(), files);
     }
 }

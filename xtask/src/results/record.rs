@@ -1,6 +1,6 @@
 //! The figures of one experiment that are kept: those that name no folder of the machine it ran on.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 use mv_eval::mean;
@@ -34,6 +34,8 @@ pub struct Record {
     pub title: String,
     /// The command that makes all the profile's calls.
     pub command: String,
+    /// The recipe's arguments for each of the profile's calls, by the call's name.
+    pub arguments: BTreeMap<String, String>,
     /// The profile's calls that have not been recorded yet.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub missing_calls: Vec<String>,
@@ -128,6 +130,7 @@ impl From<Results> for Record {
             profile: results.profile,
             title: results.title,
             command: results.command,
+            arguments: results.arguments,
             missing_calls: results.missing_calls,
             // The calls of a sweep may each have a source of their own.
             source: results.gains.is_empty().then_some(results.source),
@@ -145,6 +148,17 @@ impl Record {
     /// Whether the record is of only some of its profile's calls.
     pub fn is_partial(&self) -> bool {
         !self.missing_calls.is_empty()
+    }
+
+    /// Whether the record holds the figures of the call with this name.
+    pub fn has_call(&self, call: &str) -> bool {
+        self.arguments.contains_key(call) && !self.missing_calls.iter().any(|missing| missing == call)
+    }
+
+    /// A recorded call that a recipe with these `arguments` no longer makes in the same way.
+    pub fn outdated_call(&self, arguments: &BTreeMap<String, String>) -> Option<&String> {
+        let mut recorded = self.arguments.keys().filter(|call| self.has_call(call));
+        recorded.find(|&call| arguments.get(call) != self.arguments.get(call))
     }
 
     /// This record, with the figures of a `part` of the experiment in place of its own.
@@ -166,7 +180,9 @@ impl Record {
         }
         self.figures.retain(|old| !part.figures.iter().any(|new| new.file == old.file));
         self.figures.extend(part.figures);
-        self.missing_calls.retain(|call| part.missing_calls.contains(call));
+        part.missing_calls.retain(|call| !self.has_call(call));
+        self.missing_calls = part.missing_calls;
+        self.arguments = part.arguments;
         Self { ensemble: part.ensemble.or(self.ensemble), pixels: part.pixels.or(self.pixels), ..self }
     }
 

@@ -173,6 +173,12 @@ fn an_experiment_that_is_cut_short_goes_on_from_its_record_without_its_results_f
     assert_eq!(record(1).calls().len(), 2);
     assert_mentions(&checkout.read(PAGE), &["have not been made: `two`.", "| M1 "]);
 
+    // Runs with other settings must not join those that are recorded.
+    checkout.write("xtask/recipes/toy.toml", RECIPE.replace("--epochs", "--flip --epochs"));
+    let refused = record(1);
+    assert!(refused.calls().is_empty());
+    assert_mentions(&refused.stderr, &["the call `one`", "delete it to start a new one"]);
+
     fs::remove_dir_all(checkout.path("results")).unwrap();
     checkout.write("xtask/recipes/toy.toml", RECIPE.replace(last_call, "\"--heads 2 --average-heads\" }]"));
     let resumed = exits_with(0, &mut checkout.reproduce("toy --profile quick --record --precision f32"));

@@ -5,6 +5,7 @@ mod recipe;
 mod report;
 mod results;
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -53,6 +54,11 @@ impl TransferExperiment {
     /// The command that makes all the profile's calls.
     pub fn command(&self) -> &str {
         &self.plan.command
+    }
+
+    /// The recipe's arguments for each of the profile's calls, by the call's name.
+    pub fn arguments_by_call(&self) -> &BTreeMap<String, String> {
+        &self.plan.arguments
     }
 
     /// A call's own arguments, and those by which it shares its runs.

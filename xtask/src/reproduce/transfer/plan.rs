@@ -20,6 +20,8 @@ pub struct Plan {
     pub title: String,
     /// The command that makes all the profile's calls, without the user's own folders.
     pub command: String,
+    /// The recipe's arguments for each of the profile's calls, even if only one is made.
+    pub arguments: BTreeMap<String, String>,
     /// The device that the user asked for, if any.
     pub device: Option<String>,
     /// The precision that the user asked for, if any.
@@ -51,6 +53,7 @@ impl Plan {
             experiment: "demo".into(),
             profile: None,
             command: "cargo xtask reproduce".into(),
+            arguments: BTreeMap::new(),
             title: "Transfer on generated data".into(),
             device: None,
             precision: None,
@@ -105,6 +108,7 @@ impl Plan {
             profile: Some(options.profile.clone()),
             title: options.title_with_profile(&recipe.title),
             command,
+            arguments: recipe.arguments_by_call(profile),
             device: options.device.map(name_of),
             precision: options.precision.map(name_of),
             notes,

@@ -82,10 +82,9 @@ pub struct PublishedEnsemble {
 impl Recipe {
     /// The call's arguments, with each `{part}` replaced by that part's path.
     pub fn arguments(&self, profile: &Profile, call: &CallRecipe, parts: &PartPaths) -> Result<Vec<OsString>> {
-        // Splitting comes first, so that a path may hold spaces.
-        let texts = ["transfer", &self.data, &profile.arguments, &call.arguments];
         let mut arguments = Vec::new();
-        for word in texts.into_iter().flat_map(str::split_whitespace) {
+        // Splitting comes first, so that a path may hold spaces.
+        for word in self.words(profile, call) {
             if let Some(name) = word.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
                 let path = parts
                     .get(name)
@@ -96,6 +95,16 @@ impl Recipe {
             }
         }
         Ok(arguments)
+    }
+
+    /// The arguments of each of the profile's calls, by the call's name. They hold each `{part}`, and so no path.
+    pub fn arguments_by_call(&self, profile: &Profile) -> BTreeMap<String, String> {
+        profile.calls.iter().map(|call| (call.folder.clone(), self.words(profile, call).join(" "))).collect()
+    }
+
+    fn words<'a>(&'a self, profile: &'a Profile, call: &'a CallRecipe) -> Vec<&'a str> {
+        let texts = ["transfer", &self.data, &profile.arguments, &call.arguments];
+        texts.into_iter().flat_map(str::split_whitespace).collect()
     }
 }
 

@@ -1,5 +1,6 @@
 //! What the binary reported, joined to the published figures. `Results` is the content of `results.json`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -22,6 +23,8 @@ pub struct Results {
     pub profile: Option<String>,
     pub title: String,
     pub command: String,
+    /// The recipe's arguments for each of the profile's calls, whether or not it was made.
+    pub arguments: BTreeMap<String, String>,
     /// The profile's calls that were not made, because `--only` named another.
     #[serde(default)]
     pub missing_calls: Vec<String>,
@@ -86,6 +89,7 @@ impl Results {
             profile: plan.profile.clone(),
             title: plan.title.clone(),
             command: plan.command.clone(),
+            arguments: plan.arguments.clone(),
             missing_calls: plan.missing_calls(),
             device: plan.device.clone(),
             precision: plan.precision.clone(),
