@@ -82,6 +82,7 @@ impl<'a> Runs<'a> {
         let start = Instant::now();
         let prepared = self.prepared;
         let observer = self.observer;
+        let before_resuming = checkpoints.seconds_trained(&variant.settings, &prepared.source.samples).unwrap_or(0.0);
         let backend = self.transfer.training.network.backend()?;
         let Trained { model, report } = train_with(
             &variant.settings,
@@ -98,6 +99,7 @@ impl<'a> Runs<'a> {
         let untrained_rows = prepared.untrained_rows(&model, &report);
         let source = embed(&prepared.scorer_samples(&untrained_rows, observer))?;
         let embedded = Embedded { source, target: embed(&prepared.target.samples)? };
-        Ok(TrainedRun { model, report, seconds: start.elapsed().as_secs_f64(), embedded })
+        let seconds = before_resuming + start.elapsed().as_secs_f64();
+        Ok(TrainedRun { model, report, seconds, embedded })
     }
 }

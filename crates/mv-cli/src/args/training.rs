@@ -62,7 +62,7 @@ pub struct TrainingArgs {
     /// Stretch, shear and turn training images at random by up to this much, from 0 to 0.5
     #[arg(long, value_name = "SHARE", default_value_t = Augmentation::default().distortion)]
     distortion: f32,
-    /// Also train on quarter turns of the images, as further classes; meant for writing
+    /// Also train on quarter turns of the images, as further classes; it needs more epochs
     #[arg(long)]
     turns: bool,
     /// Blank a square of each training image, whose side is this share of the image's

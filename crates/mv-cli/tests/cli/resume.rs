@@ -4,6 +4,9 @@
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, Stdio};
 
+use mv_core::ModelFile;
+use serde_json::Value;
+
 use crate::sandbox::Sandbox;
 
 /// Long enough that a signal arrives before the end, even on a busy machine.
@@ -48,6 +51,29 @@ fn a_killed_and_then_interrupted_run_resumes_to_the_unbroken_model() {
     assert!(sandbox.text(&train).1.contains("resuming after"));
     assert!(std::fs::read(sandbox.path("broken")).unwrap() == std::fs::read(sandbox.path("unbroken")).unwrap());
     assert!(!sandbox.path("broken.checkpoint").exists());
+}
+
+#[test]
+fn a_resumed_transfer_counts_the_seconds_from_before_it_was_killed() {
+    const A_YEAR: f64 = 365.0 * 86_400.0;
+    let sandbox = Sandbox::new();
+    sandbox.glyphs("seen", 0, 10, 20);
+    let transfer = format!("transfer seen --target-classes 5-9 --heads 1 {SETTINGS} --out out");
+    stop(&sandbox, &transfer, "KILL");
+
+    let mut files = std::fs::read_dir(sandbox.path("out/runs")).unwrap().map(|entry| entry.unwrap().path());
+    let path = files.find(|path| path.extension().is_some_and(|end| end == "checkpoint")).unwrap();
+    let checkpoint = ModelFile::open(&path).unwrap();
+    let mut header: Value = checkpoint.settings().unwrap();
+    header["position"]["seconds"] = A_YEAR.into();
+    let mut aged = ModelFile::new(checkpoint.kind(), &header).unwrap();
+    for name in checkpoint.tensor_names() {
+        let shape = checkpoint.shape(name).unwrap();
+        aged.insert_f32(name, shape, &checkpoint.f32(name, shape).unwrap()).unwrap();
+    }
+    aged.save(&path).unwrap();
+
+    assert!(sandbox.json(&transfer)["runs"][0]["seconds"].as_f64().unwrap() > A_YEAR);
 }
 
 #[test]

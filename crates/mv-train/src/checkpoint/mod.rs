@@ -69,7 +69,16 @@ impl Checkpoints {
 
     /// Whether the file is a checkpoint of the run with these settings and samples, by this [`ALGORITHM`].
     pub fn is_of(&self, settings: &impl RunSettings, samples: impl Into<Samples>) -> bool {
-        self.path.is_file()
-            && open_as::<_, serde_json::Value>(&self.path, settings, &samples.into().fingerprint()).is_ok()
+        self.seconds_trained(settings, samples).is_some()
+    }
+
+    /// The time that the file's run has spent on its steps, if it is the run with these settings and samples.
+    pub fn seconds_trained(&self, settings: &impl RunSettings, samples: impl Into<Samples>) -> Option<f64> {
+        if !self.path.is_file() {
+            return None;
+        }
+        let fingerprint = samples.into().fingerprint();
+        let (_, position) = open_as::<_, serde_json::Value>(&self.path, settings, &fingerprint).ok()?;
+        Some(position.seconds)
     }
 }
