@@ -104,6 +104,8 @@ pub enum Error {
     SmallCohort { data: String, rows: usize },
     #[error("the file does not say which pairs are the same; add a third column of 1 and 0")]
     PairsWithoutAnswers,
+    #[error("a pair is two images or two vectors, and not {found}")]
+    NotAPair { found: usize },
     #[error("{path} is a folder; give two image files")]
     FolderForImage { path: PathBuf },
     #[error("cannot read {image}: {cause}")]

@@ -47,7 +47,8 @@
 //! and [`Warnings`] keeps the warnings. Results display as the command's text, and serialise as its JSON.
 //!
 //! The cargo features `cuda` and `metal` add those devices, and `cudnn` makes the first fast. `mpi` adds clusters, and
-//! `nccl` lets their GPUs talk directly. `ndarray` adds conversions to and from its arrays.
+//! `nccl` lets their GPUs talk directly. `ndarray` adds conversions to and from its arrays, and `postgres` galleries in
+//! PostgreSQL.
 
 pub mod evaluate;
 
@@ -86,8 +87,8 @@ pub use faces::{FaceModels, FaceOptions, PublishedModel};
 pub use file_kind::FileKind;
 pub use gallery::{
     Assignment, Audit, Clustered, Clustering, Enrol, Enrolled, EnrolledItem, Enrolment, Failure, Gallery,
-    GalleryOptions, Identified, Identify, Identity, ItemOutcome, ListedFace, Listing, Question, RuleSummary,
-    ThresholdSource,
+    GalleryOptions, Identified, Identify, Identity, ItemOutcome, ListedFace, Listing, PairQuestion, Question,
+    RuleSummary, ThresholdSource,
 };
 pub use inspect::{Inspection, inspect};
 pub use keywords::Keywords;
@@ -112,6 +113,7 @@ pub use mv_core::{
     Pipeline, Poor, Setting, Silent, Tokens, Warnings, WhichFace,
 };
 pub use mv_data::{ClassDepth, ImageSet, ImageSource, ImageSpec};
+pub use mv_gallery::storage::Location;
 pub use mv_gallery::{Candidate, Counts, Holder, Selection};
 pub use mv_linalg::{Embeddings, Labels};
 pub use mv_metric::{Among, Geometry, LmnnSettings, SavedScorer, ScoreVectors, Scorer, ScorerKind, Side};

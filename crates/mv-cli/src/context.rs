@@ -11,6 +11,7 @@ use multiverse::mv_core::is_steering;
 use serde::Serialize;
 
 use crate::messages::{Flags, printable_lines};
+use crate::passwords::without_passwords;
 use crate::progress::Progress;
 
 /// Flags of every command.
@@ -50,7 +51,7 @@ impl Global {
             .build_global()
             .context("cannot start the worker threads")?;
         let progress = Progress::new(self.quiet, flags)?;
-        let arguments = arguments.iter().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+        let arguments = arguments.iter().skip(1).map(|word| without_passwords(&word.to_string_lossy())).collect();
         Ok(Context { is_json: self.json, seed: self.seed, progress, force: self.force, arguments })
     }
 }

@@ -13,7 +13,7 @@ use crate::context::Global;
 const JOBS: [(&str, &[&str]); 7] = [
     ("Start", &["demo", "sample-data", "inspect"]),
     ("Verify: same or not?", &["compare", "same", "fit", "score"]),
-    ("Identify: who or what is this?", &["enrol", "identify", "gallery", "search", "classify"]),
+    ("Identify: who or what is this?", &["enrol", "identify", "gallery", "serve", "search", "classify"]),
     ("Group and tidy", &["cluster", "audit"]),
     ("Train and embed", &["train", "embed", "faces", "project", "export"]),
     ("Measure", &["eval", "transfer", "spectrum", "diagnose"]),

@@ -7,6 +7,7 @@ mod distributed;
 mod help;
 mod interrupt;
 mod messages;
+mod passwords;
 mod progress;
 mod sheet;
 
@@ -36,6 +37,7 @@ struct Cli {
 /// Runs the command, and gives its exit code. It takes over the process: its signals, its threads, and for help or a
 /// mistake its exit. The first of the `arguments` is the program's name.
 pub fn run(arguments: Vec<OsString>) -> u8 {
+    passwords::note_addresses(&arguments);
     let mut parser = definition();
     let matches = parser.try_get_matches_from_mut(&arguments).unwrap_or_else(|error| exit_with(&error, &arguments));
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
@@ -56,9 +58,10 @@ fn definition() -> clap::Command {
     help::arranged(Cli::command())
 }
 
-/// clap quotes arguments as they are, and a shell's pattern can bring in any file's name.
+/// clap quotes arguments as they are. One may hold a password, and a shell's pattern can bring in any file's name.
 fn exit_with(error: &clap::Error, arguments: &[OsString]) -> ! {
-    if error.use_stderr() && arguments.iter().any(|word| word.to_string_lossy().contains(is_steering)) {
+    let steers = arguments.iter().any(|word| word.to_string_lossy().contains(is_steering));
+    if error.use_stderr() && (steers || passwords::has_addresses()) {
         say(error.to_string().trim_end());
         std::process::exit(error.exit_code());
     }

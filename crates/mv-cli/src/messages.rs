@@ -7,6 +7,8 @@ use clap::{Arg, ArgMatches, Command};
 use multiverse::mv_core::{Warning, printable};
 use multiverse::{Error, Setting};
 
+use crate::passwords::without_passwords;
+
 /// A mistake in the command line that no library could see.
 #[derive(Debug)]
 pub struct UsageError(pub String);
@@ -75,5 +77,5 @@ pub fn say(text: &str) {
 }
 
 pub fn printable_lines(text: &str) -> String {
-    Vec::from_iter(text.split('\n').map(printable)).join("\n")
+    Vec::from_iter(without_passwords(text).split('\n').map(printable)).join("\n")
 }

@@ -60,7 +60,8 @@ pub use glyphs::generate_glyphs;
 pub use image;
 pub use images::{
     CentreCut, ClassDepth, Crop, FindRegions, Framing, ImageSet, ImageSource, ImageSpec, LabelledImages, LeftOut,
-    Levels, Region, RegionError, WithoutRegions, holds_images, in_colour, names_a_split, numbered_region, resized,
+    Levels, Region, RegionError, WithoutRegions, claimed_pixels, holds_images, in_colour, names_a_split,
+    numbered_region, resized,
 };
 pub use trials::{
     Enrolment, JoinedPairs, PairList, ScoreList, read_enrolment, read_pairs, read_scores, read_scores_with_key,

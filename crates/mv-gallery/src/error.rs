@@ -43,6 +43,13 @@ pub enum Error {
     NotScrubbed { path: PathBuf, cause: Box<dyn std::error::Error + Send + Sync> },
     #[error("cannot use {path}, which is as it was: {cause}")]
     File { path: PathBuf, cause: Box<dyn std::error::Error + Send + Sync> },
+    #[error("{path} cannot be used as the address of a database: {problem}")]
+    Address { path: PathBuf, problem: &'static str },
+    /// The connection to a database server failed or was lost. The next call connects again.
+    #[error("cannot reach {path}: {cause}")]
+    Unreachable { path: PathBuf, cause: String },
+    #[error("{path} holds a gallery already, which is left alone; copy to a new place")]
+    Occupied { path: PathBuf },
     /// A failure of a [`Refit`](crate::Refit), or of the machine.
     #[error(transparent)]
     Other(Box<dyn std::error::Error + Send + Sync>),

@@ -1,5 +1,6 @@
 """A forked child inherits pools of threads without their threads. Each script must end, and not hang."""
 
+import os
 import subprocess
 import sys
 
@@ -47,3 +48,23 @@ def test_a_child_opens_an_onnx_model_after_its_parent(command):
 
 def test_a_child_trains_with_muon_after_its_parent(command):
     run(TRAINS_WITH_MUON + IN_PARENT_AND_CHILD)
+
+
+@pytest.mark.skipif("PG_CLUSTER_CONF_ROOT" not in os.environ, reason="needs PostgreSQL, from pg_virtualenv")
+def test_a_parent_and_its_child_both_use_a_gallery_in_postgresql():
+    run(
+        """
+address = "postgres://{PGUSER}:{PGPASSWORD}@localhost:{PGPORT}/{PGDATABASE}?gallery=forks".format(**os.environ)
+gallery = mv.Gallery(address)
+assert os.environ["PGPASSWORD"] not in repr(gallery)
+vectors = random.normal(size=(120, 8))
+gallery.enrol(vectors, labels)
+expected = str(gallery.identify(vectors[:1]))
+child = os.fork()
+signal.alarm(60)
+is_right = all(str(gallery.identify(vectors[:1])) == expected for _ in range(200))
+if child == 0:
+    os._exit(0 if is_right else 1)
+assert is_right and os.waitpid(child, 0)[1] == 0
+"""
+    )

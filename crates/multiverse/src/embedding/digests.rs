@@ -1,7 +1,7 @@
 //! What tells a sample again, whatever rounding its vector has had.
 
 use mv_core::WhichFace;
-use mv_data::{ImageSet, ImageSource};
+use mv_data::{ImageSet, ImageSource, Region};
 use mv_linalg::row_digest;
 
 /// For each image, a digest of its file, unless that cannot be read.
@@ -19,8 +19,13 @@ pub(crate) fn of_rows(images: &ImageSource, loaded: &ImageSet, which: WhichFace)
         let is_numbered = loaded.ids()[row] != loaded.file_id(row) || images.region_number(image).is_some();
         let among_others =
             loaded.region(row).filter(|region| is_numbered || region.rivals > 0 && which != WhichFace::default());
-        let of_box = among_others.map_or(0, |region| row_digest(&region.bounds.map(f64::from)));
+        let of_box = among_others.map_or(0, of_box);
         of_files[image].map_or(0, |of_file| of_file ^ of_box)
     };
     (0..loaded.len()).map(of_row).collect()
+}
+
+/// What a face's box adds, by exclusive or, to the digest of its file.
+pub(crate) fn of_box(face: &Region) -> u64 {
+    row_digest(&face.bounds.map(f64::from))
 }

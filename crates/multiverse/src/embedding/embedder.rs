@@ -55,6 +55,19 @@ impl Embedder {
         Ok(self.with_stage(options.open(None, &FaceModels::default(), observer)?))
     }
 
+    /// The same stages and the same name, before another `model` that gives the same embeddings. That may be one which
+    /// passes the images on to this embedder's model, in batches or on another thread.
+    #[must_use]
+    pub fn with_model(&self, model: impl ImageModel + 'static) -> Self {
+        Self {
+            model: Box::new(model),
+            pipeline: self.pipeline.clone(),
+            faces: self.faces.clone(),
+            asked_crop: self.asked_crop,
+            files: self.files.clone(),
+        }
+    }
+
     pub(super) fn with_stage(mut self, faces: FaceStage) -> Self {
         self.pipeline.set_faces(Some(faces.settings.clone()));
         self.files.push(faces.settings.detector.clone().into());

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use mv_core::Observer;
+use mv_gallery::storage::Location;
 use mv_report::{IdentificationDetails, IdentificationRates, OperatingPoint, TestedQuery, Truth};
 
 use crate::data::{Labelled, VectorReader};
@@ -68,7 +69,7 @@ impl Identification {
         report_writer.add_page(|command| {
             let queries = &searched.rows[0];
             let pictures = Pictures::if_given(queries, self.images.as_ref(), observer)?.map(Pictures::into_pngs);
-            let subject = format!("{} in {}", data.short_name(), Data::from(path).short_name());
+            let subject = format!("{} in {}", data.short_name(), Data::from(Location::new(path).name()).short_name());
             Ok(rates.page(&IdentificationDetails {
                 subject: &subject,
                 queries,

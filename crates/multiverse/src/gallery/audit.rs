@@ -8,11 +8,12 @@ use mv_linalg::Embeddings;
 use mv_metric::{SavedScorer, Scorer};
 use mv_report::{Audited, NearDuplicate, SuspectLabel, TwinClasses};
 
+use super::open::Gallery;
 use crate::data::{Labelled, VectorReader};
 use crate::error::About;
 use crate::reporting::{Pictures, ReportWriter};
 use crate::scoring::ScorerAndRows;
-use crate::{Data, ModelChoice, Report, Result, ScorerSource};
+use crate::{Data, Error, ModelChoice, Report, Result, ScorerSource};
 
 /// Finds labels that are likely wrong, near duplicates, and one class under two names.
 ///
@@ -66,14 +67,33 @@ impl Audit {
         Ok(audited)
     }
 
-    /// Audits the samples of a gallery, by its own scorer unless another is given.
     fn run_on_gallery(&self, path: &Path, observer: &dyn Observer) -> Result<Audited> {
         Store::wait_for(path, observer)?;
         let store = Store::open(path)?;
-        let scorer = self.scorer.clone().or_else(|| Some(store.scoring().scorer().clone().into()));
         // A report may not replace the gallery, even by force.
         ReportWriter::claim(self.report.as_ref(), None, [path])?;
+        self.run_on_store(&store, observer)
+    }
+
+    /// Audits the samples of a gallery, by its own scorer unless another is given.
+    fn run_on_store(&self, store: &Store, observer: &dyn Observer) -> Result<Audited> {
+        let scorer = self.scorer.clone().or_else(|| Some(store.scoring().scorer().clone().into()));
         Self { scorer, ..self.clone() }.run(store.samples(&Selection::default())?, observer)
+    }
+}
+
+impl Gallery {
+    /// Finds labels that are likely wrong, near duplicates, and one class under two names, as [`Audit`] does.
+    ///
+    /// # Errors
+    ///
+    /// It fails if the gallery is missing or empty, or cannot be read.
+    pub fn audit(&self, observer: &dyn Observer) -> Result<Audited> {
+        let store = self.store()?;
+        if store.counts()?.rows == 0 {
+            return Err(Error::EmptyGallery { path: self.path.clone() });
+        }
+        Audit::default().run_on_store(&store, observer)
     }
 }
 

@@ -1,12 +1,16 @@
 //! Looking into a gallery, and changing what is in it.
 
+use std::path::Path;
+
 use mv_core::{Observer, Silent};
 use mv_data::{check_embeddings_path, write_private_embeddings};
+use mv_gallery::storage::Location;
 use mv_gallery::{Counts, Selection, Store};
 
 use super::class_name;
 use super::listing::{Listing, RuleSummary};
 use super::open::Gallery;
+use super::paths::pipeline_from_copy;
 use crate::{Conflict, Error, FileKind, Output, Question, Result, Warning};
 
 impl Gallery {
@@ -34,6 +38,15 @@ impl Gallery {
         let samples =
             rows.ids().into_iter().flatten().enumerate().map(|(row, id)| [id.clone(), labels.name_of(row).into()]);
         Ok(Listing { classes, samples: Some(samples.collect()), strangers: 0, rule: None })
+    }
+
+    /// The numbers of its samples, classes and strangers.
+    ///
+    /// # Errors
+    ///
+    /// It fails if the gallery is missing or cannot be read.
+    pub fn counts(&self) -> Result<Counts> {
+        Ok(self.store()?.counts()?)
     }
 
     /// Erases the selection, also from a scorer that the gallery has fitted for itself. Gives the size of what is left.
@@ -77,6 +90,21 @@ impl Gallery {
         }
         write_private_embeddings(&out.path, &rows)?;
         Ok(Counts { rows: rows.rows(), classes: rows.require_labels()?.class_count(), strangers: 0 })
+    }
+
+    /// Copies the whole gallery to a file or [an address](Location) that has none. Gives its size.
+    ///
+    /// # Errors
+    ///
+    /// It fails if the gallery is missing, if there is a gallery or another file at `to`, or if that cannot be written.
+    pub fn copy(&self, to: impl AsRef<Path>, observer: &dyn Observer) -> Result<Counts> {
+        let store = self.store()?;
+        let to = Location::new(to);
+        let mut target = to.create()?;
+        let scoring = store.scoring();
+        let moved =
+            scoring.scorer().pipeline.as_ref().map(|pipeline| pipeline_from_copy(pipeline, &self.path, to.name()));
+        Ok(store.copy_to(&mut *target, moved.as_ref(), observer)?)
     }
 
     fn summary(&self, store: &Store) -> Result<RuleSummary> {

@@ -14,7 +14,9 @@ mod listing;
 mod lone_folder;
 mod manage;
 mod open;
+mod pair;
 mod paths;
+mod picture;
 mod shared_photos;
 mod threshold;
 mod whose_face;
@@ -30,6 +32,7 @@ pub(crate) use items::BadImages;
 pub use items::Failure;
 pub use listing::{Listing, RuleSummary};
 pub use open::{Gallery, GalleryOptions};
+pub use pair::PairQuestion;
 pub use threshold::ThresholdSource;
 pub use whose_face::ListedFace;
 

@@ -1,20 +1,21 @@
 //! A gallery that stays open, with its model and its templates.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use mv_core::Observer;
+use mv_gallery::storage::Location;
 use mv_gallery::{Scoring, Store};
 use mv_linalg::Embeddings;
 use mv_metric::{Cosine, SavedScorer, ScorerKind};
 
 use super::paths::pipeline_from_gallery;
-use crate::data::{Features, VectorReader};
+use crate::data::{Features, Rows, VectorReader};
 use crate::embedding::with_trained_classes;
 use crate::scoring::{OpenedScorer, fit_like};
 use crate::{Conflict, Embedder, ModelChoice, Result, ScorerSource, Warning};
 
-/// Known people or things in a file, which [enrols](Self::enrol) samples, [identifies](Self::identify) queries and
+/// Known people or things in a file or [in PostgreSQL](Location), which [enrols](Self::enrol) samples, [identifies](Self::identify) queries and
 /// [manages](Self::list) what it holds.
 ///
 /// It reads its model and its templates once, and any number of threads may share it. It follows the changes that other
@@ -34,10 +35,14 @@ use crate::{Conflict, Embedder, ModelChoice, Result, ScorerSource, Warning};
 /// ```
 #[derive(Debug)]
 pub struct Gallery {
+    location: Location,
+    /// The name of its location, which has no password.
     pub(super) path: PathBuf,
     pub(super) vector_reader: VectorReader,
     /// The scorer that was asked for.
     scorer: Option<ScorerSource>,
+    /// The fitted scorer that its options name, once a pair has needed it.
+    named_scorer: OnceLock<Option<SavedScorer>>,
     /// `None` until the first enrolment makes the file.
     store: Mutex<Option<Arc<Store>>>,
     /// What it last said about its threshold, which it does not repeat.
@@ -80,10 +85,13 @@ impl Gallery {
 
     /// Opens a gallery. If there is none, its first enrolment makes it.
     pub fn open_or_create(path: impl AsRef<Path>, GalleryOptions { scorer, model }: GalleryOptions) -> Result<Self> {
+        let location = Location::new(path);
         let gallery = Self {
-            path: path.as_ref().into(),
+            path: location.name().into(),
+            location,
             vector_reader: VectorReader::new(model),
             scorer,
+            named_scorer: OnceLock::new(),
             store: Mutex::new(None),
             last_warning: Mutex::new(None),
             keeps_templates: true,
@@ -110,6 +118,30 @@ impl Gallery {
         self.vector_reader.embedder(features.as_ref(), observer)
     }
 
+    /// Makes the gallery now, with no samples, so that it remembers its model. It does nothing if the gallery is there
+    /// already, or if it has no model, since only the first vectors can then tell their length.
+    ///
+    /// # Errors
+    ///
+    /// It fails if the model or the scorer cannot be read, if they do not fit each other, or if the gallery cannot be
+    /// made.
+    pub fn create_empty(&self, observer: &dyn Observer) -> Result<()> {
+        if self.store_if_any()?.is_some() {
+            return Ok(());
+        }
+        let (scorer, mut features) = self.first_scorer()?;
+        let Some(embedder) = self.vector_reader.embedder(features.as_ref(), observer)? else { return Ok(()) };
+        let pipeline = pipeline_from_gallery(&with_trained_classes(embedder.pipeline(), None), &self.path);
+        let mut rows = Embeddings::new(Vec::new(), embedder.model().dimensions())?.with_pipeline(pipeline);
+        if let Some(features) = &mut features {
+            rows = self.vector_reader.align(Rows::Given(rows), "the model", features, observer)?;
+        }
+        let store = self.create(scorer, &rows, features.and_then(Features::into_names), true)?;
+        store.add(&[], observer)?;
+        self.keep(store.into());
+        Ok(())
+    }
+
     /// Keeps no templates in memory, for a workflow that asks one question.
     pub(crate) fn for_one_search(self) -> Self {
         Self { keeps_templates: false, ..self }
@@ -125,7 +157,7 @@ impl Gallery {
         if let Some(store) = known.filter(|store| !store.is_replaced()) {
             return Ok(Some(store));
         }
-        let store = match Store::open(&self.path) {
+        let store = match self.location.open().and_then(Store::open_in) {
             Err(mv_gallery::Error::Missing { .. }) => None,
             store => Some(Arc::new(self.checked(store?.with_refit(fit_like))?)),
         };
@@ -157,13 +189,25 @@ impl Gallery {
         Features::of_scorer(self.path.display(), store.scoring().scorer())
     }
 
+    /// The scorer that was asked for, or that of a verifier which is named as the model.
+    fn scorer_source(&self) -> Option<ScorerSource> {
+        self.scorer.clone().or_else(|| self.vector_reader.model().scorer())
+    }
+
+    /// The fitted scorer that the options name, if they name one. It is read once.
+    pub(super) fn named_scorer(&self) -> Result<Option<&SavedScorer>> {
+        if let Some(known) = self.named_scorer.get() {
+            return Ok(known.as_ref());
+        }
+        let opened = self.scorer_source().map(|source| source.open()).transpose()?;
+        Ok(self.named_scorer.get_or_init(|| opened?.saved().cloned()).as_ref())
+    }
+
     /// The scorer of a gallery that is not there yet, and the features that it insists on.
     ///
     /// Without a scorer the gallery chooses its own. An unfitted one is always cosine.
     pub(super) fn first_scorer(&self) -> Result<(Option<OpenedScorer>, Option<Features>)> {
-        let Some(source) = self.scorer.clone().or_else(|| self.vector_reader.model().scorer()) else {
-            return Ok((None, None));
-        };
+        let Some(source) = self.scorer_source() else { return Ok((None, None)) };
         let mut scorer = source.open()?;
         let features = scorer.saved().map(|saved| Features::of_scorer(source, saved));
         match &mut scorer {
@@ -204,7 +248,7 @@ impl Gallery {
                 scorer.into()
             }
         };
-        Ok(Store::create(&self.path, scoring)?.with_refit(fit_like))
+        Ok(Store::create_in(self.location.create()?, scoring).with_refit(fit_like))
     }
 
     /// Keeps a store whose first change has been made.

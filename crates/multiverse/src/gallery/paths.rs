@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use mv_core::Pipeline;
 
+use crate::recorded::find_recorded;
+
 /// A file this many folders above the gallery's still belongs with it, as `../models/face.onnx` does.
 const MOST_STEPS_UP: usize = 1;
 
@@ -41,6 +43,20 @@ pub(super) fn pipeline_from_gallery(pipeline: &Pipeline, gallery: &Path) -> Pipe
         faces.detector = from_gallery(&faces.detector, gallery);
     }
     pipeline
+}
+
+/// The pipeline of the gallery `original`, with its model and its detector as seen from a `copy` of that.
+pub(super) fn pipeline_from_copy(pipeline: &Pipeline, original: &Path, copy: &Path) -> Pipeline {
+    let absolute = |source: &str, digest: &str| {
+        let found = find_recorded(source, digest, original).and_then(|path| in_real_folder(&path));
+        found.map_or_else(|| source.into(), |path| path.to_string_lossy().into_owned())
+    };
+    let mut pipeline = pipeline.clone();
+    pipeline.source = absolute(&pipeline.source, &pipeline.digest);
+    if let Some(faces) = &mut pipeline.faces {
+        faces.detector = absolute(&faces.detector, &faces.digest);
+    }
+    pipeline_from_gallery(&pipeline, copy)
 }
 
 /// A sample's id without the user's own folders: as seen from the `gallery`, or else only the name of its file and of

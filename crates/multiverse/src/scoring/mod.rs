@@ -5,6 +5,7 @@
 //! scorer that a [`ScorerSource`] names.
 
 mod adapter;
+mod answer;
 mod candidate;
 mod classify;
 mod cohort;
@@ -28,6 +29,8 @@ mod survey;
 mod tuned;
 mod verifier;
 
+pub use answer::Answer;
+pub(crate) use answer::PairJudge;
 pub use classify::{Classified, Classify};
 pub use cohort::Cohort;
 pub(crate) use cohort::CohortRows;
@@ -43,4 +46,5 @@ pub use score::{Score, ScoredPair, Scores};
 pub use search::{Match, Matches, Search};
 pub(crate) use source::ScorerAndRows;
 pub use source::ScorerSource;
-pub use verifier::{Answer, Verifier};
+pub use verifier::Verifier;
+pub(crate) use verifier::embed_pair;

@@ -1,25 +1,20 @@
 //! Same or not, for two images.
 
-use std::fmt;
 use std::path::Path;
 
 use image::DynamicImage;
-use mv_core::{Observer, Poor};
+use mv_core::Observer;
 use mv_data::ImageSource;
 use mv_linalg::Embeddings;
-use mv_metric::{Calibration, Cosine, LearnedMetric, SavedScorer, Scorer, ScorerKind};
-use mv_report::text::{facts, figure, rate};
-use serde::Serialize;
+use mv_metric::{Calibration, Cosine, LearnedMetric, SavedScorer, ScorerKind};
 
-use super::judgement::Judgement;
+use super::answer::{Answer, PairJudge};
 use super::opened::OpenedScorer;
 use super::source::ScorerSource;
-use crate::data::is_blank;
 use crate::embedding::{Named, Opener};
 use crate::expected_pipeline::ExpectedPipeline;
 use crate::faces::PublishedThreshold;
-use crate::warning::warn_outside_domain;
-use crate::{Embedder, Error, ModelOptions, Result};
+use crate::{Data, Embedder, Error, ModelOptions, Result};
 
 /// A model and a scorer, which together say whether two images show the same thing.
 ///
@@ -38,35 +33,6 @@ pub struct Verifier {
     /// The threshold that a model's makers give for plain cosine.
     published: Option<PublishedThreshold>,
     keeps_poor: bool,
-}
-
-/// What a [`Verifier`] says of two images. Only a calibrated scorer, or a published threshold, gives more than the
-/// score.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Answer {
-    /// What gave the score.
-    pub scorer: ScorerKind,
-    /// Higher means more alike.
-    pub score: f64,
-    /// The probability and the decision.
-    #[serde(flatten)]
-    pub judgement: Judgement,
-    /// The least score that counts as the same.
-    #[serde(skip)]
-    pub threshold: Option<f64>,
-    /// Where the threshold comes from, if not from a calibration.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub threshold_source: Option<&'static str>,
-    /// If the scorer can be unsure, the score below which it says no.
-    #[serde(skip)]
-    pub reject_below: Option<f64>,
-    /// Which of the two images are unfamiliar.
-    #[serde(skip)]
-    pub unfamiliar_images: [bool; 2],
-    /// Why the face of each image cannot be recognised, if it cannot.
-    #[serde(skip)]
-    pub poor_faces: [Option<Poor>; 2],
 }
 
 impl Verifier {
@@ -181,48 +147,12 @@ impl Verifier {
         self.answer(ImageSource::from_images(vec![a, b]), observer)
     }
 
-    /// Embeds both images. Each that cannot be read gets an error of its own.
-    fn embed(&self, images: &ImageSource, observer: &dyn Observer) -> Result<Embeddings> {
-        let rows = match self.embedder.embed_listed(&images.clone().into(), images, observer) {
-            Err(Error::Data(mv_data::Error::UnreadableImages { images, .. })) => {
-                let errors =
-                    images.into_iter().map(|image| Error::UnreadableImage { image: image.id, cause: image.cause });
-                return Err(Error::Several(errors.collect()));
-            }
-            outcome => outcome?,
-        };
-        if let Some(row) = (0..rows.rows()).find(|&row| is_blank(rows.row(row), Some(self.scorer.scorer.kind()))) {
-            return Err(Error::BlankEmbedding { image: rows.ids().map_or(row.to_string(), |ids| ids[row].clone()) });
-        }
-        Ok(rows)
-    }
-
     fn answer(&self, images: ImageSource, observer: &dyn Observer) -> Result<Answer> {
-        let rows = self.embed(&images, observer)?;
-        let (prepared, moved) = self.scorer.prepare_for_search(&rows)?;
-        warn_outside_domain(moved, "images", observer);
-        let score = self.scorer.score_pairs(&prepared, &prepared, &[(0, 1)])?[0];
+        let rows = embed_pair(&self.embedder, &images.clone().into(), &images, observer)?;
         let calibration = self.scorer.calibration;
-        let unfamiliar = self.scorer.unfamiliar(&rows)?.map(|rows| [rows[0], rows[1]]);
-        let mut judgement = Judgement::new(calibration, Some(score), unfamiliar.map(|both| both.contains(&true)));
-        let published = self.published.map(|published| published.cosine);
-        judgement.same = judgement.same.or(published.map(|threshold| score >= threshold));
-        let poor_faces = [0, 1].map(|row| rows.face(row)?.poor);
-        judgement.poor = poor_faces[0].or(poor_faces[1]);
-        if judgement.poor.is_some() && !self.keeps_poor {
-            judgement.probability = None;
-            judgement.same = None;
-        }
-        Ok(Answer {
-            poor_faces,
-            scorer: self.scorer.scorer.kind(),
-            score,
-            judgement,
-            unfamiliar_images: unfamiliar.unwrap_or_default(),
-            threshold: calibration.map(|calibration| calibration.threshold()).or(published),
-            threshold_source: self.published.map(|published| published.source),
-            reject_below: calibration.and_then(|calibration| calibration.reject_below()),
-        })
+        let judge =
+            PairJudge { scorer: &self.scorer, calibration, published: self.published, keeps_poor: self.keeps_poor };
+        judge.answer(&rows, observer)
     }
 
     /// Checks that the scorer is for the model's embeddings. The names are for messages.
@@ -257,6 +187,22 @@ impl Verifier {
     }
 }
 
+/// Embeds both `images` of `data`. Each that cannot be read gets an error of its own.
+pub(crate) fn embed_pair(
+    embedder: &Embedder,
+    data: &Data,
+    images: &ImageSource,
+    observer: &dyn Observer,
+) -> Result<Embeddings> {
+    match embedder.embed_listed(data, images, observer) {
+        Err(Error::Data(mv_data::Error::UnreadableImages { images, .. })) => {
+            let errors = images.into_iter().map(|image| Error::UnreadableImage { image: image.id, cause: image.cause });
+            Err(Error::Several(errors.collect()))
+        }
+        outcome => outcome,
+    }
+}
+
 /// The pipeline whose embeddings the scorer of this `name` was fitted to, if it records one.
 fn expected_by<'a>(scorer: &'a SavedScorer, name: &'a str) -> Option<ExpectedPipeline<'a>> {
     Some(ExpectedPipeline { pipeline: scorer.pipeline.as_ref()?, owner: name })
@@ -270,52 +216,5 @@ fn plain_scorer(kind: ScorerKind, dimensions: usize) -> Result<SavedScorer> {
         ScorerKind::JointBayesian | ScorerKind::Lmnn(_) | ScorerKind::Adapter => {
             Err(mv_linalg::Error::Unlabelled.into())
         }
-    }
-}
-
-impl fmt::Display for Answer {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Judgement { is_calibrated, probability, same, poor, .. } = self.judgement;
-        let answer = match (same, probability) {
-            (Some(true), _) => "yes",
-            (Some(false), _) => "no",
-            (None, Some(_)) => "unsure: a yes or a no would be wrong too often",
-            (None, None) => "no answer",
-        };
-        let mut lines = Vec::new();
-        if is_calibrated || same.is_some() || poor.is_some() {
-            lines.push(("Same", answer.to_owned()));
-        }
-        for (place, poor) in ["first", "second"].into_iter().zip(self.poor_faces) {
-            if let Some(poor) = poor {
-                lines.push(("Poor", format!("the face in the {place} image is {poor}")));
-            }
-        }
-        let unfamiliar = match self.unfamiliar_images {
-            [false, false] => None,
-            [true, false] => Some("the first image is"),
-            [false, true] => Some("the second image is"),
-            [true, true] => Some("both images are"),
-        };
-        if let Some(images) = unfamiliar {
-            let text =
-                format!("{images} unlike those that this verifier was made from, so it cannot vouch for the score");
-            lines.push(("Unfamiliar", text));
-        }
-        if let Some(probability) = probability {
-            lines.push(("Probability", format!("{}, at even odds beforehand", rate(probability))));
-        }
-        lines.push(("Score", format!("{} by {}", figure(self.score), self.scorer)));
-        if let Some(threshold) = self.threshold {
-            let text = match self.reject_below {
-                Some(limit) => format!("{} for a yes; a no is below {}", figure(threshold), figure(limit)),
-                None => figure(threshold),
-            };
-            lines.push(("Threshold", text));
-        }
-        if let Some(source) = self.threshold_source {
-            lines.push(("Its source", source.into()));
-        }
-        formatter.write_str(&facts(&lines))
     }
 }

@@ -16,7 +16,7 @@ use crate::context::Context;
   multiverse enrol people.gallery --strangers visitors
   multiverse enrol shop.gallery products.npz --scorer scorer.safetensors")]
 pub struct Enrol {
-    /// The gallery's file
+    /// The gallery's file, or its postgres:// address
     gallery: PathBuf,
     /// Images with a folder for each class, or a file of labelled vectors; with --as they need no labels
     data: Vec<PathBuf>,

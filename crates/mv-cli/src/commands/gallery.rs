@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use multiverse::mv_report::text::counted;
@@ -6,7 +6,7 @@ use multiverse::{Counts, Selection};
 
 use crate::context::Context;
 
-/// List, remove, rename or export what a gallery holds
+/// List, remove, rename, export or copy what a gallery holds
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:\n  multiverse gallery remove people.gallery --class Ann")]
 pub enum Gallery {
@@ -34,6 +34,14 @@ pub enum Gallery {
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
     },
+    /// Copy the whole gallery to a new file, or into PostgreSQL
+    #[command(after_help = "Example:\n  multiverse gallery copy people.gallery postgres://app@db.example.org/app")]
+    Copy {
+        /// A gallery's file, or its postgres:// address
+        from: PathBuf,
+        /// A file or an address that has no gallery yet
+        to: PathBuf,
+    },
 }
 
 #[derive(clap::Args)]
@@ -53,23 +61,33 @@ pub struct Selected {
 
 impl Gallery {
     pub fn run(self, context: &Context) -> Result<()> {
-        let (Self::List(selected)
-        | Self::Remove(selected)
-        | Self::Rename { selected, .. }
-        | Self::Export { selected, .. }) = &self;
-        let selection =
-            &Selection { classes: selected.class.clone(), ids: selected.id.clone(), strangers: selected.strangers };
-        multiverse::Gallery::wait_for(&selected.gallery, &context.progress)?;
-        let gallery = multiverse::Gallery::open(&selected.gallery)?;
         let observer = &context.progress;
-        let (counts, file) = match &self {
-            Self::List(_) => return context.print(&gallery.list(selection)?),
-            Self::Remove(_) => (gallery.remove(selection, observer)?, &selected.gallery),
-            Self::Rename { to, .. } => (gallery.rename(selection, to, observer)?, &selected.gallery),
-            Self::Export { out, .. } => (gallery.export(selection, context.output(out.clone()))?, out),
+        let (counts, place) = match &self {
+            Self::List(selected) => return context.print(&open(&selected.gallery, context)?.list(&selected.into())?),
+            Self::Remove(selected) => {
+                (open(&selected.gallery, context)?.remove(&selected.into(), observer)?, &selected.gallery)
+            }
+            Self::Rename { selected, to } => {
+                (open(&selected.gallery, context)?.rename(&selected.into(), to, observer)?, &selected.gallery)
+            }
+            Self::Export { selected, out } => {
+                (open(&selected.gallery, context)?.export(&selected.into(), context.output(out.clone()))?, out)
+            }
+            Self::Copy { from, to } => (open(from, context)?.copy(to, observer)?, to),
         };
         let Counts { rows, classes, .. } = counts;
         let size = format!("{} of {}", counted(rows, "sample"), counted(classes, "class"));
-        context.print_either(&counts, format_args!("{} now holds {size}", file.display()))
+        context.print_either(&counts, format_args!("{} now holds {size}", place.display()))
     }
+}
+
+impl From<&Selected> for Selection {
+    fn from(selected: &Selected) -> Self {
+        Self { classes: selected.class.clone(), ids: selected.id.clone(), strangers: selected.strangers }
+    }
+}
+
+fn open(path: &Path, context: &Context) -> Result<multiverse::Gallery> {
+    multiverse::Gallery::wait_for(path, &context.progress)?;
+    Ok(multiverse::Gallery::open(path)?)
 }

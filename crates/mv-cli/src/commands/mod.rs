@@ -24,6 +24,7 @@ mod same;
 mod sample_data;
 mod score;
 mod search;
+mod serve;
 mod spectrum;
 mod train;
 mod transfer;
@@ -42,6 +43,7 @@ pub enum Command {
     Identify(identify::Identify),
     #[command(subcommand)]
     Gallery(gallery::Gallery),
+    Serve(serve::Serve),
     Cluster(cluster::Cluster),
     Audit(audit::Audit),
     Transfer(Box<transfer::Transfer>),
@@ -76,6 +78,7 @@ impl Command {
             Self::Enrol(command) => command.run(context),
             Self::Identify(command) => command.run(context),
             Self::Gallery(command) => command.run(context),
+            Self::Serve(command) => command.run(context),
             Self::Cluster(command) => command.run(context),
             Self::Audit(command) => command.run(context),
             Self::Transfer(command) => command.run(context),

@@ -30,6 +30,7 @@ mod report;
 mod resume;
 mod samples;
 mod sandbox;
+mod serve;
 mod tidying;
 mod untidy;
 mod vectors;

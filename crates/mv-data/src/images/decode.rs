@@ -41,6 +41,21 @@ pub(super) fn decode(file: impl Read, length: u64, enough: Option<usize>) -> Res
     Ok(Decoded { image, orientation })
 }
 
+/// The number of pixels that an image file claims in its header, without decoding it. `None` if it has no such header.
+///
+/// A program that takes images from others can refuse a large one by this, before it costs any memory.
+pub fn claimed_pixels(file: &[u8]) -> Option<u64> {
+    if heic::is_heic(file) {
+        return heic::claimed_pixels(file);
+    }
+    let format = image::guess_format(file).ok()?;
+    let file = if format == ImageFormat::WebP { webp::checked(file).ok()? } else { file };
+    let mut reader = ImageReader::with_format(Cursor::new(file), format);
+    reader.limits(limits_for(file, format));
+    let (width, height) = reader.into_dimensions().ok()?;
+    Some(u64::from(width) * u64::from(height))
+}
+
 fn read_bytes(file: impl Read, length: u64) -> Result<Vec<u8>, String> {
     if length > MAX_BYTES {
         return Err(format!("the file has {length} bytes, past the limit of 1 GiB"));
@@ -56,20 +71,29 @@ fn read_bytes(file: impl Read, length: u64) -> Result<Vec<u8>, String> {
 
 /// A decoder that has read the header, whose size is within the limits and within what the file can hold.
 fn checked_decoder(bytes: &[u8], format: ImageFormat) -> Result<impl ImageDecoder, String> {
-    let most_pixels = most_pixels_per_byte(format, bytes).saturating_mul(bytes.len() as u64);
-    // A GIF's frame may claim to be larger than its picture.
-    let justified_bytes = most_pixels.saturating_mul(8).saturating_add(1 << 20);
-    let mut limits = Limits::default();
-    limits.max_alloc = Some(if format == ImageFormat::Gif { justified_bytes.min(MAX_BYTES) } else { MAX_BYTES });
     let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
-    reader.limits(limits);
+    reader.limits(limits_for(bytes, format));
     let decoder = reader.into_decoder().map_err(one_line)?;
     let (width, height) = decoder.dimensions();
     check_size(width, height, decoder.total_bytes())?;
-    if u64::from(width) * u64::from(height) > most_pixels {
+    if u64::from(width) * u64::from(height) > most_pixels(bytes, format) {
         return Err(format!("the header claims {width}x{height} pixels, more than {} bytes can hold", bytes.len()));
     }
     Ok(decoder)
+}
+
+/// The most that a decoder may allocate for this file.
+fn limits_for(bytes: &[u8], format: ImageFormat) -> Limits {
+    // A GIF's frame may claim to be larger than its picture.
+    let justified_bytes = most_pixels(bytes, format).saturating_mul(8).saturating_add(1 << 20);
+    let mut limits = Limits::default();
+    limits.max_alloc = Some(if format == ImageFormat::Gif { justified_bytes.min(MAX_BYTES) } else { MAX_BYTES });
+    limits
+}
+
+/// The most pixels that a file of this length can hold.
+fn most_pixels(bytes: &[u8], format: ImageFormat) -> u64 {
+    most_pixels_per_byte(format, bytes).saturating_mul(bytes.len() as u64)
 }
 
 /// A bound on how far a format can compress.

@@ -11,6 +11,12 @@ pub(super) fn is_heic(bytes: &[u8]) -> bool {
     brand(bytes).is_some_and(|brand| brands.iter().any(|known| brand == *known))
 }
 
+/// The pixels that the container declares for its primary image.
+pub(super) fn claimed_pixels(bytes: &[u8]) -> Option<u64> {
+    let declared = heic_decoder::probe(bytes).ok()?;
+    Some(u64::from(saturated(declared.width)) * u64::from(saturated(declared.height)))
+}
+
 /// The primary image, upright. The container says how it is turned, and EXIF only repeats that.
 pub(super) fn decode(bytes: &[u8]) -> Result<DynamicImage, String> {
     let refusal = |cause| format!("{cause}; if other programs show this HEIC, convert it to JPEG");

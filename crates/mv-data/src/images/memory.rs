@@ -22,19 +22,28 @@ impl Store for InMemory {
     }
 }
 
-struct Encoded(Vec<Vec<u8>>);
+struct Encoded {
+    files: Vec<Vec<u8>>,
+    /// The one region that each file stands for.
+    region_number: Option<usize>,
+}
 
-pub(super) fn of_encoded(files: Vec<Vec<u8>>) -> Opened {
-    Opened { listing: Listing::numbered(files.len(), None), store: Box::new(Encoded(files)), warnings: Vec::new() }
+pub(super) fn of_encoded(files: Vec<Vec<u8>>, region_number: Option<usize>) -> Opened {
+    let listing = Listing::numbered(files.len(), None);
+    Opened { listing, store: Box::new(Encoded { files, region_number }), warnings: Vec::new() }
 }
 
 impl Store for Encoded {
     fn digest(&self, entry: usize) -> Option<[u8; 32]> {
-        Some(Sha256::digest(&self.0[entry]).into())
+        Some(Sha256::digest(&self.files[entry]).into())
     }
 
     fn decode(&self, entry: usize, enough: Option<usize>) -> Result<Decoded, String> {
-        let bytes = &self.0[entry];
+        let bytes = &self.files[entry];
         decode(&bytes[..], bytes.len() as u64, enough)
+    }
+
+    fn region_number(&self, _entry: usize) -> Option<usize> {
+        self.region_number
     }
 }

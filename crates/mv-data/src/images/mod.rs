@@ -35,6 +35,7 @@ mod zipped;
 pub use centre::CentreCut;
 pub use classes::{ClassDepth, names_a_split};
 pub use colour::{in_colour, resized};
+pub use decode::claimed_pixels;
 pub use labelled::LabelledImages;
 pub use layout::holds_images;
 pub use load::LeftOut;

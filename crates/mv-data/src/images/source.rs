@@ -81,7 +81,12 @@ impl ImageSource {
     ///
     /// Each is read exactly as it would be from a disk. Ids are the row numbers, from 0.
     pub fn from_encoded(files: Vec<Vec<u8>>) -> Self {
-        Self::of(Path::new("the list of images"), memory::of_encoded(files))
+        Self::of(Path::new("the list of images"), memory::of_encoded(files, None))
+    }
+
+    /// Lists one [region](Self::with_regions) of an image file that is in memory, as `party.jpg#2` does on a disk.
+    pub fn from_encoded_region(file: Vec<u8>, number: usize) -> Self {
+        Self::of(Path::new("the list of images"), memory::of_encoded(vec![file], Some(number)))
     }
 
     fn of(path: &Path, Opened { store, listing, mut warnings }: Opened) -> Self {

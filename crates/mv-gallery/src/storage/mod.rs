@@ -1,6 +1,11 @@
 //! Where a gallery is kept. Nothing here knows any mathematics: vectors, templates and settings go in and come out as
 //! they are.
 
+mod address;
+mod encoding;
+mod location;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod sqlite;
 
 use std::fmt::Debug;
@@ -9,6 +14,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::location::Location;
 pub use self::sqlite::SqliteStorage;
 use crate::Result;
 
@@ -30,7 +36,7 @@ pub trait Storage: Debug + Send {
     /// Erases whatever the database still holds of rows that were removed.
     fn scrub(&mut self) -> Result<()>;
 
-    /// Whether the database was deleted or replaced since it was opened.
+    /// Whether the database was, or may have been, deleted or replaced since it was opened.
     fn is_replaced(&self) -> bool;
 }
 

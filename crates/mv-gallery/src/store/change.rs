@@ -8,6 +8,7 @@ use mv_core::Observer;
 use mv_linalg::Embeddings;
 use mv_metric::{AnyScorer, SavedScorer};
 
+use super::selection::first_sample;
 use super::settings::{Settings, scorer_bytes};
 use super::wait::wait;
 use super::{Database, Scoring, Store, lock};
@@ -108,15 +109,36 @@ impl<'a> Change<'a> {
     /// Adds a sample, with `~2`, `~3` and so on after its id if that is taken. Gives the id that it has.
     pub fn add(&mut self, sample: Sample<'_>) -> Result<String> {
         let mut id = sample.id.to_owned();
-        for number in 2.. {
-            if self.transaction.add_sample(&Sample { id: &id, ..sample })? {
-                break;
+        if !self.transaction.add_sample(&sample)? {
+            id = self.free_id(sample.id)?;
+            if !self.transaction.add_sample(&Sample { id: &id, ..sample })? {
+                return Err(Error::damaged(self.path, "an id is both free and taken"));
             }
-            id = format!("{}~{number}", sample.id);
         }
         self.count_in(sample.owner.class());
         self.state.additions += usize::from(sample.owner.class().is_some());
         Ok(id)
+    }
+
+    /// The id `taken` with a number at its end that is free, and whose predecessor is not.
+    ///
+    /// It is found by bisection, since an application may give every one of its photos the same name.
+    fn free_id(&self, taken: &str) -> Result<String> {
+        let numbered = |number: usize| format!("{taken}~{number}");
+        let is_taken = |number| -> Result<bool> {
+            Ok(first_sample(&*self.transaction, Filter::Id(&numbered(number)), self.settings.dimensions())?.is_some())
+        };
+        let mut last_taken = 1;
+        let mut free = 2;
+        while is_taken(free)? {
+            last_taken = free;
+            free *= 2;
+        }
+        while free - last_taken > 1 {
+            let middle = last_taken.midpoint(free);
+            if is_taken(middle)? { last_taken = middle } else { free = middle }
+        }
+        Ok(numbered(free))
     }
 
     /// Removes a sample of this class, or of none if it is a stranger.

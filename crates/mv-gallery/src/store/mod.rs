@@ -2,6 +2,7 @@
 
 mod add;
 mod change;
+mod copy;
 mod edit;
 mod names;
 mod read;
@@ -26,7 +27,7 @@ pub use self::selection::{Holder, Selection};
 pub use self::settings::Scoring;
 use self::settings::Settings;
 use self::view::View;
-use crate::storage::{Snapshot, SqliteStorage, State, Storage};
+use crate::storage::{Location, Snapshot, State, Storage};
 use crate::{Error, Result};
 
 /// Fits a scorer as a saved one was fitted, but to other labelled rows. It reads [`SavedScorer::fitting`].
@@ -78,26 +79,26 @@ struct Cache {
 }
 
 impl Store {
-    /// Whether a gallery is at `path`, or is being made there.
+    /// Whether a gallery is at `path`, or is being made there. The address of a database always counts as one.
     pub fn is_at(path: impl AsRef<Path>) -> bool {
-        SqliteStorage::is_at(path)
+        Location::new(path).holds_gallery()
     }
 
-    /// Opens a gallery's file. Its templates are read by the first search.
+    /// Opens a gallery's file, or its [address](Location). Its templates are read by the first search.
     ///
     /// # Errors
     /// If there is no gallery at `path`, or if it is damaged or of a newer format.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::open_in(Box::new(SqliteStorage::open(path)?))
+        Self::open_in(Location::new(path).open()?)
     }
 
-    /// A gallery in a file, which comes to be with its first change. If one is there by then, it must have the same
+    /// A gallery in a file or at an [address](Location), which comes to be with its first change. If one is there by then, it must have the same
     /// scorer.
     ///
     /// # Errors
     /// If the file cannot be made or opened.
     pub fn create(path: impl AsRef<Path>, scoring: impl Into<Scoring>) -> Result<Self> {
-        Ok(Self::create_in(Box::new(SqliteStorage::create(path)?), scoring))
+        Ok(Self::create_in(Location::new(path).create()?, scoring))
     }
 
     /// Opens the gallery that any storage holds.

@@ -15,7 +15,8 @@ impl Store {
     /// Returns once no other process keeps the gallery at `path` from being read, or if there is none. Opening it would
     /// wait too, but without a word.
     pub fn wait_for(path: impl AsRef<Path>, observer: &dyn Observer) -> Result<()> {
-        if !Self::is_at(&path) {
+        // Nothing keeps a reader from a database server.
+        if !SqliteStorage::is_at(&path) {
             return Ok(());
         }
         wait(&mut SqliteStorage::open(path)?, Access::Read, observer)

@@ -26,7 +26,7 @@ class Gallery:
         self._native = _native.Gallery(self.path, self._scorer)
 
     def __repr__(self) -> str:
-        return f"Gallery({self.path!r})"
+        return f"Gallery({self._native.name()!r})"
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy opens the file for itself."""

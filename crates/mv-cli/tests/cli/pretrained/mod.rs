@@ -8,5 +8,5 @@ mod faces;
 mod graphs;
 mod hub;
 mod onnx;
-mod people;
+pub mod people;
 mod tuning;

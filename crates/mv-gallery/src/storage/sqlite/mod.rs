@@ -4,7 +4,6 @@ mod journal;
 mod rewrite;
 mod schema;
 mod transaction;
-mod vector;
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};

@@ -3,18 +3,16 @@
 use std::ops::Range;
 use std::path::Path;
 
-use rusqlite::types::ToSql;
+use rusqlite::types::{ToSql, Type};
 use rusqlite::{OptionalExtension, Params, Row, params};
 
+use super::At;
 use super::schema::{self, Version};
-use super::{At, vector};
+use crate::storage::encoding::{
+    STATE, STRANGER, append_vector, name_of, state_from_bytes, state_to_bytes, vector_to_bytes,
+};
 use crate::storage::{Class, ClassTemplates, Document, Filter, Owner, Sample, Snapshot, State, Transaction};
 use crate::{Error, Result};
-
-/// The document that holds the [`State`], as JSON.
-const STATE: &str = "state";
-/// The class of the samples that are kept as strangers.
-const STRANGER: usize = 0;
 
 pub(super) struct SqliteTransaction<'a> {
     pub transaction: rusqlite::Transaction<'a>,
@@ -93,11 +91,10 @@ impl SqliteTransaction<'_> {
 
 impl Snapshot for SqliteTransaction<'_> {
     fn state(&self) -> Result<Option<State>> {
-        let parse = |bytes: Vec<u8>| serde_json::from_slice(&bytes).map_err(|cause| Error::damaged(self.path, cause));
         match self.version {
             Version::Empty => Ok(None),
             Version::One => self.state_of_format_1(),
-            Version::Two => self.bytes(STATE)?.map(parse).transpose(),
+            Version::Two => self.bytes(STATE)?.map(|bytes| state_from_bytes(&bytes, self.path)).transpose(),
         }
     }
 
@@ -135,7 +132,7 @@ impl Snapshot for SqliteTransaction<'_> {
         let sql = "SELECT number, name, template FROM classes WHERE number >= ? AND number < ? ORDER BY number";
         let mut values = Vec::with_capacity(classes.len() * width);
         let classes = self.all(sql, [classes.start as i64, classes.end as i64], |row| {
-            vector::append(row, 2, width, &mut values)?;
+            append_column(row, 2, width, &mut values)?;
             class_in(row)
         })?;
         Ok(ClassTemplates { classes, values })
@@ -165,7 +162,7 @@ impl Snapshot for SqliteTransaction<'_> {
         let mut vector = Vec::new();
         self.all(&sql, [value], |row| {
             vector.clear();
-            vector::append(row, 5, dimensions, &mut vector)?;
+            append_column(row, 5, dimensions, &mut vector)?;
             let checksum = |column| row.get::<_, Option<i64>>(column);
             let owner = match count(row, 2)? {
                 STRANGER => Owner::Stranger(row.get_ref(7)?.as_str()?),
@@ -188,8 +185,7 @@ impl Snapshot for SqliteTransaction<'_> {
 
 impl Transaction for SqliteTransaction<'_> {
     fn set_state(&mut self, state: &State) -> Result<()> {
-        let json = serde_json::to_vec(state).map_err(|cause| Error::file(self.path, cause))?;
-        self.set_bytes(STATE, Some(&json))
+        self.set_bytes(STATE, Some(&state_to_bytes(state, self.path)?))
     }
 
     fn set_document(&mut self, document: Document, bytes: Option<&[u8]>) -> Result<()> {
@@ -203,7 +199,7 @@ impl Transaction for SqliteTransaction<'_> {
 
     fn set_template(&mut self, class: usize, template: &[f64], revision: i64) -> Result<()> {
         let sql = "UPDATE classes SET template = ?, revision = ? WHERE number = ?";
-        self.execute(sql, params![vector::to_blob(template), revision, class as i64]).map(drop)
+        self.execute(sql, params![vector_to_bytes(template), revision, class as i64]).map(drop)
     }
 
     fn remove_class(&mut self, class: usize) -> Result<()> {
@@ -224,7 +220,7 @@ impl Transaction for SqliteTransaction<'_> {
             sample.digest.cast_signed(),
             sample.source.map(u64::cast_signed),
             sample.first_class.map(u64::cast_signed),
-            vector::to_blob(sample.vector),
+            vector_to_bytes(sample.vector),
         ];
         Ok(self.execute(sql, values)? > 0)
     }
@@ -243,12 +239,10 @@ impl Transaction for SqliteTransaction<'_> {
     }
 }
 
-fn name_of(document: Document) -> &'static str {
-    match document {
-        Document::Scorer => "scorer",
-        Document::Fit => "fit",
-        Document::Rule => "rule",
-    }
+/// Appends the `length` values of the vector in a column.
+fn append_column(row: &Row, column: usize, length: usize, values: &mut Vec<f64>) -> rusqlite::Result<()> {
+    let appended = append_vector(row.get_ref(column)?.as_blob()?, length, values);
+    appended.map_err(|cause| rusqlite::Error::FromSqlConversionFailure(column, Type::Blob, cause.into()))
 }
 
 /// A column that holds a count or a class's number.

@@ -1,0 +1,102 @@
+//! What every request shares: the gallery, the queues and the limits.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::SyncSender;
+
+use multiverse::{Embedder, Gallery, Location, Observer, mv_gallery};
+use tokio::sync::Semaphore;
+
+use crate::access::Tokens;
+use crate::batching::batching;
+use crate::metrics::Metrics;
+use crate::queue::Queue;
+use crate::settings::MOST_HELD_BYTES;
+use crate::{Error, Limits, Result, Settings};
+
+/// So many questions run at once, which is enough to fill a batch.
+const QUESTIONS_AT_ONCE: u32 = 16;
+
+/// The gallery is open once for each lane, as several processes would have it. So no question waits for a change or a listing.
+pub(crate) struct Service {
+    pub asking: Lane,
+    /// Changes run one at a time, as the gallery would make them anyway.
+    pub changing: Lane,
+    pub browsing: Lane,
+    /// Checks of health need no token, and must not wait for anything else.
+    pub checking: Lane,
+    /// `None` if only vectors are taken.
+    pub embedder: Option<Arc<Embedder>>,
+    pub photos: Option<PathBuf>,
+    pub tokens: Tokens,
+    pub limits: Limits,
+    /// A permit for each byte of a body that may be in memory.
+    pub body_budget: Arc<Semaphore>,
+    pub metrics: Arc<Metrics>,
+    /// Takes the lines of the log.
+    pub log: SyncSender<String>,
+}
+
+/// One connection to the gallery, and the queue of the requests that use it.
+pub(crate) struct Lane {
+    pub gallery: Arc<Gallery>,
+    pub queue: Queue,
+}
+
+impl Service {
+    /// Opens the gallery and its model, or starts a gallery if there is none and the settings describe one.
+    pub fn open(
+        path: &Path,
+        settings: Settings,
+        tokens: Tokens,
+        log: SyncSender<String>,
+        observer: &dyn Observer,
+    ) -> Result<Self> {
+        let Settings { gallery: options, vectors, photos, limits, .. } = settings;
+        if let Some(path) = photos.clone().filter(|folder| !folder.is_dir()) {
+            return Err(Error::NoPhotos { path });
+        }
+        Gallery::wait_for(path, observer)?;
+        let first = Gallery::open_or_create(path, options.clone())?;
+        let mut embedder = None;
+        if !vectors {
+            first.create_empty(observer)?;
+            embedder = first.embedder(observer)?;
+        }
+        if !vectors && options.scorer.is_none() && or_if_missing(first.counts().map(|_| false), true)? {
+            return Err(Error::NoGallery { path: Location::new(path).name().into() });
+        }
+
+        let metrics = Arc::new(Metrics::new());
+        let embedder = embedder.map(|embedder| batching(embedder, Arc::clone(&metrics)).map(Arc::new));
+        let embedder = embedder.transpose().map_err(Error::Threads)?;
+        let lane = |width| -> Result<Lane> {
+            let mut gallery = Gallery::open_or_create(path, options.clone())?;
+            if let Some(embedder) = &embedder {
+                gallery = gallery.with_embedder(Arc::clone(embedder));
+            }
+            Ok(Lane { gallery: gallery.into(), queue: Queue::new(width, limits) })
+        };
+        Ok(Self {
+            asking: lane(QUESTIONS_AT_ONCE)?,
+            changing: lane(1)?,
+            browsing: lane(2)?,
+            checking: lane(1)?,
+            embedder,
+            photos,
+            tokens,
+            limits,
+            body_budget: Semaphore::new(MOST_HELD_BYTES).into(),
+            metrics,
+            log,
+        })
+    }
+}
+
+/// The outcome, or `otherwise` for a gallery of vectors that awaits its first enrolment.
+pub(crate) fn or_if_missing<T>(outcome: multiverse::Result<T>, otherwise: T) -> multiverse::Result<T> {
+    match outcome {
+        Err(multiverse::Error::Gallery(mv_gallery::Error::Missing { .. })) => Ok(otherwise),
+        outcome => outcome,
+    }
+}
