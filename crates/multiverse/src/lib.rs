@@ -114,7 +114,7 @@ pub use mv_core::{
 };
 pub use mv_data::{ClassDepth, ImageSet, ImageSource, ImageSpec};
 pub use mv_gallery::storage::Location;
-pub use mv_gallery::{Candidate, Counts, Holder, Selection};
+pub use mv_gallery::{Candidate, Counts, Held, Holder, Selection};
 pub use mv_linalg::{Embeddings, Labels};
 pub use mv_metric::{Among, Geometry, LmnnSettings, SavedScorer, ScoreVectors, Scorer, ScorerKind, Side};
 pub use mv_report::Purpose;

@@ -35,5 +35,5 @@ pub use audit::{Duplicate, Findings, Suspect, Twins, audit};
 pub use error::{Error, Result};
 pub use linkage::Linkage;
 pub use rule::{Basis, Obstacle, Rule, Threshold};
-pub use store::{Added, Batch, Candidate, Counts, Holder, Outcome, Refit, Scoring, Selection, Store};
+pub use store::{Added, Batch, Candidate, Counts, Held, Holder, Outcome, Refit, Scoring, Selection, Store};
 pub use twins::TwinNames;

@@ -24,17 +24,17 @@ export async function takePhoto(place) {
       done.signal.onabort = () => watcher.disconnect();
       if (!video.isConnected) resolve(false);
     });
-    return isTaken ? await frameOf(video) : null;
+    const time = new Date().toISOString().slice(0, 19).replaceAll(":", "-");
+    return isTaken ? await jpegOf(video, video.videoWidth, video.videoHeight, `camera-${time}.jpg`) : null;
   } finally {
     done.abort();
     stream.getTracks().forEach((track) => track.stop());
   }
 }
 
-async function frameOf(video) {
-  const canvas = element("canvas", { width: video.videoWidth, height: video.videoHeight });
-  canvas.getContext("2d").drawImage(video, 0, 0);
-  const jpeg = await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.92));
-  const time = new Date().toISOString().slice(0, 19).replaceAll(":", "-");
-  return new File([jpeg], `camera-${time}.jpg`);
+/** What a video or an image shows now, as a JPEG file of this name. */
+export async function jpegOf(source, width, height, name) {
+  const canvas = element("canvas", { width, height });
+  canvas.getContext("2d").drawImage(source, 0, 0);
+  return new File([await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.95))], name);
 }

@@ -1,7 +1,7 @@
 // The view that names who or what a photo shows, and enrols from it.
 
 import { api } from "./api.js";
-import { takePhoto } from "./camera.js";
+import { jpegOf, takePhoto } from "./camera.js";
 import { actions, attempt, button, element, empty, failure, heading, load, named, nameField, quiet, sentence } from "./widgets.js";
 
 export function identifyView(summary) {
@@ -10,7 +10,7 @@ export function identifyView(summary) {
     return element("div", {}, title, empty("This gallery has no model for photos. Applications send it vectors."));
   }
   const result = element("div", { "aria-live": "polite" });
-  const show = (file) => file && load(result, "Looking at the photo…", () => resultOf(file, summary));
+  const show = (file) => file && load(result, "Looking at the photo…", async () => resultOf(await asShown(file), summary));
   if (summary.rows === 0) {
     result.append(empty(summary.may_manage ? "Nothing is enrolled yet. Choose a photo, and give it a name." : "Nothing is enrolled yet."));
   }
@@ -51,6 +51,19 @@ function dropZone(show, result) {
   return zone;
 }
 
+/**
+ * The photo as the browser shows it. The server turns a WebP as its EXIF says and some browsers do not, which would
+ * put each box on another face.
+ */
+async function asShown(file) {
+  const header = new Uint8Array(await file.slice(0, 21).arrayBuffer());
+  const EXIF_FLAG = 8;
+  const isWebpWithExif = String.fromCharCode(...header.slice(8, 16)) === "WEBPVP8X" && header[20] & EXIF_FLAG;
+  if (!isWebpWithExif) return file;
+  const shown = await createImageBitmap(file);
+  return jpegOf(shown, shown.width, shown.height, file.name);
+}
+
 async function resultOf(file, summary) {
   if (file.size > summary.max_body_bytes) {
     return failure(new Error(`the photo is past the server's limit of ${summary.max_body_bytes / 2 ** 20} MiB`));
@@ -68,7 +81,7 @@ async function resultOf(file, summary) {
     const number = queries.length > 1 ? place + 1 : null;
     return answerCard(query, number, summary.may_manage && !query.poor && enrolForm(file, number, query.label));
   });
-  const answers = cards.length > 0 ? [cards, quiet(promiseOf(found))] : [empty("No face was found in this photo.")];
+  const answers = cards.length > 0 ? [quiet(promiseOf(found)), cards] : [empty("No face was found in this photo.")];
   return element("div", { class: "result" }, await photoWithBoxes(file, queries), element("div", { class: "stack" }, ...answers));
 }
 

@@ -113,8 +113,7 @@ impl Problem {
             NotInClasses { id, .. } => Code::NotFound.saying(format!("this class has no id {id:?}")),
             Busy { .. } => Code::Busy.saying("another process keeps the gallery locked; try again"),
             Unreachable { .. } => {
-                let message = "the gallery's database cannot be reached; try again. A change may have been made, and is \
-                               safe to repeat";
+                let message = "the gallery's database cannot be reached; try again, which is safe for a change too";
                 Code::Unavailable.saying(message).because(error)
             }
             NotScrubbed { .. } => {

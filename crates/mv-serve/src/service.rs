@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::SyncSender;
 
 use multiverse::{Embedder, Gallery, Location, Observer, mv_gallery};
@@ -25,6 +26,8 @@ pub(crate) struct Service {
     pub browsing: Lane,
     /// Checks of health need no token, and must not wait for anything else.
     pub checking: Lane,
+    /// Whether a check has found the gallery there, after which it must not be missing again.
+    pub has_seen_gallery: AtomicBool,
     /// `None` if only vectors are taken.
     pub embedder: Option<Arc<Embedder>>,
     pub photos: Option<PathBuf>,
@@ -63,7 +66,8 @@ impl Service {
             first.create_empty(observer)?;
             embedder = first.embedder(observer)?;
         }
-        if !vectors && options.scorer.is_none() && or_if_missing(first.counts().map(|_| false), true)? {
+        let is_there = is_there(&first)?;
+        if !is_there && !vectors && options.scorer.is_none() {
             return Err(Error::NoGallery { path: Location::new(path).name().into() });
         }
 
@@ -82,6 +86,7 @@ impl Service {
             changing: lane(1)?,
             browsing: lane(2)?,
             checking: lane(1)?,
+            has_seen_gallery: is_there.into(),
             embedder,
             photos,
             tokens,
@@ -91,6 +96,11 @@ impl Service {
             log,
         })
     }
+}
+
+/// Whether the gallery has been made, which shows too that it can be read.
+pub(crate) fn is_there(gallery: &Gallery) -> multiverse::Result<bool> {
+    or_if_missing(gallery.counts().map(|_| true), false)
 }
 
 /// The outcome, or `otherwise` for a gallery of vectors that awaits its first enrolment.

@@ -1,12 +1,14 @@
 """The page's jobs, done in headless Chromium. With MULTIVERSE_TEST_SCREENSHOTS, each state is saved in that folder."""
 
 import base64
+import io
 import os
 import shutil
 from pathlib import Path
 
 import pytest
 from conftest import ASK_TOKEN, MODEL, TOKEN
+from PIL import ExifTags, Image, ImageFilter
 from playwright.sync_api import expect, sync_playwright
 
 MARKUP = "<img/src=x/onerror=alert(1)>&amp;#?%"
@@ -125,6 +127,29 @@ def test_a_dropped_photo_gets_boxes_names_and_a_promise_and_one_face_is_enrolled
     page.get_by_role("link", name=MARKUP).click()
     expect(page.get_by_role("heading", name=MARKUP)).to_be_visible()
     expect(page.get_by_text("No photo")).to_be_visible()
+
+
+@pytest.mark.parametrize("extension", ["png", "webp"])
+def test_boxes_lie_on_their_faces_however_the_browser_turns_a_photo(people, page, extension):
+    turned = people.folder / f"turned.{extension}"
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 3
+    Image.open(people.folder / "party.png").save(turned, exif=exif, lossless=True)
+    choose(page, turned)
+    expect(page.locator(".box")).to_have_count(3)
+    # The blurred face is the only one with no sharp step in brightness.
+    blurred = page.locator("section.card").all_text_contents()
+    place = next(number for number, text in enumerate(blurred) if "too blurred" in text)
+    page.evaluate("() => document.querySelectorAll('.box').forEach((box) => box.remove())")
+    shown = Image.open(io.BytesIO(page.locator(".photo img").screenshot())).convert("L")
+    steps = [
+        shown.crop((128 * n + 14, 14, 128 * n + 114, 44))
+        .filter(ImageFilter.FIND_EDGES)
+        .crop((1, 1, 99, 29))
+        .getextrema()[1]
+        for n in range(3)
+    ]
+    assert steps.index(min(steps)) == place
 
 
 def test_an_empty_gallery_says_so_and_takes_its_first_photo(workshop, page):

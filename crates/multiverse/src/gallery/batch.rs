@@ -41,8 +41,15 @@ pub(super) struct Batch {
 }
 
 impl Batch {
-    /// Reads or embeds `data`, and settles the outcome of each item that will give the `store` no row.
-    pub fn read(data: &Data, role: Role<'_>, store: Option<&Store>, reader: &mut ItemReader<'_>) -> Result<Self> {
+    /// Reads or embeds `data`, and settles the outcome of each item that will give the `store` no row. The
+    /// gallery has, or will have, this kind of `scorer`.
+    pub fn read(
+        data: &Data,
+        role: Role<'_>,
+        store: Option<&Store>,
+        scorer: ScorerKind,
+        reader: &mut ItemReader<'_>,
+    ) -> Result<Self> {
         let mut batch = match (data.has_images_to_embed(), data.reading.all_faces) {
             (true, true) => Self::of_all_faces(data, role, store, reader)?,
             (true, false) => Self::of_images(data, role, store, reader)?,
@@ -56,7 +63,6 @@ impl Batch {
         {
             return Err(Error::OtherView { data: data.to_string(), gallery: expected.owner.into() });
         }
-        let scorer = store.map(|store| store.scoring().scorer().scorer.kind());
         let kept = batch.usable_rows(&rows, data, role, scorer, reader)?;
         batch.item_of_row = kept.iter().map(|&row| batch.item_of_row[row]).collect();
         let pipeline = rows.pipeline().map(|pipeline| with_trained_classes(pipeline, data.path()));
@@ -138,8 +144,8 @@ impl Batch {
         let filter = filter.labelled(Some(&labels).filter(|_| role == Role::Labelled))?;
         let mut new = Vec::new();
         for (image, holder) in holders.into_iter().enumerate().filter(|&(image, _)| filter.keeps(image)) {
-            match holder.filter(|holder| role == Role::Strangers || *holder != Holder::Strangers) {
-                Some(holder) => items[image].outcome = ItemOutcome::Skipped(holder),
+            match holder.filter(|held| role == Role::Strangers || held.holder != Holder::Strangers) {
+                Some(held) => items[image].outcome = ItemOutcome::Skipped(held),
                 None => new.push(image),
             }
         }
@@ -168,13 +174,13 @@ impl Batch {
         rows: &Embeddings,
         data: &Data,
         role: Role<'_>,
-        scorer: Option<ScorerKind>,
+        scorer: ScorerKind,
         reader: &ItemReader<'_>,
     ) -> Result<Vec<usize>> {
         let filter = data.row_filter(rows, reader.observer);
         let filter = filter.labelled(rows.labels().filter(|_| role == Role::Labelled))?;
         let with_class = filter.kept();
-        let filter = filter.not_blank(rows, scorer).unless_empty()?.not_poor(rows.faces());
+        let filter = filter.not_blank(rows, Some(scorer)).unless_empty()?.not_poor(rows.faces());
         // That a face is poor is also why `cluster` and `identify` gave it no class.
         let poor = (0..rows.rows()).filter(|&row| barred_as(rows.face(row), &data.reading).is_some());
         for row in with_class.into_iter().filter(|&row| !filter.keeps(row)).chain(poor) {

@@ -18,7 +18,8 @@ use super::items::{BadImages, Failure, ItemReader};
 use super::open::{Gallery, GalleryOptions};
 use super::paths::{id_from_gallery, pipeline_from_gallery};
 use crate::data::{Features, VectorReader, name_of_all};
-use crate::{Conflict, Data, Error, ModelChoice, Result, ScorerSource, Warning};
+use crate::scoring::OpenedScorer;
+use crate::{Conflict, Data, Error, ModelChoice, Result, ScorerKind, ScorerSource, Warning};
 
 /// What is added to a [`Gallery`] in one change.
 #[derive(Clone, Debug, Default)]
@@ -97,7 +98,11 @@ impl Gallery {
             None => self.first_scorer()?,
         };
         let mut reader = ItemReader { vector_reader: &self.vector_reader, features, bad_images, observer };
-        let batches = self.read_batches(&sets, store.as_deref(), &mut reader)?;
+        let scorer = match &store {
+            Some(store) => store.scoring().scorer().scorer.kind(),
+            None => first_scorer.as_ref().map_or(ScorerKind::Cosine, OpenedScorer::kind),
+        };
+        let batches = self.read_batches(&sets, store.as_deref(), scorer, &mut reader)?;
 
         let first = batches.iter().zip(&sets).find_map(|(batch, set)| Some((batch.rows.as_ref()?, set.data)));
         let store = match (store, first) {
@@ -120,10 +125,16 @@ impl Gallery {
     }
 
     /// Reads every set, without changing the gallery.
-    fn read_batches(&self, sets: &[Set<'_>], store: Option<&Store>, reader: &mut ItemReader<'_>) -> Result<Vec<Batch>> {
+    fn read_batches(
+        &self,
+        sets: &[Set<'_>],
+        store: Option<&Store>,
+        scorer: ScorerKind,
+        reader: &mut ItemReader<'_>,
+    ) -> Result<Vec<Batch>> {
         let mut batches = Vec::new();
         for set in sets {
-            let mut batch = Batch::read(set.data, set.role, store, reader)?;
+            let mut batch = Batch::read(set.data, set.role, store, scorer, reader)?;
             if set.data.holds_images() {
                 self.shorten_paths(&mut batch)?;
             }
@@ -255,7 +266,7 @@ fn summary(batches: Vec<Batch>, added: Added) -> Enrolled {
         for (&item, outcome) in batch.item_of_row.iter().zip(&mut outcomes) {
             batch.items[item].outcome = match outcome {
                 Outcome::Added(id) => ItemOutcome::Added(id),
-                Outcome::Skipped(holder) => ItemOutcome::Skipped(holder),
+                Outcome::Skipped(held) => ItemOutcome::Skipped(held),
             };
         }
         items.append(&mut batch.items);

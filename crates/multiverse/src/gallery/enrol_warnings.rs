@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use mv_core::Observer;
-use mv_gallery::{Added, Basis, Holder, Obstacle, Store};
+use mv_gallery::{Added, Basis, Held, Holder, Obstacle, Store};
 
 use super::batch::Batch;
 use super::enrolled::{EnrolledItem, ItemOutcome};
@@ -93,7 +93,7 @@ pub(super) fn tell_of_taken_ids(items: &[EnrolledItem], observer: &dyn Observer)
 /// Warns of items that are enrolled already under another name. The first `known` of the items are no strangers.
 pub(super) fn warn_of_other_names(items: &[EnrolledItem], known: usize, observer: &dyn Observer) {
     let otherwise = Vec::from_iter(items.iter().enumerate().filter_map(|(at, item)| match &item.outcome {
-        ItemOutcome::Skipped(Holder::Class(class)) if *class != item.label => {
+        ItemOutcome::Skipped(Held { holder: Holder::Class(class), .. }) if *class != item.label => {
             Some((if at < known { &item.label } else { &item.id }, class))
         }
         _ => None,

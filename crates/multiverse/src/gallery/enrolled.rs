@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use mv_gallery::{Counts, Holder};
+use mv_gallery::{Counts, Held};
 use mv_report::text::facts;
 use serde::{Serialize, Serializer};
 use serde_json::json;
@@ -44,7 +44,7 @@ pub enum ItemOutcome {
     /// It was added, with this id. That has `~2`, `~3` and so on at its end if its own was taken.
     Added(String),
     /// It was there already.
-    Skipped(Holder),
+    Skipped(Held),
     /// It could not be used.
     Failed(Failure),
     /// It could not be used, and the data said to skip such images.

@@ -18,16 +18,20 @@ pub(super) struct Address {
 }
 
 impl Address {
-    /// Whether `text` is an address, even a mangled one, which must not become the name of a file.
+    /// Whether `text` is a database's address, even a mangled one or that of another kind of database. It must then
+    /// neither be shown nor become the name of a file.
     pub fn is_meant_by(text: &str) -> bool {
-        let Some((scheme, _)) = text.trim_start().split_once(":/") else { return false };
-        let database = scheme.split_once('+').map_or(scheme, |(database, _driver)| database);
-        ["postgres", "postgresql"].iter().any(|known| database.eq_ignore_ascii_case(known))
+        let has_password_keyword =
+            text.split([' ', ';', '?', '&']).any(|word| word.to_lowercase().starts_with("password="));
+        let has_credentials = text
+            .split_once("://")
+            .is_some_and(|(_, rest)| rest.split_once('@').is_some_and(|(credentials, _)| credentials.contains(':')));
+        has_password_keyword || has_credentials || text.split_once(":/").is_some_and(|(scheme, _)| is_postgres(scheme))
     }
 
     /// Reads an address. The error says what is wrong, and quotes none of it.
     pub fn parse(text: &str) -> Result<Self, &'static str> {
-        let (_, rest) = text.trim().split_once("://").ok_or(FORM)?;
+        let (_, rest) = text.trim().split_once("://").filter(|(scheme, _)| is_postgres(scheme)).ok_or(FORM)?;
         let (authority, rest) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
         if rest.contains('@') {
             return Err(ESCAPES);
@@ -77,6 +81,13 @@ impl<'a> Options<'a> {
     }
 }
 
+/// Whether a scheme names PostgreSQL, as `postgres`, JDBC's `jdbc:postgresql` and SQLAlchemy's `postgresql+DRIVER` do.
+fn is_postgres(scheme: &str) -> bool {
+    let scheme = scheme.trim_start().to_lowercase();
+    let without_driver = scheme.split_once('+').map_or(&*scheme, |(database, _)| database);
+    matches!(without_driver.trim_start_matches("jdbc:"), "postgres" | "postgresql")
+}
+
 fn is_gallery_name(name: &str) -> bool {
     let is_allowed = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit() || letter == '_';
     (1..=48).contains(&name.len()) && name.chars().all(is_allowed)
@@ -101,6 +112,7 @@ mod tests {
         for (text, name, url) in [
             ("postgres://ann:s3@db/shop", "postgres://ann@db/shop", "postgres://ann:s3@db/shop?"),
             ("postgres://ann:s@3:#@db:1", "postgres://ann@db:1/ann", "postgres://ann:s%403:#@db:1/?"),
+            ("jdbc:postgresql://db/a?password=s3", "postgres://db/a", "postgres://db/a?password=s3"),
             (" PostgreSQL+psycopg://[::1]:2/a\n", "postgres://[::1]:2/a", "postgres://[::1]:2/a?"),
             (
                 "postgresql://db/shop?password=s3&gallery=a_1&sslmode=verify-full",
@@ -121,6 +133,8 @@ mod tests {
             ("postgres://ann:12?3@db/shop", ESCAPES),
             ("postgres://db/shop?password=s@3", ESCAPES),
             ("postgres://ann:s3/shop", FORM),
+            ("mysql://ann:s3@db/shop", FORM),
+            ("host=db password=s3", FORM),
             ("postgres:/ann:s3@db/shop", FORM),
             ("postgres://db/shop?gallery=a;b", GALLERY_NAMES),
         ] {

@@ -78,7 +78,14 @@ impl Location {
 
     /// Opens the storage like [`open`](Self::open), but makes an empty file if there is none.
     pub fn create(&self) -> Result<Box<dyn Storage>> {
-        if self.is_address() { self.open() } else { Ok(Box::new(SqliteStorage::create(&self.name)?)) }
+        if self.is_address() {
+            return self.open();
+        }
+        // Such a file would pass for a gallery that is kept elsewhere.
+        if self.name.to_string_lossy().contains("://") {
+            return Err(Error::Address { path: self.name.clone(), problem: "only postgres:// is known" });
+        }
+        Ok(Box::new(SqliteStorage::create(&self.name)?))
     }
 }
 

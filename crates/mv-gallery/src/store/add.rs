@@ -5,7 +5,7 @@ use mv_linalg::{Embeddings, row_digest};
 
 use super::change::{Change, Committed};
 use super::selection::first_sample;
-use super::{Counts, Effort, Holder, Store, on_own_threads};
+use super::{Counts, Effort, Held, Store, on_own_threads};
 use crate::Result;
 use crate::classes::BLOCK;
 use crate::storage::{Filter, Owner, Sample};
@@ -33,7 +33,7 @@ pub enum Outcome {
     /// It was added, with this id. That has `~2`, `~3` and so on at its end if its own was taken.
     Added(String),
     /// Its very vector, or its image, was there already.
-    Skipped(Holder),
+    Skipped(Held),
 }
 
 impl Store {
@@ -106,11 +106,11 @@ fn add_row(change: &mut Change<'_>, rows: &Embeddings, row: usize, source: Optio
     // One image may give vectors that differ in their rounding, so it is looked for too.
     for filter in [Some(Filter::Digest(digest)), source.map(Filter::Source)].into_iter().flatten() {
         let Some(held) = first_sample(&*change.transaction, filter, vector.len())? else { continue };
-        match held.holder() {
-            // Whoever is enrolled now is a stranger no longer.
-            Holder::Strangers if role == Role::Member => change.remove(held.number, None)?,
-            holder => return Ok(Outcome::Skipped(holder)),
+        if held.class.is_some() || role == Role::Stranger {
+            return Ok(Outcome::Skipped(held.into_held()));
         }
+        // Whoever is enrolled now is a stranger no longer.
+        change.remove(held.number, None)?;
     }
     let owner = match role {
         Role::Stranger => Owner::Stranger(rows.labels().map_or("", |labels| labels.name_of(row))),

@@ -23,7 +23,7 @@ use mv_metric::{AnyScorer, SavedScorer};
 pub use self::add::{Added, Batch, Outcome};
 pub use self::read::Counts;
 pub use self::search::Candidate;
-pub use self::selection::{Holder, Selection};
+pub use self::selection::{Held, Holder, Selection};
 pub use self::settings::Scoring;
 use self::settings::Settings;
 use self::view::View;

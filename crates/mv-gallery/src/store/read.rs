@@ -9,7 +9,7 @@ use mv_metric::ScorerKind;
 use serde::Serialize;
 
 use super::Store;
-use super::selection::{Holder, Selection, StoredSample, first_sample, read_samples, selected};
+use super::selection::{Held, Selection, StoredSample, first_sample, read_samples, selected};
 use crate::rule::Contents;
 use crate::storage::{Filter, Snapshot, State};
 use crate::{Error, Result};
@@ -86,22 +86,22 @@ impl Store {
     }
 
     /// For each image's [checksum](crate::Batch), where the gallery has that image, if it does.
-    pub fn holders_of_sources(&self, sources: &[Option<u64>]) -> Result<Vec<Option<Holder>>> {
+    pub fn holders_of_sources(&self, sources: &[Option<u64>]) -> Result<Vec<Option<Held>>> {
         self.holders(sources.iter().map(|source| source.map(Filter::Source)))
     }
 
     /// For each row, where the gallery has that very vector or [its image](Embeddings::image_digest), if it does.
-    pub fn holders_of_copies(&self, rows: &Embeddings) -> Result<Vec<Option<Holder>>> {
+    pub fn holders_of_copies(&self, rows: &Embeddings) -> Result<Vec<Option<Held>>> {
         let by_vector = self.holders((0..rows.rows()).map(|row| Some(Filter::Digest(row_digest(rows.row(row))))))?;
         let by_image = self.holders((0..rows.rows()).map(|row| rows.image_digest(row).map(Filter::Source)))?;
         Ok(by_vector.into_iter().zip(by_image).map(|(first, second)| first.or(second)).collect())
     }
 
-    fn holders<'a>(&self, filters: impl Iterator<Item = Option<Filter<'a>>>) -> Result<Vec<Option<Holder>>> {
+    fn holders<'a>(&self, filters: impl Iterator<Item = Option<Filter<'a>>>) -> Result<Vec<Option<Held>>> {
         let dimensions = self.dimensions();
         self.read(|snapshot, _| {
             let holder = |filter: Option<Filter<'_>>| match filter {
-                Some(filter) => Ok(first_sample(snapshot, filter, dimensions)?.map(|sample| sample.holder())),
+                Some(filter) => Ok(first_sample(snapshot, filter, dimensions)?.map(StoredSample::into_held)),
                 None => Ok(None),
             };
             filters.map(holder).collect()

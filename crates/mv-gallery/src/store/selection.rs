@@ -50,6 +50,15 @@ pub enum Holder {
     Strangers,
 }
 
+/// The sample that a gallery has already for some vector or image.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Held {
+    /// The id that it has in the gallery.
+    pub id: String,
+    /// Where in the gallery it is.
+    pub holder: Holder,
+}
+
 /// A sample that was read from storage, with the name of its class.
 pub(super) struct StoredSample {
     pub number: i64,
@@ -69,11 +78,9 @@ impl StoredSample {
         if self.label.is_empty() { NAMELESS } else { &self.label }
     }
 
-    pub fn holder(&self) -> Holder {
-        match self.class {
-            Some(_) => Holder::Class(self.label.clone()),
-            None => Holder::Strangers,
-        }
+    pub fn into_held(self) -> Held {
+        let holder = if self.class.is_some() { Holder::Class(self.label) } else { Holder::Strangers };
+        Held { id: self.id, holder }
     }
 }
 

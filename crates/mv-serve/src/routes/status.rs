@@ -1,6 +1,8 @@
 //! How the server and its gallery are.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
@@ -12,9 +14,12 @@ use utoipa::ToSchema;
 
 use super::browse::browse;
 use crate::access::Role;
-use crate::problem::{ErrorBody, Problem};
-use crate::service::{Service, or_if_missing};
+use crate::problem::{Code, ErrorBody, Problem};
+use crate::service::{Service, is_there, or_if_missing};
 use crate::wire::{Counts, Rule, Summary};
+
+/// A load balancer must soon hear of a server whose gallery has stalled.
+const HEALTH_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The answer of a server that can read its gallery.
 #[derive(Serialize, ToSchema)]
@@ -29,16 +34,20 @@ struct Health {
     responses(
         (status = OK, body = Health, description = "It can"),
         (status = INTERNAL_SERVER_ERROR, body = ErrorBody, description = "The gallery is damaged"),
-        (status = SERVICE_UNAVAILABLE, body = ErrorBody, description = "Its database cannot be reached")
+        (status = SERVICE_UNAVAILABLE, body = ErrorBody, description = "The gallery is gone, or does not answer")
     )
 )]
 pub(super) async fn health(State(service): State<Arc<Service>>) -> Result<Response, Problem> {
-    let gallery = Arc::clone(&service.checking.gallery);
+    let checked = Arc::clone(&service);
     let answer = service.checking.queue.run(move || {
-        or_if_missing(gallery.counts().map(drop), ())?;
+        let is_there = is_there(&checked.checking.gallery)?;
+        if checked.has_seen_gallery.fetch_or(is_there, Ordering::Relaxed) && !is_there {
+            return Err(Code::Unavailable.saying("the gallery has been deleted or moved"));
+        }
         Ok(Json(Health { status: "ok" }))
     });
-    answer.await
+    let stalled = |_| Code::Unavailable.saying("the gallery is locked, or its database does not answer");
+    tokio::time::timeout(service.limits.timeout.min(HEALTH_TIMEOUT), answer).await.map_err(stalled)?
 }
 
 /// Give the gallery's size, how it decides, and what this server and this token can do

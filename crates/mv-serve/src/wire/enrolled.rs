@@ -1,6 +1,6 @@
 //! What an enrolment did.
 
-use multiverse::{EnrolledItem, Holder, ItemOutcome};
+use multiverse::{EnrolledItem, Held, Holder, ItemOutcome};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -25,7 +25,7 @@ pub(crate) struct Enrolled {
 /// One image or vector of an enrolment.
 #[derive(Serialize, ToSchema)]
 struct Item {
-    /// If it was added, its id in the gallery, which has `~2` or the like at its end if its own was taken.
+    /// Unless it failed, its id in the gallery, which has `~2` or the like at its end if its own was taken.
     id: String,
     outcome: Outcome,
     /// The class that has it now, or null for a stranger or a failure. For one that was skipped, this may be another
@@ -59,10 +59,10 @@ impl From<EnrolledItem> for Item {
             ItemOutcome::Added(id) => {
                 Self { id, outcome: Outcome::Added, label: (!label.is_empty()).then_some(label), error: None }
             }
-            ItemOutcome::Skipped(Holder::Class(class)) => {
-                Self { outcome: Outcome::Skipped, label: Some(class), ..failed }
+            ItemOutcome::Skipped(Held { id, holder }) => {
+                let label = if let Holder::Class(class) = holder { Some(class) } else { None };
+                Self { id, outcome: Outcome::Skipped, label, error: None }
             }
-            ItemOutcome::Skipped(Holder::Strangers) => Self { outcome: Outcome::Skipped, ..failed },
             ItemOutcome::Failed(failure) => Self { error: Some(described(&failure)), ..failed },
             _ => failed,
         }

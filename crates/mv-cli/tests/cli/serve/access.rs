@@ -108,6 +108,8 @@ fn no_message_shows_the_password_of_an_address() {
     sandbox.write("rows.csv", "label,u,v\na,1,0\nb,0,1\n");
     for address in [
         format!("postgres://ann:s3cret@{socket}/shop"),
+        format!("jdbc:postgresql://ann:s3cret@{socket}/shop"),
+        format!("mysql://ann:s3cret@{socket}/shop"),
         format!("postgres://{socket}/shop?password=s3cret&s3cret=1"),
         format!("postgres://ann:s3cret/s3cret@{socket}/shop"),
     ] {

@@ -110,6 +110,7 @@ fn vectors_that_do_not_fit_are_refused_and_spoil_nothing() {
     let sandbox = Sandbox::new();
     let served = Served::start(&sandbox, "new.gallery --vectors");
     served.send_json("POST /v1/identify", &vector(0)).is_error(409, "empty_gallery");
+    served.send_json("POST /v1/classes/x/samples", &json!({ "vectors": [[0, 0, 0]] })).is_error(422, "bad_vectors");
     for number in 0..12 {
         served.send_json(&format!("POST /v1/classes/c{}/samples", number / 2), &vector(number)).ok();
     }

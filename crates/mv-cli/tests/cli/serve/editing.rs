@@ -23,7 +23,7 @@ fn a_new_gallery_remembers_its_model_and_takes_photos_as_the_command_does() {
     let again = served.send_files("POST /v1/classes/other/samples", &sandbox, &["people/p1/0.png"]);
     assert_eq!(
         (again.status, &again.ok()["items"]),
-        (200, &json!([{ "id": "0.png", "outcome": "skipped", "label": "p1" }]))
+        (200, &json!([{ "id": "0.png~2", "outcome": "skipped", "label": "p1" }]))
     );
     assert!(again.ok()["warnings"][0].as_str().unwrap().contains("p1"));
 }
@@ -57,6 +57,7 @@ fn classes_and_samples_are_listed_in_pages_moved_joined_and_erased() {
     for (number, class) in ["Ann", "Ann", "Anne", "Zoe%CC%88", "a%2Fb", "%3Cb%3E"].iter().enumerate() {
         served.send_json(&format!("POST /v1/classes/{class}/samples?id=x%2F{number}"), &vector(number)).ok();
     }
+    assert_eq!(served.send_json("POST /v1/classes/Ann/samples", &vector(1)).ok()["items"][0]["id"], "x/1");
     served.send_json("POST /v1/classes/unknown/samples", &vector(9)).is_error(400, "bad_request");
     assert_eq!(served.classes(), ["<b>", "Ann", "Anne", "Zo\u{eb}", "a/b"]);
     let page = served.send("GET /v1/classes?limit=1&search=aN").ok();
@@ -89,6 +90,7 @@ fn changes_by_the_command_show_at_once_and_so_does_a_replaced_file() {
     };
     sandbox.json("gallery copy people.gallery backups/old.gallery");
     sandbox.fails("gallery copy people.gallery backups/old.gallery", 1, &["holds a gallery already"]);
+    sandbox.fails("gallery copy people.gallery redis://db", 1, &["only postgres://"]);
     sandbox.fails("gallery copy people.gallery sface.onnx", 1, &["no gallery"]);
     assert_eq!(best()["label"], "p1");
     sandbox.json("gallery rename people.gallery --class p1 --to Bob");

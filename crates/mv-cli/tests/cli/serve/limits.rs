@@ -4,7 +4,7 @@ use std::io::Write;
 
 use serde_json::json;
 
-use super::served::{Served, rest_of, vector, with_gallery};
+use super::served::{Served, rest_of, until, vector, with_gallery};
 use crate::sandbox::Sandbox;
 
 #[test]
@@ -61,4 +61,17 @@ fn while_a_change_waits_questions_go_on_and_a_full_queue_says_503() {
         assert_eq!(answers.map(|answer| answer.status), [200; 3]);
     });
     assert_eq!(served.classes(), ["c1", "c2", "first"]);
+}
+
+#[test]
+fn health_fails_while_the_gallery_is_locked_or_gone() {
+    let sandbox = with_gallery();
+    let served = Served::start(&sandbox, "people.gallery --timeout 1");
+    let other_process = rusqlite::Connection::open(sandbox.path("people.gallery")).unwrap();
+    other_process.execute_batch("BEGIN EXCLUSIVE").unwrap();
+    served.send("GET /health").is_error(503, "unavailable");
+    drop(other_process);
+    until(|| served.send("GET /health").status == 200);
+    std::fs::remove_file(sandbox.path("people.gallery")).unwrap();
+    until(|| served.send("GET /health").text().contains("deleted"));
 }

@@ -97,7 +97,7 @@ pub(super) fn described(error: &postgres::Error) -> String {
     }
 }
 
-/// Whether the server is gone or going, so that the same request may succeed later.
+/// Whether the server is gone, going or only a standby, so that the same request may succeed later.
 fn is_lost(error: &postgres::Error) -> bool {
     const CONNECTION_EXCEPTION: &str = "08";
     const OPERATOR_INTERVENTION: &str = "57";
@@ -105,6 +105,7 @@ fn is_lost(error: &postgres::Error) -> bool {
         Some(from_server) => {
             let class = from_server.code().code().get(..2);
             matches!(class, Some(CONNECTION_EXCEPTION | OPERATOR_INTERVENTION))
+                || *from_server.code() == SqlState::READ_ONLY_SQL_TRANSACTION
                 || from_server.parsed_severity() == Some(postgres::error::Severity::Fatal)
         }
         None => error.is_closed() || error.source().is_some_and(|cause| cause.is::<std::io::Error>()),
