@@ -3,7 +3,7 @@
 import { api } from "./api.js";
 import { addressOf } from "./classes.js";
 import { joinClasses, moveSample, removeSample } from "./edits.js";
-import { actions, button, counted, element, empty, heading, load, named, pagedList, picture, quiet } from "./widgets.js";
+import { actions, button, element, empty, heading, load, named, pagedList, picture, quiet } from "./widgets.js";
 
 const PAGE_LENGTH = 20;
 
@@ -28,7 +28,7 @@ async function findingsOf(summary, reload) {
     throw error;
   }
   const { suspects, suspects_by_chance: byChance, twin_classes: twins, duplicates } = audited;
-  const chance = byChance ? `About ${counted(byChance, "of these is", "of these are")} right, and only look like another class.` : null;
+  const chance = byChance ? `Look-alikes with the right label would by themselves give about ${byChance}.` : null;
   const sections = [
     section("Classes that may be one", null, twins, (pair) => twinsCard(pair, summary, reload)),
     section("Labels that may be wrong", chance, suspects, (suspect) => suspectCard(suspect, summary)),
