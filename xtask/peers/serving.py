@@ -256,7 +256,10 @@ def kills(bench: Bench) -> dict[str, int]:
         except (OSError, http.client.HTTPException):
             return
 
-    for _ in range(KILLS):
+    for kill in range(KILLS):
+        # Kills land mostly in refits until now, and from now on mostly in transactions.
+        if kill == KILLS // 2:
+            bench.run("enrol", bench.gallery, "--scorer", "cosine")
         with ThreadPoolExecutor(3) as clients, bench.server() as (port, _):
             dimensions = json.loads(send_once(port, "POST", "/v1/embed", bench.photos[0])[1])["dimensions"]
             writers = [clients.submit(write_until_killed, port, dimensions) for _ in range(3)]

@@ -42,6 +42,10 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
     let matches = parser.try_get_matches_from_mut(&arguments).unwrap_or_else(|error| exit_with(&error, &arguments));
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let flags = Flags::of(&parser, &matches);
+    // This must come before the first thread starts.
+    if matches!(cli.command, Command::Serve(_)) {
+        mv_kernels::share_one_heap();
+    }
     let context = cli.global.into_context(flags.clone(), &arguments);
     let outcome = context.and_then(|context| cli.command.run(&context, definition));
     let Err(error) = outcome else { return 0 };

@@ -20,6 +20,7 @@
 #[macro_use]
 mod cpu;
 
+mod allocator;
 mod average;
 mod batch_norm;
 mod buffer;
@@ -40,6 +41,7 @@ mod system;
 #[cfg(test)]
 mod testing;
 
+pub use allocator::share_one_heap;
 pub use average::GlobalAverage;
 pub use batch_norm::{BatchNorm, Moments};
 pub use buffer::Buffer;

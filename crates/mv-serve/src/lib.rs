@@ -14,6 +14,9 @@
 //! One asynchronous thread reads requests and writes answers. Each request's work is an ordinary call of the gallery,
 //! on a thread of its own, once a queue has given it a turn. The images of all requests meet on one more thread, which
 //! embeds together whatever is waiting.
+//!
+//! On Linux, a program that serves for long should first call `mv_kernels::share_one_heap`, as the command does. Its
+//! memory then stays flat.
 
 mod access;
 mod batching;
