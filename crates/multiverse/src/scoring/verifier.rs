@@ -113,7 +113,7 @@ impl Verifier {
         self
     }
 
-    /// Makes it decide on [poor](Poor) faces too, though strangers among them will match.
+    /// Makes it decide on [poor](crate::Poor) faces too, though strangers among them will match.
     #[must_use]
     pub fn keeping_poor(self) -> Self {
         Self { keeps_poor: true, ..self }
