@@ -189,7 +189,7 @@ def overload(bench: Bench, minutes: int) -> dict[str, Any]:
     """Sends requests on a clock, whether or not the earlier ones have been answered."""
     draws = random.Random(1)
     statuses: Counter[str] = Counter()
-    memory = []
+    memory: list[int] = []
 
     def request(port: int, number: int, kind: str, photo: bytes) -> list[str]:
         steps: dict[str, list[tuple[str, str, bytes | None]]] = {
@@ -202,7 +202,7 @@ def overload(bench: Bench, minutes: int) -> dict[str, Any]:
                 ("DELETE", f"/v1/classes/renamed{number}", None),
             ],
         }
-        outcomes = []
+        outcomes: list[str] = []
         for step in steps[kind]:
             try:
                 status, _ = send_once(port, *step)
