@@ -26,7 +26,7 @@ impl Gallery {
         Self { path, scorer: scorer.map(Into::into), opened: Mutex::new(None) }
     }
 
-    /// Its path, or its address without the password.
+    /// The gallery's path, or its address without the password.
     fn name(&self) -> String {
         multiverse::Location::new(&self.path).name().display().to_string()
     }

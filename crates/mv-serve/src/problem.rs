@@ -4,7 +4,7 @@ use axum::Json;
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use multiverse::{Error, Failure, mv_data, mv_gallery, mv_linalg, mv_metric};
+use multiverse::{Error, Failure, mv_data, mv_gallery, mv_metric};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -121,13 +121,9 @@ impl Problem {
                     "the samples are removed, but traces of them may stay in the file; the server's log says why";
                 Code::Internal.saying(message).because(error)
             }
-            Embeddings(cause) | Scoring(mv_metric::Error::Data(cause)) => Self::of_vectors(cause),
+            Embeddings(cause) | Scoring(mv_metric::Error::Data(cause)) => Code::BadVectors.saying(cause),
             _ => Self::internal(error),
         }
-    }
-
-    fn of_vectors(error: &mv_linalg::Error) -> Self {
-        Code::BadVectors.saying(error)
     }
 }
 
@@ -170,7 +166,7 @@ impl From<&Error> for Problem {
             Error::BlankEmbedding { .. } | Error::BlankClass { .. } | Error::NoUsableRow { .. } => {
                 Code::BadVectors.saying("a vector is all zeros, as a failed detection leaves it")
             }
-            Error::Embeddings(cause) | Error::Scoring(mv_metric::Error::Data(cause)) => Self::of_vectors(cause),
+            Error::Embeddings(cause) | Error::Scoring(mv_metric::Error::Data(cause)) => Code::BadVectors.saying(cause),
             _ => Self::internal(error),
         }
     }

@@ -43,14 +43,6 @@ impl Queue {
         let permit = Arc::clone(&self.places).try_acquire_owned().map_err(|_| busy())?;
         Ok(Place { permit, turns: Arc::clone(&self.turns), width: self.width, timeout: self.limits.timeout })
     }
-
-    /// Joins the queue, and runs `work` in its turn.
-    pub async fn run<T: IntoResponse>(
-        &self,
-        work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
-    ) -> Result<Response, Problem> {
-        self.join()?.run(1, work).await
-    }
 }
 
 impl Place {

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::SyncSender;
 
+use axum::response::{IntoResponse, Response};
 use multiverse::{Embedder, Gallery, Location, Observer, mv_gallery};
 use tokio::sync::Semaphore;
 
 use crate::access::Tokens;
 use crate::batching::batching;
 use crate::metrics::Metrics;
+use crate::problem::Problem;
 use crate::queue::Queue;
 use crate::settings::MOST_HELD_BYTES;
 use crate::{Error, Limits, Result, Settings};
@@ -18,7 +20,8 @@ use crate::{Error, Limits, Result, Settings};
 /// So many questions run at once, which is enough to fill a batch.
 const QUESTIONS_AT_ONCE: u32 = 16;
 
-/// The gallery is open once for each lane, as several processes would have it. So no question waits for a change or a listing.
+/// What every request shares. The gallery is open once for each lane, as several processes would have it, so that no
+/// question waits for a change or a listing.
 pub(crate) struct Service {
     pub asking: Lane,
     /// Changes run one at a time, as the gallery would make them anyway.
@@ -44,6 +47,17 @@ pub(crate) struct Service {
 pub(crate) struct Lane {
     pub gallery: Arc<Gallery>,
     pub queue: Queue,
+}
+
+impl Lane {
+    /// Joins the lane's queue, and runs `work` on its gallery in its turn.
+    pub async fn run<T: IntoResponse>(
+        &self,
+        work: impl FnOnce(&Gallery) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<Response, Problem> {
+        let gallery = Arc::clone(&self.gallery);
+        self.queue.join()?.run(1, move || work(&gallery)).await
+    }
 }
 
 impl Service {

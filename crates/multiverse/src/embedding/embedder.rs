@@ -55,8 +55,9 @@ impl Embedder {
         Ok(self.with_stage(options.open(None, &FaceModels::default(), observer)?))
     }
 
-    /// The same stages and the same name, before another `model` that gives the same embeddings. That may be one which
-    /// passes the images on to this embedder's model, in batches or on another thread.
+    /// Makes an embedder that loads images as this one does and records the same pipeline, but runs another `model`.
+    ///
+    /// That model must give the same embeddings, as one does that passes images on to this embedder's model in batches.
     #[must_use]
     pub fn with_model(&self, model: impl ImageModel + 'static) -> Self {
         Self {

@@ -15,8 +15,8 @@ use crate::embedding::with_trained_classes;
 use crate::scoring::{OpenedScorer, fit_like};
 use crate::{Conflict, Embedder, ModelChoice, Result, ScorerSource, Warning};
 
-/// Known people or things in a file or [in PostgreSQL](Location), which [enrols](Self::enrol) samples, [identifies](Self::identify) queries and
-/// [manages](Self::list) what it holds.
+/// Known people or things in a file or [in PostgreSQL](Location), which [enrols](Self::enrol) samples,
+/// [identifies](Self::identify) queries and [manages](Self::list) what it holds.
 ///
 /// It reads its model and its templates once, and any number of threads may share it. It follows the changes that other
 /// processes make. Each change is whole or not at all.

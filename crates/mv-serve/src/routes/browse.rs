@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use multiverse::{Gallery, Selection, Silent};
 
 use super::extract::{ClassPath, Path, Query, SamplePath};
@@ -22,7 +22,7 @@ pub(super) async fn list_classes(
     State(service): State<Arc<Service>>,
     Query(paging): Query<Paging>,
 ) -> Result<Response, Problem> {
-    let answer = browse(&service, move |gallery| {
+    let answer = service.browsing.run(move |gallery| {
         let classes = or_if_missing(gallery.list(&Selection::default()).map(|listing| listing.classes), Vec::new())?;
         Ok(Json(ClassPage::from(paging.page(classes, |(name, _)| name)?)))
     });
@@ -39,7 +39,7 @@ pub(super) async fn get_class(
     Path(class): Path<ClassPath>,
     Query(paging): Query<Paging>,
 ) -> Result<Response, Problem> {
-    let answer = browse(&service, move |gallery| {
+    let answer = service.browsing.run(move |gallery| {
         let samples = samples_in(gallery, &class.into())?;
         let label = samples[0].label.clone();
         let rows = samples.len();
@@ -71,7 +71,7 @@ pub(super) async fn get_sample(
     State(service): State<Arc<Service>>,
     Path(sample): Path<SamplePath>,
 ) -> Result<Response, Problem> {
-    browse(&service, |gallery| Ok(Json(samples_in(gallery, &sample.into())?.remove(0)))).await
+    service.browsing.run(|gallery| Ok(Json(samples_in(gallery, &sample.into())?.remove(0)))).await
 }
 
 /// Give a small picture of a sample, or of its face
@@ -87,7 +87,7 @@ pub(super) async fn get_photo(
 ) -> Result<Response, Problem> {
     let no_photo = || Code::NotFound.saying("the server has no photo of this sample");
     let folder = service.photos.clone().ok_or_else(no_photo)?;
-    let answer = browse(&service, move |gallery| {
+    let answer = service.browsing.run(move |gallery| {
         let sample = samples_in(gallery, &sample.into())?.remove(0);
         let picture = gallery.picture(&sample.id, folder, &Silent)?.ok_or_else(no_photo)?;
         Ok(([(CONTENT_TYPE, "image/jpeg")], picture))
@@ -101,22 +101,13 @@ pub(super) async fn get_photo(
     responses((status = OK, body = Audited, description = "The likely faults"))
 )]
 pub(super) async fn audit(State(service): State<Arc<Service>>) -> Result<Response, Problem> {
-    let answer = browse(&service, |gallery| {
+    let answer = service.browsing.run(|gallery| {
         // In the shared pool, the images of every question would wait until it is done.
         let builder = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads());
         let pool = builder.build().map_err(Problem::internal)?;
         Ok(Json(Audited::from(pool.install(|| gallery.audit(&Silent))?)))
     });
     answer.await
-}
-
-/// Runs `work` on the gallery in its turn.
-pub(super) async fn browse<T: IntoResponse>(
-    service: &Service,
-    work: impl FnOnce(&Gallery) -> Result<T, Problem> + Send + 'static,
-) -> Result<Response, Problem> {
-    let gallery = Arc::clone(&service.browsing.gallery);
-    service.browsing.queue.run(move || work(&gallery)).await
 }
 
 /// The outcome for a class or a sample, which a gallery that awaits its first enrolment does not have.

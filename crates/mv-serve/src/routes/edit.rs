@@ -65,8 +65,7 @@ pub(super) async fn remove_sample(
 }
 
 async fn rename(service: &Service, selection: Selection, body: HeldBody) -> Result<Response, Problem> {
-    let gallery = Arc::clone(&service.changing.gallery);
-    let answer = service.changing.queue.run(move || {
+    let answer = service.changing.run(move |gallery| {
         let HeldBody { bytes, share: _held } = body;
         let NewLabel { label } = parse_json(&bytes, r#"{"label": "Ann"}"#)?;
         Ok(Json(Counts::from(if_there(gallery.rename(&selection, &label, &Silent))?)))
@@ -75,6 +74,5 @@ async fn rename(service: &Service, selection: Selection, body: HeldBody) -> Resu
 }
 
 async fn remove(service: &Service, selection: Selection) -> Result<Response, Problem> {
-    let gallery = Arc::clone(&service.changing.gallery);
-    service.changing.queue.run(move || Ok(Json(Counts::from(if_there(gallery.remove(&selection, &Silent))?)))).await
+    service.changing.run(move |gallery| Ok(Json(Counts::from(if_there(gallery.remove(&selection, &Silent))?)))).await
 }

@@ -12,7 +12,6 @@ use multiverse::Selection;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::browse::browse;
 use crate::access::Role;
 use crate::problem::{Code, ErrorBody, Problem};
 use crate::service::{Service, is_there, or_if_missing};
@@ -39,8 +38,8 @@ struct Health {
 )]
 pub(super) async fn health(State(service): State<Arc<Service>>) -> Result<Response, Problem> {
     let checked = Arc::clone(&service);
-    let answer = service.checking.queue.run(move || {
-        let is_there = is_there(&checked.checking.gallery)?;
+    let answer = service.checking.run(move |gallery| {
+        let is_there = is_there(gallery)?;
         if checked.has_seen_gallery.fetch_or(is_there, Ordering::Relaxed) && !is_there {
             return Err(Code::Unavailable.saying("the gallery has been deleted or moved"));
         }
@@ -68,7 +67,7 @@ pub(super) async fn get_gallery(
         may_manage: role == Role::Manage,
         max_body_bytes: service.limits.body_bytes,
     };
-    let answer = browse(&service, move |gallery| {
+    let answer = service.browsing.run(move |gallery| {
         if let Some(listing) = or_if_missing(gallery.list(&Selection::default()).map(Some), None)? {
             summary.counts = listing.counts().into();
             summary.rule = listing.rule.map(Rule::from);

@@ -105,11 +105,11 @@ pub(crate) struct Audited {
 struct Suspect {
     id: String,
     label: String,
-    /// The class that it fits best.
+    /// The class that the sample fits best.
     suggested: String,
-    /// Its score against that class.
+    /// The sample's score against the suggested class.
     score: f64,
-    /// Its score against the rest of its own class.
+    /// The sample's score against the rest of its given class.
     own_score: f64,
 }
 

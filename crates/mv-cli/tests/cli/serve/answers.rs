@@ -92,7 +92,8 @@ fn callers_at_the_same_time_each_get_their_own_answer() {
     let served = Served::start(&sandbox, "people.gallery");
     std::thread::scope(|scope| {
         for caller in 0..8 {
-            let (served, sandbox) = (&served, &sandbox);
+            let served = &served;
+            let sandbox = &sandbox;
             scope.spawn(move || {
                 for take in 0..4 {
                     let person = format!("p{}", (caller + take) % 4);
